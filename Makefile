@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: demo test lint setup clean
+
+demo: $(READY)
+	$(BIN)/hertzforge demo
+
+test: $(READY)
+	$(BIN)/pytest -n 2
+
+# mypy needs the five folders under their installed name.
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/lint/hertzforge
+	for folder in hdl model scripts synth verif; do \
+		ln -sfn ../../../$$folder build/lint/hertzforge/$$folder; done
+	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p hertzforge
+	$(BIN)/lint-imports
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -c constraints.txt -e ".[dev]"
+	touch $@
+
+clean:
+	rm -rf .venv build *.egg-info

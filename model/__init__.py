@@ -1,0 +1,1 @@
+"""Specs, signals, bounds, training and the integer golden models."""

@@ -1,0 +1,1 @@
+"""The frozen Design of each method, with its integer golden model."""

@@ -1,0 +1,45 @@
+"""WAV and FLAC."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import soundfile
+
+from ..arrays import Floats
+from ..errors import BadInput
+from .recording import BLOCK, Options, Recording
+
+# A writer that streams to a pipe cannot go back to the header, and leaves a size this large.
+UNKNOWN_SIZE = 0x7FFF0000
+
+
+def read_audio(path: Path, options: Options) -> Recording:
+    try:
+        info = soundfile.info(path)
+    except (soundfile.SoundFileError, TypeError) as error:
+        raise BadInput(f"{path} cannot be read as WAV or FLAC: {_reason(error)}") from None
+    # libsndfile reads a short file without complaint, and mentions it only in its log.
+    sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", info.extra_info, re.MULTILINE)
+    if sizes and int(sizes[2]) < int(sizes[1]) < UNKNOWN_SIZE:
+        raise BadInput(
+            f"{path} is cut short: its header promises {sizes[1]} bytes of samples, and "
+            f"{sizes[2]} are there"
+        )
+    channel = options.pick_channel(path, [""] * info.channels)
+    bits = re.fullmatch(r"PCM_[SU]?(\d+)", info.subtype)
+    full_scale = 2.0 ** (int(bits[1]) - 1) if bits else 1.0
+
+    def blocks() -> Iterator[Floats]:
+        try:
+            with soundfile.SoundFile(path) as file:
+                while len(block := file.read(BLOCK, always_2d=True)):
+                    yield block[:, channel] * full_scale
+        except soundfile.SoundFileError as error:
+            raise BadInput(f"{path} is damaged or cut short: {_reason(error)}") from None
+
+    return Recording(path, info.samplerate, info.frames, blocks, full_scale)
+
+
+def _reason(error: Exception) -> str:
+    return str(getattr(error, "error_string", error))

@@ -1,0 +1,50 @@
+"""What every reader is told, and what it gives back."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..arrays import Floats
+from ..errors import BadInput
+
+BLOCK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Options:
+    rate: float | None = None
+    channel: int | str | None = None
+    format: str | None = None
+    full_scale: float | None = None
+
+    def __post_init__(self) -> None:
+        for option, value in (("--rate", self.rate), ("--full-scale", self.full_scale)):
+            if value is not None and not (math.isfinite(value) and value > 0):
+                raise BadInput(f"{option} {value:g}: must be a number above 0")
+
+    def pick_channel(self, path: Path, names: Sequence[str]) -> int:
+        """The index of the channel asked for, by name or by number from 0."""
+        listed = ", ".join(f"{n} ({name})" if name else str(n) for n, name in enumerate(names))
+        if self.channel is None:
+            if len(names) > 1:
+                raise BadInput(f"{path} has {len(names)} channels: choose --channel from {listed}")
+            return 0
+        asked = str(self.channel).strip().casefold()
+        for candidates in ([name.casefold() for name in names], list(map(str, range(len(names))))):
+            if asked in candidates:
+                return candidates.index(asked)
+        raise BadInput(f"{path} has no channel {self.channel}: choose --channel from {listed}")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One channel of a file, in the file's own unit."""
+
+    path: Path
+    rate: float | None
+    length: int
+    blocks: Callable[[], Iterator[Floats]]
+    """Reads the values from the start, each time that it is called."""
+    full_scale: float | None
+    """None for values, such as volts, that have none of their own."""

@@ -1,0 +1,1 @@
+"""Test signals, and what theory says about them."""

@@ -1,0 +1,14 @@
+"""The two lines that every error is shown beside."""
+
+import math
+
+
+def cramer_rao(snr_db: float, samples: float) -> float:
+    """The least RMS error, in cycles per sample, of an unbiased estimate of a real tone."""
+    snr = 10 ** (snr_db / 10)
+    return math.sqrt(12 / (snr * samples * (samples**2 - 1))) / (2 * math.pi)
+
+
+def band_centre_error(band: tuple[float, float]) -> float:
+    """The RMS error of always answering the band's centre, in the band's unit."""
+    return (band[1] - band[0]) / math.sqrt(12)

@@ -1,0 +1,186 @@
+"""The keys of a spec, with their defaults and limits."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
+
+from .names import name_problem
+
+
+def _number(**limits: Any) -> Any:
+    return Field(strict=True, allow_inf_nan=False, **limits)
+
+
+def _whole(low: int, high: int) -> Any:
+    return Field(strict=True, ge=low, le=high)
+
+
+def _as_pair(value: Any) -> Any:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        return value
+    raise ValueError("must be a list of two numbers")
+
+
+def _as_range(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | float) else _as_pair(value)
+
+
+def _in_order(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("the lower value comes first")
+    return pair
+
+
+Positive = Annotated[float, _number(ge=1e-12, le=1e15)]
+Frequency = Annotated[float, _number()]
+Snr = Annotated[float, _number(ge=-30, le=120)]
+Level = Annotated[float, _number(ge=-120, le=0)]
+Units = Annotated[int, _whole(1, 16)]
+Pair, Range, Ordered = (
+    BeforeValidator(_as_pair),
+    BeforeValidator(_as_range),
+    AfterValidator(_in_order),
+)
+
+MIN_RELATIVE_BAND = 1e-6
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Signal(Section):
+    kind: Literal["tone"] = "tone"
+    sample_rate: Positive
+    band: Annotated[tuple[Frequency, Frequency], Pair, Ordered]
+    snr_db: Annotated[tuple[Snr, Snr], Range, Ordered] = (10.0, 40.0)
+    level_dbfs: Annotated[tuple[Level, Level], Range, Ordered] = (-30.0, -3.0)
+    dc: Annotated[float, _number(ge=0, le=0.9)] = 0.02
+    harmonics_dbc: Annotated[float, Field(strict=True)] = -40.0
+
+    @field_validator("harmonics_dbc")
+    @classmethod
+    def _weaker_than_the_tone(cls, value: float) -> float:
+        if not value <= -6:
+            raise ValueError("must be at most -6, or -inf for none")
+        return value
+
+    @model_validator(mode="after")
+    def _band_can_be_sampled(self) -> Self:
+        low, high = self.band
+        stated = f"signal.band = [{low:.10g}, {high:.10g}]"
+        nyquist = self.sample_rate / 2
+        if low <= 0:
+            raise ValueError(f"{stated}: a tone's band must start above 0 Hz")
+        if high >= nyquist:
+            raise ValueError(
+                f"{stated}: must end below the Nyquist frequency, {nyquist:.10g} Hz "
+                "(half of sample_rate)"
+            )
+        if high - low < MIN_RELATIVE_BAND * self.sample_rate:
+            raise ValueError(
+                f"{stated}: must be at least {MIN_RELATIVE_BAND * self.sample_rate:g} Hz wide "
+                "(a millionth of sample_rate)"
+            )
+        return self
+
+    @property
+    def relative_band(self) -> tuple[float, float]:
+        """The band in cycles per sample."""
+        return self.band[0] / self.sample_rate, self.band[1] / self.sample_rate
+
+    @property
+    def amplitudes(self) -> tuple[float, float]:
+        """The weakest and strongest tone's peak, as a share of full scale."""
+        return math.pow(10, self.level_dbfs[0] / 20), math.pow(10, self.level_dbfs[1] / 20)
+
+
+class Input(Section):
+    format: Literal["pcm"] = "pcm"
+    bits: Annotated[int, _whole(2, 24)] = 12
+    encoding: Literal["signed", "offset"] = "signed"
+    packets: StrictBool = False
+    oversampling: Annotated[int, _whole(8, 256)] = 64
+    clock_hz: Positive | None = None
+
+    @field_validator("packets")
+    @classmethod
+    def _continuous(cls, value: bool) -> bool:
+        if value:
+            raise ValueError("only false is supported")
+        return value
+
+    @property
+    def width(self) -> int:
+        """Bits in `s_axis_tdata`."""
+        return 8 * math.ceil(self.bits / 8)
+
+
+class Goal(Section):
+    results_per_second: Positive | None = None
+    rms_error_hz: Positive | None = None
+
+
+class Core(Section):
+    method: Annotated[str, Field(strict=True)] | None = None
+    decimation: Annotated[int, _whole(1, 1)] | None = None
+    frame: Annotated[int, _whole(4, 1024)] | None = None
+    frames: Annotated[int, _whole(1, 1)] | None = None
+    hidden: Annotated[tuple[Units, Units], Pair] | None = None
+    weight_bits: Annotated[int, _whole(2, 16)] | None = None
+    activation_bits: Annotated[int, _whole(3, 16)] | None = None
+    combine: Literal["coherent", "mean"] = "coherent"
+    optimize: Literal["area"] = "area"
+    dsp: StrictBool = False
+    weights: Literal["multibit"] = "multibit"
+    window: Literal["hann", "none"] = "hann"
+    interpolation: Literal["barycentric", "quadratic", "peak"] = "barycentric"
+
+
+class Spec(Section):
+    name: Annotated[str, Field(strict=True)] = "core"
+    seed: Annotated[int, _whole(0, 2**63 - 1)] = 0
+    signal: Signal
+    input: Input = Input()
+    goal: Goal = Goal()
+    core: Core = Core()
+
+    @field_validator("name")
+    @classmethod
+    def _legal(cls, name: str) -> str:
+        if problem := name_problem(name):
+            raise ValueError(problem)
+        return name
+
+    @model_validator(mode="after")
+    def _input_can_carry_the_signal(self) -> Self:
+        one_step_dbfs = -20 * math.log10(2) * (self.input.bits - 1)
+        if self.signal.level_dbfs[0] < one_step_dbfs:
+            raise ValueError(
+                f"signal.level_dbfs starts at {self.signal.level_dbfs[0]:g}: below one step of "
+                f"input.bits = {self.input.bits}, which is {one_step_dbfs:.1f} dBFS"
+            )
+        if self.input.clock_hz is not None and self.input.clock_hz < self.input_rate:
+            raise ValueError(
+                f"input.clock_hz = {self.input.clock_hz:.10g}: must be at least the input's "
+                f"rate, {self.input_rate:.10g} Hz"
+            )
+        return self
+
+    @property
+    def input_rate(self) -> float:
+        """Input transfers a second."""
+        return self.signal.sample_rate
+
+    def with_core(self, **choices: Any) -> "Spec":
+        return self.model_copy(update={"core": self.core.model_copy(update=choices)})

@@ -1,0 +1,1 @@
+"""Fitting and quantising networks. The only code that imports torch."""

@@ -1,0 +1,85 @@
+"""Levenberg–Marquardt on many networks at once."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from .network import Network
+
+# Jacobians are built for this many numbers at a time, which keeps them in the processor's cache.
+BLOCK = 1 << 19
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise the mean of (weight * (output - target))**2 plus decay * parameter**2."""
+
+    network: Network
+    inputs: Tensor
+    targets: Tensor
+    weights: Tensor
+    decay: Tensor
+
+    def part(self, examples: slice) -> "Problem":
+        return replace(
+            self,
+            inputs=self.inputs[examples],
+            targets=self.targets[examples],
+            weights=self.weights[examples],
+        )
+
+    def residuals(self, outputs: Tensor) -> Tensor:
+        return self.weights * (outputs - self.targets)
+
+    def error(self, rows: Tensor) -> Tensor:
+        outputs = self.network.activations(rows, self.inputs)[-1][:, 0]
+        return self.residuals(outputs).square().mean(1)
+
+    def loss(self, rows: Tensor) -> Tensor:
+        return self.error(rows) + rows.square() @ self.decay
+
+    def normal_equations(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Half the loss's Gauss–Newton Hessian, and half its gradient."""
+        count, size = len(self.targets), self.network.parameter_count
+        hessian, gradient = rows.new_zeros(len(rows), size, size), torch.zeros_like(rows)
+        length = max(BLOCK // (len(rows) * size), 256)
+        for start in range(0, count, length):
+            part = self.part(slice(start, start + length))
+            values = self.network.activations(rows, part.inputs)
+            residuals = part.residuals(values[-1][:, 0])
+            jacobian = self.network.jacobian(rows, values, part.weights * (residuals != 0))
+            hessian.baddbmm_(jacobian, jacobian.mT)
+            gradient += (jacobian @ residuals[:, :, None])[:, :, 0]
+        return hessian / count + self.decay.diag(), gradient / count + self.decay * rows
+
+
+def fit(problem: Problem, rows: Tensor, iterations: int, free: Tensor | None = None) -> Tensor:
+    """Improve each row, moving only the parameters that `free` marks. No row gets worse."""
+    moving = torch.arange(rows.shape[1]) if free is None else free.nonzero()[:, 0]
+    if not len(moving):
+        return rows
+    identity = torch.eye(len(moving), dtype=rows.dtype)
+    loss = problem.loss(rows)
+    damping = loss * 1e-2
+    for _ in range(iterations):
+        hessian, gradient = problem.normal_equations(rows)
+        hessian, gradient = hessian[:, moving][:, :, moving], gradient[:, moving]
+        before = loss
+        # A refused step is cheap to try again, since the Hessian stays.
+        waiting = torch.arange(len(rows))
+        for _ in range(5):
+            damped = hessian[waiting] + damping[waiting, None, None] * identity
+            trial = rows[waiting]
+            trial[:, moving] -= torch.linalg.solve_ex(damped, gradient[waiting])[0]
+            trial_loss = problem.loss(trial)
+            better = trial_loss < loss[waiting]
+            rows = rows.index_copy(0, waiting[better], trial[better])
+            loss = loss.index_copy(0, waiting[better], trial_loss[better])
+            damping[waiting] *= torch.where(better, 0.3, 5.0)
+            waiting = waiting[~better]
+            if not len(waiting):
+                break
+        if not len(waiting) and bool((loss > before * (1 - 2e-5)).all()):
+            break
+    return rows

@@ -1,0 +1,56 @@
+"""Putting parameters on a grid, while those still free make up for it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .levenberg import Problem, fit
+
+
+@dataclass(frozen=True)
+class Partial:
+    """One network, some of whose parameters are already fixed."""
+
+    row: Tensor
+    free: Tensor
+
+
+def round_to_grid(
+    problem: Problem,
+    start: Partial,
+    place: slice,
+    step: float,
+    *,
+    limit: float = torch.inf,
+    offset: Tensor | None = None,
+    batches: int = 2,
+) -> Partial:
+    """Fix the parameters in `place` at offset + n * step, with |n| at most `limit`.
+
+    After each rounding the free parameters move to where the loss's quadratic model is least.
+    Between batches they are trained, since that model only holds nearby.
+    """
+    row, free = start.row.clone(), start.free.clone()
+    origin = torch.zeros_like(row[0])
+    if offset is not None:
+        origin[place] = offset
+    waiting = torch.zeros_like(free)
+    waiting[place] = True
+    for remaining in range(batches, 0, -1):
+        hessian = problem.normal_equations(row)[0][0]
+        hessian += 1e-3 * problem.loss(row) * torch.eye(len(hessian))
+        moving = free.nonzero()[:, 0]
+        inverse = torch.zeros_like(hessian)
+        inverse[moving[:, None], moving] = torch.linalg.inv(hessian[moving][:, moving])
+        for _ in range(-(-int(waiting.sum()) // remaining)):
+            nearest = origin + ((row[0] - origin) / step).round().clamp(-limit, limit) * step
+            # The stiffest goes first, while most others can still make up for it.
+            index = int(torch.where(waiting, inverse.diagonal(), torch.inf).argmin())
+            column = inverse[:, index] * free
+            row[0] += column * (nearest[index] - row[0, index]) / column[index]
+            row[0, index] = nearest[index]
+            inverse.addr_(column, column, alpha=-1 / float(column[index]))
+            free[index] = waiting[index] = False
+        row = fit(problem, row, 3, free)
+    return Partial(row, free)

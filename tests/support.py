@@ -1,0 +1,64 @@
+"""What many tests need."""
+
+import math
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hertzforge.hdl.verilog import to_verilog
+from hertzforge.model.signals.converter import digitise
+from hertzforge.model.spec import parse_spec
+from hertzforge.verif.harness import compile_harness
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "examples"
+PAPER_SIGNAL = {
+    "sample_rate": 100,
+    "band": [23, 25],
+    "snr_db": [10, 30],
+    "level_dbfs": -3,
+    "dc": 0,
+    "harmonics_dbc": -math.inf,
+}
+
+
+def make_spec(signal=None, **sections):
+    """The paper's signal, but for what is given."""
+    return parse_spec({"signal": PAPER_SIGNAL | (signal or {}), **sections})
+
+
+def recording(name):
+    path = ROOT.parent / "shared" / "recordings" / name
+    if not path.exists():
+        pytest.skip("the real recordings are not beside this checkout")
+    return path
+
+
+def cosines(frequencies, length, amplitude=0.7, snr_db=None, seed=0):
+    """One row for each frequency, in cycles per sample. Independent of the product's generator."""
+    rng = np.random.default_rng(seed)
+    frequencies = np.atleast_1d(frequencies)[:, None]
+    phases = rng.uniform(0, 2 * np.pi, frequencies.shape)
+    waves = amplitude * np.cos(2 * np.pi * frequencies * np.arange(length) + phases)
+    if snr_db is not None:
+        waves += rng.normal(0, amplitude / np.sqrt(2 * 10 ** (snr_db / 10)), waves.shape)
+    return waves
+
+
+def results_of(spec, design, waves):
+    return design.results(digitise(spec.input, np.ravel(waves)))
+
+
+@contextmanager
+def simulated(spec, design, buffered=False):
+    verilog = to_verilog(spec, design, buffered)
+    with compile_harness(verilog, spec, design.samples_per_result) as harness:
+        yield harness
+
+
+def hertzforge(*arguments, **options):
+    command = [Path(sys.executable).with_name("hertzforge"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
