@@ -1,0 +1,1 @@
+"""Amaranth components, and a Design turned into Verilog."""

@@ -1,0 +1,59 @@
+"""Room for words that arrive while the sequencer is busy."""
+
+from amaranth import Module, Shape, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+
+class Latch(wiring.Component):
+    """Holds one word. Latency 1, a word every clock, and ready from the first clock."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        word = Signal.like(self.i.payload, reset_less=True)
+        m.d.comb += [self.i.ready.eq(~self.o.valid | self.o.ready), self.o.payload.eq(word)]
+        with m.If(self.i.ready):
+            m.d.sync += [word.eq(self.i.payload), self.o.valid.eq(self.i.valid)]
+        return m
+
+
+class Fifo(wiring.Component):
+    """Holds at least `words` words in a memory. Latency 2, and a word every clock."""
+
+    def __init__(self, shape: Shape, words: int) -> None:
+        # The read port's own register holds one word, and one slot always stays empty.
+        self._address_bits = max(words - 1, 1).bit_length()
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.slots = slots = Memory(
+            shape=self.i.payload.shape(),
+            depth=1 << self._address_bits,
+            init=[],
+            attrs={"no_rw_check": 1},
+        )
+        write, read = slots.write_port(), slots.read_port()
+        head, tail, after_head = (Signal(self._address_bits) for _ in range(3))
+        waiting = head != tail
+        m.d.comb += [
+            after_head.eq(head + 1),
+            self.i.ready.eq(after_head != tail),
+            write.addr.eq(head),
+            write.data.eq(self.i.payload),
+            write.en.eq(self.i.valid),
+            read.addr.eq(tail),
+            read.en.eq(~self.o.valid | self.o.ready),
+            self.o.payload.eq(read.data),
+        ]
+        with m.If(self.i.valid & self.i.ready):
+            m.d.sync += head.eq(after_head)
+        with m.If(read.en):
+            m.d.sync += self.o.valid.eq(waiting)
+            with m.If(waiting):
+                m.d.sync += tail.eq(tail + 1)
+        return m

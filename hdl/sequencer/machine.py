@@ -1,0 +1,169 @@
+"""The hardware that runs a program. Whatever the program does not use is left out."""
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from .steps import Mode, Op, Program
+
+RESULT = data.StructLayout({"word": signed(32), "flags": 8})
+
+# The ops that assert each control line.
+CONTROLS = {
+    "adds": (Op.LOAD, Op.ADD, Op.NOT_ADD, Op.HALF_ADD, Op.FOLD_ADD, Op.FLIP_ADD, Op.RELU_ADD),
+    "inverts": (Op.NOT_ADD, Op.LOAD),
+    "halves": (Op.HALF_ADD, Op.LOAD),
+    "folds": (Op.FOLD_ADD,),
+    "flips": (Op.FLIP_ADD,),
+    "rectifies": (Op.RELU_ADD,),
+    "stores": (Op.STORE, Op.TAKE),
+    "stores_if_folded": (Op.STORE_IF_FOLDED,),
+    "takes": (Op.TAKE,),
+    "gives": (Op.GIVE,),
+    "jumps": (Op.JUMP_IF_NEGATIVE,),
+    "flags": (Op.FLAG_IF_NEGATIVE,),
+    "sets_multiplier": (Op.SET_MULTIPLIER,),
+}
+
+
+class Sequencer(wiring.Component):
+    """Runs one step a clock through three stages: fetch, address, execute.
+
+    Everything stands still while a step waits for `i` or `o`.
+    """
+
+    def __init__(self, program: Program, input_bits: int) -> None:
+        self._program = program
+        self._address_bits = max(
+            (len(program.memory) - 1).bit_length(),
+            *(step.address.bit_length() for step in program.steps),
+        )
+        self._advance = Signal(name="advance")
+        self._accumulator = Signal(
+            signed(program.accumulator_bits), reset_less=True, name="accumulator"
+        )
+        self._folded = Signal(reset_less=True, name="folded")
+        self._operand = Signal(signed(program.word_bits), name="operand")
+        self._target = Signal(self._address_bits, reset_less=True, name="target")
+        used = {step.op for step in program.steps}
+        self._line = {
+            name: Signal(name=name) if used.intersection(ops) else Const(0)
+            for name, ops in CONTROLS.items()
+        }
+        super().__init__(
+            {"i": In(stream.Signature(signed(input_bits))), "o": Out(stream.Signature(RESULT))}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        step = self._fetch(m)
+        self._access_memory(m, self._address(m, step))
+        self._add(m)
+        self._exchange(m)
+        return m
+
+    def _fetch(self, m: Module) -> data.View:
+        line, steps = self._line, self._program.steps
+        layout = data.StructLayout({"address": self._address_bits, "op": 4, "mode": 2})
+        m.submodules.steps = rom = Memory(
+            shape=layout, depth=len(steps), init=[step._asdict() for step in steps]
+        )
+        port = rom.read_port()
+        counter = Signal(range(len(steps)))
+        m.d.comb += [port.addr.eq(counter), port.en.eq(self._advance)]
+
+        # After reset or a jump, the ROM's output belongs to the path not taken.
+        fetched = Signal()
+        jumps = line["jumps"] & self._accumulator[-1]
+        leaves = jumps | line["gives"]
+        with m.If(self._advance):
+            m.d.sync += fetched.eq(~leaves)
+            m.d.sync += counter.eq(Mux(line["gives"], 0, Mux(jumps, self._target, counter + 1)))
+            for name, ops in CONTROLS.items():
+                if isinstance(line[name], Signal):
+                    m.d.sync += line[name].eq(Mux(leaves | ~fetched, 0, port.data.op.matches(*ops)))
+        return port.data
+
+    def _address(self, m: Module, step: data.View) -> Value:
+        program = self._program
+        multiplier = Signal(max(program.multiplier_bits, 1), reset_less=True)
+        m.d.sync += multiplier.eq(
+            Mux(self._line["sets_multiplier"], self._operand, multiplier >> 1)
+        )
+        sources = {
+            Mode.POINTER: self._operand,
+            Mode.REVERSED: self._operand[: program.reversed_bits][::-1],
+            Mode.GATED: Mux(multiplier[0], step.address, program.zero_address),
+        }
+        chosen = step.address
+        for mode in sorted({step.mode for step in program.steps} - {Mode.DIRECT}):
+            chosen = Mux(step.mode == mode, sources[mode], chosen)
+        address = Signal(self._address_bits, name="address")
+        m.d.comb += address.eq(chosen)
+        with m.If(self._advance):
+            m.d.sync += self._target.eq(address)
+        return address
+
+    def _access_memory(self, m: Module, address: Value) -> None:
+        program, line = self._program, self._line
+        # The assembler never uses a word read in the clock that writes it. Saying so saves the
+        # logic that Yosys would add to define that case.
+        m.submodules.words = ram = Memory(
+            shape=signed(program.word_bits),
+            depth=len(program.memory),
+            init=program.memory,
+            attrs={"no_rw_check": 1},
+        )
+        read, write = ram.read_port(), ram.write_port()
+        m.d.comb += [
+            read.addr.eq(address),
+            read.en.eq(self._advance),
+            self._operand.eq(read.data),
+            write.addr.eq(self._target),
+            write.data.eq(Mux(line["takes"], self.i.payload, self._accumulator)),
+            write.en.eq(line["stores"] | (line["stores_if_folded"] & self._folded)),
+        ]
+
+    def _add(self, m: Module) -> None:
+        line, accumulator = self._line, self._accumulator
+        negative = accumulator[-1]
+        # Two select lines and two accumulator bits fill one LUT4 exactly. Subtraction needs no
+        # more, because a - b is ~(~a + b).
+        invert, halve = Signal(name="invert"), Signal(name="halve")
+        clears = line["rectifies"] & negative
+        m.d.comb += [
+            invert.eq(
+                line["inverts"]
+                | (line["folds"] & negative)
+                | (line["flips"] & self._folded)
+                | clears
+            ),
+            halve.eq(line["halves"] | clears),
+        ]
+        kept = Mux(halve, Mux(invert, 0, accumulator >> 1), Mux(invert, ~accumulator, accumulator))
+        with m.If(line["adds"]):
+            m.d.sync += accumulator.eq(kept + self._operand)
+        with m.If(line["folds"]):
+            m.d.sync += self._folded.eq(negative)
+
+    def _exchange(self, m: Module) -> None:
+        line, program = self._line, self._program
+        raisable = 0
+        for step in program.steps:
+            if step.op == Op.FLAG_IF_NEGATIVE:
+                raisable |= step.address
+        flags = Signal(8)
+        with m.If(self.o.valid & self.o.ready):
+            m.d.sync += flags.eq(0)
+        with m.Elif(line["flags"] & self._accumulator[-1]):
+            m.d.sync += flags.eq((flags | self._target) & raisable)
+        m.d.comb += [
+            self.i.ready.eq(line["takes"]),
+            self.o.valid.eq(line["gives"]),
+            self.o.payload.word.eq(
+                Cat(Const(0, program.result_shift), self._accumulator).as_signed()
+            ),
+            self.o.payload.flags.eq(flags & raisable),
+            self._advance.eq(~(self.i.ready & ~self.i.valid) & ~(self.o.valid & ~self.o.ready)),
+        ]

@@ -1,0 +1,37 @@
+"""A Design as one self-contained Verilog-2005 module."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+from amaranth.back import rtlil
+
+from ..model.cores.design import Design
+from ..model.spec import Spec, spec_to_toml
+from .core import Core
+from .tools import run_yosys, scratch_folder
+
+# A full `proc` leaves only assignments and clocked blocks. An `always @*` block might never run
+# at time zero in a four-state simulator.
+SCRIPT = (
+    "read_rtlil core.il; proc -norom; flatten -noscopeinfo -separator _; memory_collect; "
+    "opt_expr -keepdc; opt_clean; attrmap -remove amaranth.decoding -remove hdlname; "
+    "attrmap -modattr -remove generator -remove top; write_verilog core.v"
+)
+
+
+def to_verilog(spec: Spec, design: Design, buffered: bool) -> str:
+    netlist = rtlil.convert(Core(spec.input, design, buffered), name=spec.name, emit_src=False)
+    with scratch_folder() as folder:
+        (folder / "core.il").write_text(netlist, "utf-8")
+        run_yosys(SCRIPT, folder)
+        # The first line is Yosys's banner, which names the paths that it was compiled in.
+        module = (folder / "core.v").read_text("utf-8").partition("\n")[2]
+    template = (Path(__file__).parent / "templates" / "core.v").read_text("utf-8")
+    return jinja2.Template(template, keep_trailing_newline=True).render(
+        name=spec.name,
+        summary=design.estimator.summary(),
+        version=version("hertzforge"),
+        spec=spec_to_toml(spec),
+        module=module.strip(),
+    )

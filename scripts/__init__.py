@@ -1,0 +1,22 @@
+"""The commands, as functions. Each raises a `HertzforgeError` where the command would fail."""
+
+from ..model.errors import BadInput, CheckFailed, HertzforgeError, ToolError
+from .flows.build import build
+from .flows.compare import compare
+from .flows.demo import demo
+from .flows.run import run
+from .flows.synth import synth
+from .flows.verify import verify
+
+__all__ = [
+    "BadInput",
+    "CheckFailed",
+    "HertzforgeError",
+    "ToolError",
+    "build",
+    "compare",
+    "demo",
+    "run",
+    "synth",
+    "verify",
+]

@@ -1,0 +1,145 @@
+"""The command line. Each command is a thin call into the function of the same name."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from .. import scripts
+from ..model.errors import HertzforgeError
+from ..model.recordings import FORMATS
+from ..synth.devices import DEFAULT_DEVICE, DEVICES
+from . import printing
+from .flows.demo import DEFAULT_FOLDER
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+
+Built = Annotated[Path, Argument(metavar="DIR", help="A directory that build wrote.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+Device = Annotated[str, Option(help=f"One of {', '.join(DEVICES)}.")]
+
+
+def _output(help_text: str) -> Any:
+    return Option("--output", "-o", help=help_text)
+
+
+def _show(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
+    (printing.print_json if as_json else for_people)(result)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"hertzforge {version('hertzforge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hertzforge(
+    _: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn a few lines that describe a signal into a verified core that measures its frequency."""
+
+
+@app.command()
+def demo(
+    output: Annotated[Path, _output("Where the cores and the report go.")] = DEFAULT_FOLDER,
+    as_json: Json = False,
+) -> None:
+    """Build, verify and compare the paper's MLP and the FFT reference."""
+    done = scripts.demo(output)
+    _show(done, as_json, printing.print_demo)
+
+
+@app.command()
+def build(
+    spec: Annotated[Path, Argument(help="A TOML file that describes the signal.")],
+    output: Annotated[Path, _output("The directory to write.")],
+    as_json: Json = False,
+) -> None:
+    """Design a core, generate its Verilog, check it and measure its error."""
+    core = scripts.build(spec, output)
+    if as_json:
+        printing.print_json(core.manifest)
+    else:
+        printing.print_core(core)
+
+
+@app.command()
+def run(
+    directory: Built,
+    file: Annotated[Path, Argument(help="A recording.")],
+    engine: Annotated[str, Option(help="model, or rtl for the Verilog.")] = "model",
+    output: Annotated[Path | None, _output("Write the CSV here, not to stdout.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the results in this PNG or SVG.")] = None,
+    rate: Annotated[float | None, Option(help="The file's sample rate, in Hz.")] = None,
+    channel: Annotated[str | None, Option(help="A channel's name, or number from 0.")] = None,
+    format: Annotated[str | None, Option(help=f"One of {', '.join(FORMATS)}.")] = None,
+    full_scale: Annotated[
+        float | None, Option(help="The file's value that becomes the core's full scale.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Replay a recording through a core, and print its results as CSV."""
+    track = scripts.run(
+        directory,
+        file,
+        engine=engine,
+        output=output,
+        plot=plot,
+        rate=rate,
+        channel=channel,
+        format=format,
+        full_scale=full_scale,
+    )
+    if as_json:
+        track.write_json(sys.stdout)
+    elif output is None:
+        track.write_csv(sys.stdout)
+
+
+@app.command()
+def verify(directory: Built, as_json: Json = False) -> None:
+    """Simulate a core's Verilog under Verilator, against its golden model."""
+    _show(scripts.verify(directory), as_json, printing.print_verification)
+
+
+@app.command()
+def synth(directory: Built, device: Device = DEFAULT_DEVICE, as_json: Json = False) -> None:
+    """Count what a core uses on a device."""
+    _show(scripts.synth(directory, device), as_json, printing.print_resources)
+
+
+@app.command()
+def compare(
+    directories: Annotated[list[Path], Argument(metavar="DIR...", help="Built cores.")],
+    device: Device = DEFAULT_DEVICE,
+    output: Annotated[Path | None, _output("Also write this HTML page.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Put cores side by side: error, area, latency and throughput."""
+    _show(scripts.compare(directories, device, output), as_json, printing.print_comparison)
+
+
+def main() -> None:
+    progress = logging.getLogger("hertzforge")
+    progress.addHandler(logging.StreamHandler())
+    progress.setLevel(logging.INFO)
+    # Exiting by an exception lets drafts and scratch folders be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except HertzforgeError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"error: {where}{error.strerror or error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, PermissionError) else 1)

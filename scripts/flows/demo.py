@@ -1,0 +1,53 @@
+"""`demo`: the paper's network and the FFT reference, from spec to report."""
+
+import logging
+import math
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from ...model.spec import parse_spec
+from ..comparison import Comparison
+from ..output import check_file_is_ours
+from .build import build
+from .compare import PAGE_MARK, compare
+from .verify import Verification, verify
+
+log = logging.getLogger(__name__)
+
+DEFAULT_FOLDER = Path("build/demo")
+PAPER_SIGNAL = {
+    "sample_rate": 100,
+    "band": [23, 25],
+    "snr_db": [10, 30],
+    "level_dbfs": -3,
+    "dc": 0,
+    "harmonics_dbc": -math.inf,
+}
+SPECS = [
+    parse_spec({"name": "paper", "signal": PAPER_SIGNAL} | rest)
+    for rest in (
+        {"core": {"method": "mlp", "frame": 11, "hidden": [3, 3]}},
+        {"name": "paper_fft", "core": {"method": "fft", "frame": 16}},
+    )
+]
+
+
+@dataclass(frozen=True)
+class Demo:
+    verifications: list[Verification]
+    comparison: Comparison
+    report: Path
+
+
+def demo(output: str | PathLike[str] = DEFAULT_FOLDER) -> Demo:
+    """Build, verify and compare the demo's cores, each in a folder under `output`."""
+    report = Path(output) / "report.html"
+    check_file_is_ours(report, PAGE_MARK)
+    folders = [Path(output) / spec.name for spec in SPECS]
+    verifications = []
+    for number, (spec, folder) in enumerate(zip(SPECS, folders, strict=True), 1):
+        log.info("core %d of %d: %s", number, len(SPECS), spec.name)
+        build(spec, folder)
+        verifications.append(verify(folder))
+    return Demo(verifications, compare(folders, output=report), report)

@@ -1,0 +1,89 @@
+"""`run`: a recording replayed through a core."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from ...model.arrays import Ints
+from ...model.built import BuiltCore, open_core
+from ...model.cores.design import Replay, Results
+from ...model.errors import BadInput
+from ...model.recordings import Options, core_samples, open_recording
+from ...model.signals.converter import port_words
+from ...model.track import CSV_HEADER, Track
+from ...verif.harness import compile_harness
+from ..output import check_file_is_ours, replacing
+
+ENGINES = ("model", "rtl")
+PLOT_SUFFIXES = (".png", ".svg")
+
+
+def run(
+    directory: str | PathLike[str],
+    file: str | PathLike[str],
+    *,
+    engine: str = "model",
+    output: str | PathLike[str] | None = None,
+    plot: str | PathLike[str] | None = None,
+    rate: float | None = None,
+    channel: int | str | None = None,
+    format: str | None = None,
+    full_scale: float | None = None,
+) -> Track:
+    """Replay `file` through the golden model or the Verilog, and perhaps write a CSV or a plot."""
+    if engine not in ENGINES:
+        raise BadInput(f"unknown engine {engine!r}: choose from {', '.join(ENGINES)}")
+    _check_destinations(output, plot)
+    core = open_core(Path(directory))
+    options = Options(rate, channel, format, full_scale)
+    recording = open_recording(Path(file), options)
+    blocks = core_samples(recording, options, core.spec)
+
+    track, length, fed = Track(), core.design.samples_per_result, 0
+    with _engine(core, engine) as feed:
+        for block in blocks:
+            results, fed = feed(block), fed + len(block)
+            starts = (len(track) + np.arange(len(results.words))) * length
+            centres = (starts + (length - 1) / 2) / core.spec.input_rate
+            track.append(centres, results.hertz(core.spec.signal.sample_rate), results.flags)
+    if not len(track):
+        raise BadInput(
+            f"{file} is shorter than one result: it gives {fed} samples at the core's rate, "
+            f"and a result needs {length}"
+        )
+
+    if plot is not None:
+        from ..plots import plot_track, save
+
+        with replacing(Path(plot)) as draft:
+            save(plot_track(track, f"{Path(file).name} through {core.spec.name}"), draft)
+    if output is not None:
+        with replacing(Path(output)) as draft, draft.open("w", encoding="utf-8") as text:
+            track.write_csv(text)
+    return track
+
+
+def _check_destinations(
+    output: str | PathLike[str] | None, plot: str | PathLike[str] | None
+) -> None:
+    if output is not None:
+        check_file_is_ours(Path(output), CSV_HEADER.encode())
+    if plot is not None:
+        if Path(plot).suffix.lower() not in PLOT_SUFFIXES:
+            raise BadInput(f"--plot {plot}: the name must end in {' or '.join(PLOT_SUFFIXES)}")
+        if output is not None and Path(output).resolve() == Path(plot).resolve():
+            raise BadInput(f"{plot} is named for both the CSV and the plot")
+        check_file_is_ours(Path(plot), b"hertzforge")
+
+
+@contextmanager
+def _engine(core: BuiltCore, engine: str) -> Iterator[Callable[[Ints], Results]]:
+    if engine == "model":
+        yield Replay(core.design).feed
+        return
+    with compile_harness(core.verilog(), core.spec, core.design.samples_per_result) as harness:
+        with harness.session() as session:
+            yield lambda samples: session.feed(port_words(core.spec.input, samples)).results

@@ -1,0 +1,99 @@
+"""The figures."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from ..model.track import Track
+from ..synth.devices import DEVICES
+from .comparison import Comparison
+
+MOST_POINTS = 20_000
+
+
+def new_figure(x_label: str, y_label: str, width: float = 7.5) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, 4.4), layout="constrained")
+    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def save(figure: Figure, target: Path | BinaryIO) -> None:
+    is_png = isinstance(target, Path) and target.suffix.lower() == ".png"
+    metadata = {"Software": "hertzforge"} if is_png else {"Creator": "hertzforge", "Date": None}
+    with rc_context({"svg.hashsalt": "hertzforge"}):
+        figure.savefig(target, format="png" if is_png else "svg", dpi=130, metadata=metadata)
+
+
+def plot_track(track: Track, title: str) -> Figure:
+    figure, axes = new_figure("time, s", "frequency, Hz", width=9)
+    rows = _thinned(track)
+    flagged = rows["flags"] != 0
+    good = np.where(flagged, np.nan, rows["frequency_hz"])
+    axes.plot(rows["time_s"], good, ".-", linewidth=0.7, markersize=2, label="result")
+    if flagged.any():
+        bad = rows[flagged]
+        axes.plot(bad["time_s"], bad["frequency_hz"], "x", color="C3", ms=4, label="flagged")
+        axes.legend()
+    axes.ticklabel_format(useOffset=False)
+    axes.set_title(title, parse_math=False)
+    return figure
+
+
+def _thinned(track: Track) -> np.ndarray:
+    """Of a long track, each stretch's lowest and highest result and its most flagged one."""
+    if len(track) <= MOST_POINTS:
+        return track.rows()
+    kept = []
+    for block in track.blocks(3 * len(track) // MOST_POINTS):
+        hertz = block["frequency_hz"]
+        kept.append(block[np.unique([hertz.argmin(), hertz.argmax(), block["flags"].argmax()])])
+    return np.concatenate(kept)
+
+
+def plot_error_against_snr(comparison: Comparison) -> Figure:
+    figure, axes = new_figure("SNR, dB", "RMS error, Hz", width=9)
+    for number, entry in enumerate(comparison.cores):
+        snr = [point.snr_db for point in entry.curve]
+        errors = [point.rms_error_hz for point in entry.curve]
+        bounds = [point.bound_hz for point in entry.curve]
+        axes.semilogy(snr, errors, "o-", color=f"C{number}", ms=4, label=entry.label)
+        axes.semilogy(snr, bounds, "--", color=f"C{number}", lw=1, label=f"bound for {entry.label}")
+    _centre_lines(comparison, axes)
+    lows, highs = zip(*(entry.signal.snr_db for entry in comparison.cores), strict=True)
+    if max(lows) < min(highs):
+        axes.axvspan(max(lows), min(highs), color="0.94", zorder=0, label="SNR within the spec")
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def plot_error_against_area(comparison: Comparison) -> Figure:
+    area = f"{DEVICES[comparison.device].lut_name} on {comparison.device}"
+    figure, axes = new_figure(area, f"RMS error at {comparison.snr_db:g} dB, Hz", width=9)
+    for number, entry in enumerate(comparison.cores):
+        lut, colour = entry.resources.lut, f"C{number}"
+        label = f"{entry.label}, {entry.resources.bram} block RAM"
+        errors = entry.accuracy.rms_error_hz, entry.accuracy.bound_hz
+        axes.semilogy([lut, lut], errors, "_--", color=colour, lw=1, ms=12)
+        axes.semilogy(lut, errors[0], "o", color=colour, ms=8, label=label)
+    axes.plot([], [], "_", color="0.3", ms=12, label="each core's bound")
+    _centre_lines(comparison, axes)
+    axes.set_xlim(0, 1.2 * max(entry.resources.lut for entry in comparison.cores))
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def _centre_lines(comparison: Comparison, axes: Axes) -> None:
+    for number, error in enumerate({e.core.band_centre_error_hz for e in comparison.cores}):
+        label = None if number else "answering the band's centre"
+        axes.axhline(error, color="0.3", linestyle=":", label=label)
+    low, high = axes.get_ylim()
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())

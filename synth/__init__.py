@@ -1,0 +1,1 @@
+"""Yosys, devices and resource reports."""

@@ -1,0 +1,34 @@
+import os
+import shutil
+
+import pytest
+from filelock import FileLock
+from hertzforge.model.built import open_core
+from hertzforge.scripts import build
+from hypothesis import settings
+from support import EXAMPLES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """Builds each example once, for all workers."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+
+    def built(name):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / name).exists():
+                build(EXAMPLES / f"{name}.toml", root / name)
+        return open_core(root / name)
+
+    return built
+
+
+@pytest.fixture
+def paper_copy(example, tmp_path):
+    """The paper core in a directory that a test may damage."""
+    return shutil.copytree(example("paper").folder, tmp_path / "copy")

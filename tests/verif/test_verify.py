@@ -1,0 +1,100 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from hertzforge.model.arrays import rms
+from hertzforge.model.built import open_core
+from hertzforge.model.signals.bounds import cramer_rao
+from hertzforge.model.signals.converter import digitise
+from hertzforge.scripts import CheckFailed, build, verify
+from hertzforge.verif.cosimulation import run_bench
+from hertzforge.verif.harness import compile_harness
+from support import cosines, hertzforge, make_spec
+
+
+@pytest.mark.parametrize("name", ["paper", "paper_fft"])
+def test_the_examples_pass_every_scenario(example, name):
+    verification = verify(example(name).folder)
+    assert verification.samples >= 1_000_000
+    assert len(verification.scenarios) == 6
+    assert min(verification.scenarios.values()) >= 2
+
+
+def test_a_slow_clock_brings_a_buffer_that_keeps_up(tmp_path):
+    spec = make_spec(input={"clock_hz": 30_000}, core={"method": "fft", "frame": 16})
+    core = build(spec, tmp_path)
+    assert core.manifest.buffered
+    assert core.manifest.cycles_per_sample <= 300
+    assert len(run_bench(core)) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "snr_db", "most_hz"),
+    [
+        ("paper", 10, 110 * cramer_rao(10, 11)),
+        ("paper", 20, 110 * cramer_rao(20, 11)),
+        ("paper", 30, 150 * cramer_rao(30, 11)),
+        ("paper_fft", 20, 0.19),
+    ],
+)
+def test_the_verilog_meets_its_error(example, name, snr_db, most_hz):
+    core = example(name)
+    length = core.design.samples_per_result
+    frequencies = np.random.default_rng(3).uniform(0.23, 0.25, 10_000)
+    samples = digitise(core.spec.input, cosines(frequencies, length, 10 ** (-3 / 20), snr_db))
+    with compile_harness(core.verilog(), core.spec, length) as harness:
+        assert rms(harness.results(samples.ravel()).hertz(100) - 100 * frequencies) <= most_hz
+
+
+def mutate(folder, pattern, replacement):
+    path = folder / "paper.v"
+    changed, count = re.subn(pattern, replacement, path.read_text())
+    assert count and changed != path.read_text()
+    path.write_text(changed)
+
+
+def test_a_changed_weight_exits_1_and_shows_the_first_difference(paper_copy):
+    mutate(paper_copy, r"(steps\w*\[20\] = \S+)(\w);", lambda m: f"{m[1]}{int(m[2], 16) ^ 1:x};")
+    done = hertzforge("verify", paper_copy)
+    assert done.returncode == 1
+    assert re.search(
+        r"result \d+ differs: the Verilog gave 0x\w{8}.*the model 0x\w{8}", done.stderr
+    )
+
+
+def test_a_core_that_never_answers_fails_rather_than_hangs(paper_copy):
+    mutate(paper_copy, r"assign m_axis_tvalid = .*;", "assign m_axis_tvalid = 0;")
+    with pytest.raises(CheckFailed, match="gave 0 results"):
+        verify(paper_copy)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "cause"),
+    [
+        (r"assign m_axis_tlast = .*;", "assign m_axis_tlast = 0;", "tlast is low"),
+        (r"(assign .*)m_axis_tready", r"\g<1>1'b1", "withdrawn|results"),
+        (r"(assign .*)s_axis_tvalid", r"\g<1>1'b1", "differs|results|stalled"),
+        (r"(assign s_axis_tready = .*)aresetn", r"\g<1>1'b1", "high in reset"),
+        (r"= aresetn \?", "= 1'b1 ?", "differs|results|stalled"),
+    ],
+)
+def test_faults_of_protocol_fail_the_bench(paper_copy, pattern, replacement, cause):
+    mutate(paper_copy, pattern, replacement)
+    with pytest.raises(CheckFailed, match=cause):
+        run_bench(open_core(paper_copy))
+
+
+@pytest.mark.parametrize(
+    ("key", "scale", "cause"),
+    [
+        ("latency_cycles", 0.99, "latency was"),
+        ("cycles_per_result", 1.01, "clocks apart"),
+        ("cycles_per_sample", 0.3, "was stalled"),
+    ],
+)
+def test_the_bench_holds_core_json_to_the_truth(paper_copy, key, scale, cause):
+    stated = json.loads((paper_copy / "core.json").read_text())
+    (paper_copy / "core.json").write_text(json.dumps(stated | {key: int(stated[key] * scale)}))
+    with pytest.raises(CheckFailed, match=cause):
+        run_bench(open_core(paper_copy))

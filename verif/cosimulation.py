@@ -1,0 +1,45 @@
+"""Building the simulator that the cocotb bench runs in, and running it."""
+
+import json
+import os
+import shutil
+import sys
+
+import find_libpython
+from cocotb_tools import config
+
+from ..hdl.tools import run_tool, scratch_folder, telling_lines
+from ..model.built import BuiltCore
+from ..model.errors import CheckFailed, ToolError
+from .verilator import find_verilator
+
+
+def run_bench(core: BuiltCore) -> dict[str, int]:
+    """The count of results checked in each scenario."""
+    libpython = find_libpython.find_libpython()
+    if libpython is None:
+        raise ToolError("cocotb needs Python's shared library, libpython, and none is installed")
+    env = os.environ | {
+        "GPI_USERS": f"{libpython};{config.pygpi_entry_point()}",
+        "PYGPI_PYTHON_BIN": sys.executable,
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        "COCOTB_TOPLEVEL": core.spec.name,
+        "COCOTB_TEST_MODULES": f"{__package__}.bench",
+        "COCOTB_TRUST_INERTIAL_WRITES": "1",
+        "COCOTB_REWRITE_ASSERTION_FILES": "",
+        "HERTZFORGE_BENCH_CORE": str(core.folder.resolve()),
+    }
+    with scratch_folder() as folder:
+        # Verilator's makefile cannot take a path with spaces, so everything is named from here.
+        shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", folder / "main.cpp")
+        (folder / "libs").symlink_to(config.libs_dir)
+        link = f"-Wl,-rpath,{folder}/libs -Llibs -lcocotbvpi_verilator"
+        arguments = ["--vpi", "--public-flat-rw", "-LDFLAGS", link, "main.cpp"]
+        simulator = find_verilator().compile(folder, core.verilog(), core.spec.name, arguments)
+        printed = run_tool("cocotb", [simulator], folder, env)
+        if not (folder / "outcome.json").exists():
+            raise CheckFailed(f"the bench stopped early: {telling_lines(printed)}")
+        outcome = json.loads((folder / "outcome.json").read_text("utf-8"))
+    if outcome["failure"]:
+        raise CheckFailed(outcome["failure"])
+    return outcome["passed"]

@@ -1,0 +1,36 @@
+"""Holding the Verilog to the golden model, bit for bit."""
+
+import numpy as np
+
+from ..model.cores.design import Design, Results
+from ..model.errors import CheckFailed
+from ..model.signals.converter import port_words
+from ..model.signals.tones import Purpose, generator
+from .harness import Harness
+from .stimulus import mixed_samples
+
+
+def require_equal(verilog: Results, model: Results) -> None:
+    if len(verilog.words) != len(model.words):
+        raise CheckFailed(
+            f"the Verilog gave {len(verilog.words)} results, and the model {len(model.words)}"
+        )
+    differing = np.flatnonzero((verilog.words != model.words) | (verilog.flags != model.flags))
+    if len(differing):
+        first = differing[0]
+        raise CheckFailed(
+            f"result {first} differs: the Verilog gave {_shown(verilog, first)}, the model "
+            f"{_shown(model, first)} ({len(differing)} of {len(model.words)} results differ)"
+        )
+
+
+def _shown(results: Results, index: int) -> str:
+    return f"0x{results.words[index] & 0xFFFFFFFF:08x} with flags {results.flags[index]}"
+
+
+def check_in_volume(harness: Harness, design: Design, results: int) -> None:
+    spec = harness.spec
+    rng = generator(spec.seed, Purpose.VERIFYING)
+    samples = mixed_samples(spec, rng, results, design.samples_per_result)
+    trace = harness.trace(port_words(spec.input, samples, junk=rng))
+    require_equal(trace.results, design.results(samples))

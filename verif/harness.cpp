@@ -1,0 +1,67 @@
+// Streams words through a core as fast as it takes them. harness.py is the other end.
+//
+// Request: count of words, results to wait for, patience in clocks, then the words.
+// Reply:   count of words taken, count of results, the clock at which each word was taken, then
+//          data, flags and clock of each result. Every number is 64 bits wide.
+#include <cstdint>
+#include <cstdio>
+#include <vector>
+
+#include "Vtop.h"
+
+using Numbers = std::vector<int64_t>;
+
+static bool receive(Numbers& numbers) {
+    return fread(numbers.data(), sizeof(int64_t), numbers.size(), stdin) == numbers.size();
+}
+
+static void send(const Numbers& numbers) {
+    fwrite(numbers.data(), sizeof(int64_t), numbers.size(), stdout);
+}
+
+static void settle(Vtop& core) {
+    core.aclk = 0;
+    core.eval();
+}
+
+static void tick(Vtop& core) {
+    core.aclk = 1;
+    core.eval();
+}
+
+int main() {
+    Vtop core;
+    core.aresetn = 0;
+    settle(core);
+    tick(core);
+    core.aresetn = 1;
+    core.m_axis_tready = 1;
+
+    int64_t clock = 0;
+    for (Numbers request(3); receive(request);) {
+        Numbers words(request[0]), taken, results;
+        if (!receive(words)) return 1;
+        const size_t wanted = 3 * request[1];
+        for (int64_t idle = 0; idle <= request[2] && results.size() <= wanted; ++idle, ++clock) {
+            const bool offering = taken.size() < words.size();
+            if (!offering && results.size() == wanted) break;
+            core.s_axis_tvalid = offering;
+            if (offering) core.s_axis_tdata = words[taken.size()];
+            settle(core);
+            if (offering && core.s_axis_tready) {
+                taken.push_back(clock);
+                idle = 0;
+            }
+            if (core.m_axis_tvalid) {
+                results.insert(results.end(), {int32_t(core.m_axis_tdata), core.m_axis_tuser, clock});
+                idle = 0;
+            }
+            tick(core);
+        }
+        send({int64_t(taken.size()), int64_t(results.size() / 3)});
+        send(taken);
+        send(results);
+        fflush(stdout);
+    }
+    return 0;
+}
