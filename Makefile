@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/hertzforge demo
 
 test: $(READY)
-	$(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 # mypy needs the five folders under their installed name.
 lint: $(READY)

@@ -1,66 +1,112 @@
-"""The top of a core: the AXI4-Stream ports around a queue and the sequencer."""
+"""The top of a core: its ports around a datapath. AXI names exist only here."""
 
-from amaranth import ClockDomain, Module, signed
-from amaranth.lib import wiring
+from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..model.arrays import signed_bits
 from ..model.cores.design import WORD_BITS, Design
-from ..model.cores.methods import METHODS
-from ..model.signals.converter import sample_range
-from ..model.spec import Input
-from .queues import Fifo, Latch
-from .sequencer import Assembler, Sequencer
+from ..model.cores.guard import Flag
+from ..model.spec import Spec
+from .datapath import AreaDatapath
+from .inputs.comparator import ComparatorLoop
+from .inputs.packets import PacketFitter
+from .queues import Latch
+
+# More results than any datapath holds at once.
+MOST_PENDING = 15
 
 
 class Core(wiring.Component):
-    """With `buffered`, a whole frame can arrive while the one before it is worked on."""
-
-    def __init__(self, port: Input, design: Design, buffered: bool) -> None:
-        self._port, self._design, self._buffered = port, design, buffered
-        super().__init__(
-            {
-                "aclk": In(1),
-                "aresetn": In(1),
-                "s_axis_tdata": In(port.width),
-                "s_axis_tvalid": In(1),
-                "s_axis_tready": Out(1),
-                "m_axis_tdata": Out(WORD_BITS),
-                "m_axis_tuser": Out(8),
-                "m_axis_tlast": Out(1),
-                "m_axis_tvalid": Out(1),
-                "m_axis_tready": In(1),
-            }
-        )
+    def __init__(self, spec: Spec, design: Design, buffered: bool) -> None:
+        self._spec, self._design, self._buffered = spec, design, buffered
+        port = spec.input
+        inputs = {"s_axis_tdata": In(port.width), "s_axis_tvalid": In(1), "s_axis_tready": Out(1)}
+        if port.packets:
+            inputs["s_axis_tlast"] = In(1)
+        if port.format == "comparator":
+            inputs = {"sense": In(1), "feedback": Out(1)}
+        outputs = {"m_axis_tdata": Out(WORD_BITS), "m_axis_tuser": Out(8), "m_axis_tlast": Out(1)}
+        outputs |= {"m_axis_tvalid": Out(1), "m_axis_tready": In(1)}
+        super().__init__({"aclk": In(1), "aresetn": In(1), **inputs, **outputs})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.domains.sync = sync = ClockDomain(local=True)
         m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
-
-        estimator = self._design.estimator
-        shift = estimator.sample_shift
-        span = [v << shift if shift >= 0 else v >> -shift for v in sample_range(self._port)]
-        p = Assembler()
-        method = METHODS[estimator.method]
-        method.load(method.routine)(p, estimator, span)
-        bits = signed_bits(*span)
-        queue = Fifo(signed(bits), estimator.frame + 2) if self._buffered else Latch(signed(bits))
-        sequencer = Sequencer(p.finish(WORD_BITS - estimator.result_bits), bits)
-        m.submodules.queue, m.submodules.sequencer = queue, sequencer
-        wiring.connect(m, queue.o, sequencer.i)
-
-        sample = self.s_axis_tdata[: self._port.bits]
-        if self._port.encoding == "offset":
-            sample = sample ^ (1 << (self._port.bits - 1))
+        m.submodules.datapath = datapath = AreaDatapath(self._design, self._buffered)
+        results, flags = datapath.o, self._settling(m, datapath.o)
+        if self._spec.input.format == "comparator":
+            self._from_comparator(m, datapath.i)
+            results, flags = self._without_waiting(m, results, flags), 0
+        else:
+            flags |= self._from_axi(m, datapath.i, results)
         m.d.comb += [
-            queue.i.payload.eq(sample.as_signed().shift_left(shift)),
-            queue.i.valid.eq(self.s_axis_tvalid),
-            self.s_axis_tready.eq(queue.i.ready & self.aresetn),
-            self.m_axis_tdata.eq(sequencer.o.payload.word),
-            self.m_axis_tuser.eq(sequencer.o.payload.flags),
+            self.m_axis_tdata.eq(results.payload.word),
+            self.m_axis_tuser.eq(results.payload.flags | flags),
             self.m_axis_tlast.eq(1),
-            self.m_axis_tvalid.eq(sequencer.o.valid & self.aresetn),
-            sequencer.o.ready.eq(self.m_axis_tready),
+            self.m_axis_tvalid.eq(results.valid & self.aresetn),
+            results.ready.eq(self.m_axis_tready),
         ]
         return m
+
+    def _from_axi(self, m: Module, samples: stream.Interface, results: stream.Interface) -> Value:
+        """Returns the flag of a short packet."""
+        port, flag = self._spec.input, 0
+        if port.packets:
+            m.submodules.packets = fitter = PacketFitter(
+                samples.payload.shape(), self._design.samples_per_result, MOST_PENDING
+            )
+            wiring.connect(m, fitter.o, samples)
+            m.d.comb += fitter.last.eq(self.s_axis_tlast)
+            m.d.comb += fitter.result_leaves.eq(results.valid & results.ready)
+            samples, flag = fitter.i, Mux(fitter.short, Flag.NO_SIGNAL.value, 0)
+        word = self.s_axis_tdata[: port.used_bits]
+        if port.format == "bitstream":
+            word = _plus_or_minus_one(word)
+        elif port.format == "ternary":
+            # The unused code, -2, counts as -1, so that no input can overflow anything.
+            word = Cat(word.any(), word[1])
+        elif port.encoding == "offset":
+            word = word ^ (1 << (port.bits - 1))
+        m.d.comb += [
+            samples.payload.eq(word),
+            samples.valid.eq(self.s_axis_tvalid),
+            self.s_axis_tready.eq(samples.ready & self.aresetn),
+        ]
+        return flag
+
+    def _from_comparator(self, m: Module, samples: stream.Interface) -> None:
+        """The build has shown that the datapath is always ready at the loop's rate."""
+        m.submodules.loop = loop = ComparatorLoop(self._spec.clocks_per_input)
+        m.d.comb += [
+            loop.sense.eq(self.sense),
+            self.feedback.eq(loop.feedback),
+            samples.payload.eq(_plus_or_minus_one(loop.feedback)),
+            samples.valid.eq(loop.fresh),
+        ]
+
+    def _settling(self, m: Module, results: stream.Interface) -> Value:
+        left = Signal(range(self._design.settling_results + 1), init=self._design.settling_results)
+        with m.If(results.valid & results.ready & left.any()):
+            m.d.sync += left.eq(left - 1)
+        return Mux(left.any(), Flag.SETTLING.value, 0)
+
+    def _without_waiting(
+        self, m: Module, results: stream.Interface, flags: Value
+    ) -> stream.Interface:
+        """A result that finds the one before it still waiting is lost, and the next says so."""
+        m.submodules.held = held = Latch(results.payload.shape())
+        lost = Signal()
+        with m.If(results.valid):
+            m.d.sync += lost.eq(~held.i.ready)
+        m.d.comb += [
+            held.i.payload.word.eq(results.payload.word),
+            held.i.payload.flags.eq(results.payload.flags | flags | Mux(lost, Flag.LOST.value, 0)),
+            held.i.valid.eq(results.valid),
+            results.ready.eq(1),
+        ]
+        return held.o
+
+
+def _plus_or_minus_one(bit: Value) -> Value:
+    return Cat(1, ~bit)

@@ -21,7 +21,7 @@ SCRIPT = (
 
 
 def to_verilog(spec: Spec, design: Design, buffered: bool) -> str:
-    netlist = rtlil.convert(Core(spec.input, design, buffered), name=spec.name, emit_src=False)
+    netlist = rtlil.convert(Core(spec, design, buffered), name=spec.name, emit_src=False)
     with scratch_folder() as folder:
         (folder / "core.il").write_text(netlist, "utf-8")
         run_yosys(SCRIPT, folder)
@@ -30,7 +30,7 @@ def to_verilog(spec: Spec, design: Design, buffered: bool) -> str:
     template = (Path(__file__).parent / "templates" / "core.v").read_text("utf-8")
     return jinja2.Template(template, keep_trailing_newline=True).render(
         name=spec.name,
-        summary=design.estimator.summary(),
+        summary=design.summary(),
         version=version("hertzforge"),
         spec=spec_to_toml(spec),
         module=module.strip(),

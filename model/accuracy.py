@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Ints, rms
 from .cores.design import Design, Results
 from .signals.bounds import cramer_rao
-from .signals.converter import digitise
+from .signals.converter import capture
 from .signals.tones import Purpose, draw_tones, generator, narrowed
 from .spec import Spec
 
@@ -16,7 +16,7 @@ Engine = Callable[[Ints], Results]
 """Runs samples through a core from reset: the golden model, or the Verilog."""
 
 MOST_TRIALS = 20_000
-LEAST_TRIALS = 100
+LEAST_TRIALS = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Accuracy:
     trials: int
     rms_error_hz: float
     bound_hz: float
+    flagged: float
+    """The share of results that carry a flag. Their errors count like the rest."""
 
     @property
     def over_bound(self) -> float:
@@ -37,7 +39,7 @@ def measure(
     design: Design,
     snr_db: float,
     engine: Engine | None = None,
-    samples: int = 4_000_000,
+    samples: int = 30_000_000,
 ) -> Accuracy:
     """The error at the worse end of the spec's levels, from about `samples` input samples."""
     levels = sorted(set(spec.signal.level_dbfs))
@@ -58,10 +60,20 @@ def measure_at(
     engine: Engine | None = None,
 ) -> Accuracy:
     rng = generator(spec.seed, Purpose.MEASURING)
-    rate, length = spec.signal.sample_rate, design.samples_per_result
+    rate, oversampling = spec.signal.sample_rate, spec.input.transfers_per_sample
+    samples, repeats = design.samples_per_result // oversampling, design.settling_results + 1
     tones = draw_tones(narrowed(spec.signal, snr_db=snr_db, level_dbfs=level_dbfs), rng, trials)
-    results = (engine or design.results)(
-        np.ravel(digitise(spec.input, tones.waveform(rng, length)))
+    hertz, flags = [], []
+    for batch in tones.batches(repeats * design.samples_per_result):
+        inputs = capture(spec, batch.waveform(rng, repeats * samples, oversampling), rng)
+        results = (engine or design.results)(inputs.ravel())
+        hertz.append(results.hertz(rate)[repeats - 1 :: repeats])
+        flags.append(results.flags[repeats - 1 :: repeats])
+    return Accuracy(
+        snr_db,
+        level_dbfs,
+        trials,
+        rms_error_hz=rms(np.concatenate(hertz) - tones.frequency * rate),
+        bound_hz=cramer_rao(snr_db, samples) * rate,
+        flagged=float(np.mean(np.concatenate(flags) != 0)),
     )
-    error = rms(results.hertz(rate) - tones.frequency * rate)
-    return Accuracy(snr_db, level_dbfs, trials, error, cramer_rao(snr_db, length) * rate)

@@ -1,10 +1,12 @@
 """Array types, and the integer operations that golden models share."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 
 def fold(values: Ints) -> Ints:
@@ -12,7 +14,7 @@ def fold(values: Ints) -> Ints:
     return values ^ (values >> 63)
 
 
-def with_sign_of(signs: Ints, folded: Ints) -> Ints:
+def with_sign_of(signs: Ints, folded: Ints | np.int64) -> Ints:
     """Undo `fold`, where `signs` is negative."""
     return folded ^ (signs >> 63)
 

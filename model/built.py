@@ -47,8 +47,11 @@ class Manifest(Timing):
     settling_results: Annotated[int, Field(ge=0)]
     buffered: bool
     rms_error_hz: float
+    flagged_share: float
     bound_hz: float
     band_centre_error_hz: float
+    resistor_ohms: float | None = None
+    capacitor_farads: float | None = None
     files: dict[FileName, str]
     """The SHA-256 of every other file that the build wrote."""
 

@@ -3,23 +3,16 @@
 import base64
 import io
 from importlib.metadata import version
-from pathlib import Path
 
-import jinja2
 from matplotlib.figure import Figure
 
+from .bundle import TEMPLATES
 from .comparison import Comparison
 from .plots import plot_error_against_area, plot_error_against_snr, save
 
-PAGES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
-
 
 def render_report(comparison: Comparison) -> str:
-    return PAGES.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         comparison=comparison,
         version=version("hertzforge"),
         against_snr=_embedded(plot_error_against_snr(comparison)),

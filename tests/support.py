@@ -1,5 +1,7 @@
 """What many tests need."""
 
+import functools
+import json
 import math
 import subprocess
 import sys
@@ -9,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hertzforge.hdl.verilog import to_verilog
-from hertzforge.model.signals.converter import digitise
+from hertzforge.model.planning.plan import design_core
+from hertzforge.model.signals.converter import Converter
 from hertzforge.model.spec import parse_spec
 from hertzforge.verif.harness import compile_harness
 
@@ -25,9 +28,25 @@ PAPER_SIGNAL = {
 }
 
 
+PAPER = {"method": "mlp", "frame": 11, "hidden": [3, 3]}
+PAPER_AMPLITUDE = 10 ** (-3 / 20)
+DEFAULTS = {"snr_db": [10, 40], "level_dbfs": [-30, -3], "dc": 0.02, "harmonics_dbc": -40}
+
+
 def make_spec(signal=None, **sections):
     """The paper's signal, but for what is given."""
     return parse_spec({"signal": PAPER_SIGNAL | (signal or {}), **sections})
+
+
+def designed(signal=None, **sections):
+    """The resolved spec and the Design for `make_spec`, made once in each worker."""
+    return _designed(json.dumps([signal, sections], sort_keys=True))
+
+
+@functools.cache
+def _designed(arguments):
+    signal, sections = json.loads(arguments)
+    return design_core(make_spec(signal, **sections))
 
 
 def recording(name):
@@ -49,7 +68,7 @@ def cosines(frequencies, length, amplitude=0.7, snr_db=None, seed=0):
 
 
 def results_of(spec, design, waves):
-    return design.results(digitise(spec.input, np.ravel(waves)))
+    return design.results(Converter(spec).convert(np.ravel(waves)))
 
 
 @contextmanager

@@ -4,10 +4,9 @@ import numpy as np
 
 from ..model.cores.design import Design, Results
 from ..model.errors import CheckFailed
-from ..model.signals.converter import port_words
 from ..model.signals.tones import Purpose, generator
-from .harness import Harness
-from .stimulus import mixed_samples
+from .harness import Harness, Trace
+from .stimulus import mixed_stimulus
 
 
 def require_equal(verilog: Results, model: Results) -> None:
@@ -28,9 +27,9 @@ def _shown(results: Results, index: int) -> str:
     return f"0x{results.words[index] & 0xFFFFFFFF:08x} with flags {results.flags[index]}"
 
 
-def check_in_volume(harness: Harness, design: Design, results: int) -> None:
-    spec = harness.spec
-    rng = generator(spec.seed, Purpose.VERIFYING)
-    samples = mixed_samples(spec, rng, results, design.samples_per_result)
-    trace = harness.trace(port_words(spec.input, samples, junk=rng))
-    require_equal(trace.results, design.results(samples))
+def check_in_volume(harness: Harness, design: Design, results: int, ragged: bool = True) -> Trace:
+    rng = generator(harness.spec.seed, Purpose.VERIFYING)
+    words, expected = mixed_stimulus(harness.spec, design, rng, results, ragged)
+    trace = harness.trace(words, results)
+    require_equal(trace.results, expected)
+    return trace

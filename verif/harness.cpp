@@ -1,8 +1,11 @@
 // Streams words through a core as fast as it takes them. harness.py is the other end.
 //
-// Request: count of words, results to wait for, patience in clocks, then the words.
+// Request: count of words, count of results to wait for, patience in clocks, then the words.
 // Reply:   count of words taken, count of results, the clock at which each word was taken, then
 //          data, flags and clock of each result. Every number is 64 bits wide.
+//
+// With PACKETS, bit 32 of a word is s_axis_tlast. With LOOP_PERIOD, each word is held on `sense`
+// for that many clocks.
 #include <cstdint>
 #include <cstdio>
 #include <vector>
@@ -29,6 +32,23 @@ static void tick(Vtop& core) {
     core.eval();
 }
 
+// Settles the core with `word` on its input, or none. True if the coming edge takes the word.
+static bool offer(Vtop& core, const int64_t* word, int64_t clock) {
+#ifdef LOOP_PERIOD
+    core.sense = word && *word;
+    settle(core);
+    return word && (clock + 1) % LOOP_PERIOD == 0;
+#else
+    core.s_axis_tvalid = word != nullptr;
+    if (word) core.s_axis_tdata = uint32_t(*word);
+#ifdef PACKETS
+    core.s_axis_tlast = word && *word >> 32;
+#endif
+    settle(core);
+    return word && core.s_axis_tready;
+#endif
+}
+
 int main() {
     Vtop core;
     core.aresetn = 0;
@@ -41,14 +61,11 @@ int main() {
     for (Numbers request(3); receive(request);) {
         Numbers words(request[0]), taken, results;
         if (!receive(words)) return 1;
-        const size_t wanted = 3 * request[1];
-        for (int64_t idle = 0; idle <= request[2] && results.size() <= wanted; ++idle, ++clock) {
+        const size_t wanted = 3 * request[1], too_many = wanted + 3 * words.size() + 300;
+        for (int64_t idle = 0; idle <= request[2] && results.size() < too_many; ++idle, ++clock) {
             const bool offering = taken.size() < words.size();
-            if (!offering && results.size() == wanted) break;
-            core.s_axis_tvalid = offering;
-            if (offering) core.s_axis_tdata = words[taken.size()];
-            settle(core);
-            if (offering && core.s_axis_tready) {
+            if (!offering && results.size() >= wanted) break;
+            if (offer(core, offering ? &words[taken.size()] : nullptr, clock)) {
                 taken.push_back(clock);
                 idle = 0;
             }

@@ -13,7 +13,7 @@ from ..hdl.tools import scratch_folder
 from ..model.arrays import Ints
 from ..model.cores.design import Results
 from ..model.errors import CheckFailed
-from ..model.signals.converter import port_words
+from ..model.signals.converter import TLAST, port_words
 from ..model.spec import Spec
 from .verilator import find_verilator
 
@@ -31,26 +31,25 @@ class Trace:
 class Session:
     """One simulation from reset, fed in as many pieces as the caller likes."""
 
-    def __init__(self, process: subprocess.Popen[bytes], samples_per_result: int) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], patience: int) -> None:
         assert process.stdin is not None and process.stdout is not None
-        self._requests, self._replies = process.stdin, process.stdout
-        self._samples_per_result = samples_per_result
-        self._fed = 0
+        self._requests, self._replies, self._patience = process.stdin, process.stdout, patience
+        self._given = 0
 
-    def feed(self, words: Ints) -> Trace:
-        """Offer these port words on every clock, and wait for each result that they complete."""
-        before = self._fed // self._samples_per_result
-        self._fed += len(words)
-        due = self._fed // self._samples_per_result - before
-        self._requests.write(np.array([len(words), due, PATIENCE_CLOCKS], np.int64).tobytes())
-        self._requests.write(words.astype(np.int64).tobytes())
+    def feed(self, words: Ints, total_due: int | None = None) -> Trace:
+        """Offer port words on every clock. The last piece says how many results are due in all."""
+        due = 0 if total_due is None else max(total_due - self._given, 0)
+        self._requests.write(np.array([len(words), due, self._patience], np.int64).tobytes())
+        self._requests.write(words.astype(np.int64, copy=False).tobytes())
         self._requests.flush()
         taken, given = self._read(2)
         input_clocks, results = self._read(taken), self._read(3 * given).reshape(-1, 3)
-        if (taken, given) != (len(words), due):
+        self._given += given
+        if taken < len(words) or total_due not in (None, self._given):
+            expected = "" if total_due is None else f", where the model gives {total_due}"
             raise CheckFailed(
-                f"the Verilog took {taken} of {len(words)} samples and gave {given} results, "
-                f"where the model gives {due}"
+                f"the Verilog took {taken} of {len(words)} samples and gave {self._given} "
+                f"results{expected}"
             )
         return Trace(Results(results[:, 0], results[:, 1]), input_clocks, results[:, 2])
 
@@ -69,20 +68,29 @@ class Harness:
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        pipe = subprocess.PIPE
+        # A short packet is padded to a whole result with no transfer on either side.
+        padding = self.samples_per_result * self.spec.input.packets
+        pipe, patience = subprocess.PIPE, PATIENCE_CLOCKS + 2000 * padding
         with subprocess.Popen([self.simulator], stdin=pipe, stdout=pipe) as process:
             try:
-                yield Session(process, self.samples_per_result)
+                yield Session(process, patience)
             finally:
                 process.kill()
 
-    def trace(self, words: Ints) -> Trace:
+    def trace(self, words: Ints, due: int) -> Trace:
         with self.session() as session:
-            return session.feed(words)
+            return session.feed(words, due)
+
+    def words(self, samples: Ints, start: int = 0) -> Ints:
+        """Port words for samples from number `start` on. Each result's samples are one packet."""
+        words, length = port_words(self.spec.input, samples), self.samples_per_result
+        if self.spec.input.packets:
+            words[(-1 - start) % length :: length] |= TLAST
+        return words
 
     def results(self, samples: Ints) -> Results:
         """As `Design.results`, but by the Verilog."""
-        return self.trace(port_words(self.spec.input, samples)).results
+        return self.trace(self.words(samples), len(samples) // self.samples_per_result).results
 
 
 @contextmanager
@@ -90,5 +98,9 @@ def compile_harness(verilog: str, spec: Spec, samples_per_result: int) -> Iterat
     with scratch_folder() as folder:
         shutil.copy(Path(__file__).with_name("harness.cpp"), folder)
         arguments = ["-O3", "-MAKEFLAGS", "OPT_FAST=-O2", "harness.cpp"]
+        if spec.input.packets:
+            arguments += ["-CFLAGS", "-DPACKETS"]
+        if spec.input.format == "comparator":
+            arguments += ["-CFLAGS", f"-DLOOP_PERIOD={spec.clocks_per_input}"]
         simulator = find_verilator().compile(folder, verilog, spec.name, arguments)
         yield Harness(simulator, spec, samples_per_result)

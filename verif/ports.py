@@ -1,4 +1,4 @@
-"""A core's ports inside cocotb: cocotbext-axi on both streams, and watchers of the protocol."""
+"""A core's ports inside cocotb: cocotbext-axi on the streams, and watchers of the protocol."""
 
 import logging
 from typing import Any
@@ -13,6 +13,7 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from ..model.arrays import Ints
 from ..model.cores.design import Results
 from ..model.errors import CheckFailed
+from ..model.signals.converter import TLAST
 
 PERIOD_STEPS = 10
 
@@ -22,82 +23,58 @@ def clocks(count: int) -> Timer:
     return Timer(count * PERIOD_STEPS, "step")
 
 
-def now() -> int:
-    return int(get_sim_time("step")) // PERIOD_STEPS
+def now() -> float:
+    """In clocks."""
+    return get_sim_time("step") / PERIOD_STEPS
 
 
-class Ports:
-    """Methods start and end at a falling edge, when the core's outputs have settled."""
+class OutputPorts:
+    """Clock, reset and results. Methods start and end at a falling edge, when all has settled."""
 
     def __init__(self, dut: Any) -> None:
         self.dut = dut
-        self.input_clocks: list[int] = []
-        self.offer_clocks: list[int] = []
+        self.input_clocks: list[float] = []
+        self.offer_clocks: list[float] = []
         self._faults: list[str] = []
+        self._low_in_reset = ["m_axis_tvalid"]
         logging.getLogger("cocotb").setLevel(logging.ERROR)
         dut.aresetn.value = 1
         Clock(dut.aclk, PERIOD_STEPS, "step", impl="gpi").start(start_high=False)
-        options = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
-        self.source = AxiStreamSource(AxiStreamBus(dut, "s_axis"), byte_lanes=1, **options)
-        self.sink = AxiStreamSink(AxiStreamBus(dut, "m_axis"), byte_lanes=1, **options)
-        cocotb.start_soon(self._watch_input())
+        self.sink = self._attach(AxiStreamSink, "m_axis")
         cocotb.start_soon(self._watch_output())
+
+    def _attach(self, kind: type, prefix: str) -> Any:
+        bus = AxiStreamBus(self.dut, prefix)
+        return kind(bus, self.dut.aclk, self.dut.aresetn, reset_active_level=False, byte_lanes=1)
 
     async def reset(self) -> None:
         """One clock of reset."""
-        dut = self.dut
-        dut.aresetn.value = 0
+        self.dut.aresetn.value = 0
         await ReadOnly()
-        if dut.s_axis_tready.value or dut.m_axis_tvalid.value:
-            raise CheckFailed("s_axis_tready or m_axis_tvalid is high in reset")
-        await FallingEdge(dut.aclk)
-        dut.aresetn.value = 1
-        self.source.clear()
+        for name in self._low_in_reset:
+            if self.dut[name].value:
+                raise CheckFailed(f"{name} is high in reset")
+        await FallingEdge(self.dut.aclk)
+        self.dut.aresetn.value = 1
         self.sink.clear()
         self.input_clocks.clear()
         self.offer_clocks.clear()
 
-    def send(self, words: Ints) -> None:
-        self.source.send_nowait(words.tolist())
-
-    async def send_unheeding(self, words: Ints, spacing: int) -> None:
-        """Offer each word for one clock only, as an ADC does."""
-        for index, word in enumerate(words.tolist()):
-            self.dut.s_axis_tdata.value = word
-            self.dut.s_axis_tvalid.value = 1
-            await RisingEdge(self.dut.aclk)
-            if not self.dut.s_axis_tready.value:
-                raise CheckFailed(f"sample {index} was stalled at {spacing} clocks a sample")
-            await FallingEdge(self.dut.aclk)
-            self.dut.s_axis_tvalid.value = 0
-            if spacing > 1:
-                await clocks(spacing - 1)
-
-    async def collect(self, count: int, patience: int, linger: int) -> Results:
-        """Wait for `count` results, then `linger` clocks for any that should not come."""
+    async def wait_for(self, count: int, patience: int) -> None:
+        """Until `count` results have come, or nothing has moved for `patience` clocks."""
         progress, since = (-1, -1), now()
         while self.sink.count() < count and now() - since <= patience:
             await clocks(patience // 256 + 1)
             if progress != (progress := (len(self.input_clocks), self.sink.count())):
                 since = now()
-        await clocks(linger)
+
+    def take_results(self) -> Results:
         if self._faults:
             raise CheckFailed(self._faults[0])
         frames = [self.sink.recv_nowait(compact=False) for _ in range(self.sink.count())]
         words = np.array([frame.tdata[0] for frame in frames], np.uint32).view(np.int32)
         flags = np.array([frame.tuser[0] for frame in frames], np.int64)
         return Results(words.astype(np.int64), flags)
-
-    async def _watch_input(self) -> None:
-        valid, ready = self.dut.s_axis_tvalid, self.dut.s_axis_tready
-        while True:
-            await RisingEdge(self.dut.aclk)
-            if not valid.value:
-                await RisingEdge(valid)
-            elif not ready.value:
-                await RisingEdge(ready)
-            else:
-                self.input_clocks.append(now())
 
     async def _watch_output(self) -> None:
         dut = self.dut
@@ -116,3 +93,48 @@ class Ports:
             if held not in (None, offer) and dut.aresetn.value:
                 self._faults.append("a result changed or was withdrawn before it was taken")
             held = None if dut.m_axis_tready.value else offer
+
+
+class StreamPorts(OutputPorts):
+    """The same, with `s_axis`."""
+
+    def __init__(self, dut: Any) -> None:
+        super().__init__(dut)
+        self._low_in_reset.append("s_axis_tready")
+        self.source = self._attach(AxiStreamSource, "s_axis")
+        cocotb.start_soon(self._watch_input())
+
+    async def reset(self) -> None:
+        await super().reset()
+        self.source.clear()
+
+    def send(self, words: Ints) -> None:
+        for packet in np.split(words % TLAST, np.flatnonzero(words[:-1] & TLAST) + 1):
+            self.source.send_nowait(packet.tolist())
+
+    async def send_unheeding(self, words: Ints, spacing: int) -> None:
+        """Offer each word for one clock only, as an ADC does."""
+        dut, has_last = self.dut, hasattr(self.source.bus, "tlast")
+        for index, word in enumerate(words.tolist()):
+            dut.s_axis_tdata.value = word % TLAST
+            dut.s_axis_tvalid.value = 1
+            if has_last:
+                dut.s_axis_tlast.value = word >= TLAST
+            await RisingEdge(dut.aclk)
+            if not dut.s_axis_tready.value:
+                raise CheckFailed(f"sample {index} was stalled at {spacing} clocks a sample")
+            await FallingEdge(dut.aclk)
+            dut.s_axis_tvalid.value = 0
+            if spacing > 1:
+                await clocks(spacing - 1)
+
+    async def _watch_input(self) -> None:
+        valid, ready = self.dut.s_axis_tvalid, self.dut.s_axis_tready
+        while True:
+            await RisingEdge(self.dut.aclk)
+            if not valid.value:
+                await RisingEdge(valid)
+            elif not ready.value:
+                await RisingEdge(ready)
+            else:
+                self.input_clocks.append(now())

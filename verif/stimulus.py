@@ -1,12 +1,14 @@
 """Input that tries a core: what it is for, and everything that it is not for."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from ..model.arrays import Floats, Ints
-from ..model.signals.converter import digitise
+from ..model.cores.design import Design, Results
+from ..model.signals.converter import TLAST, Converter, port_words
 from ..model.signals.tones import draw_tones
 from ..model.spec import Spec
 
@@ -14,25 +16,27 @@ Kind = Callable[[Spec, Generator, int, int], Floats]
 
 
 def _within_the_spec(spec: Spec, rng: Generator, count: int, length: int) -> Floats:
-    return draw_tones(spec.signal, rng, count).waveform(rng, length)
+    oversampling = spec.input.transfers_per_sample
+    return draw_tones(spec.signal, rng, count).waveform(rng, length // oversampling, oversampling)
 
 
-def _cosines(rng: Generator, frequency: Floats, length: int) -> Floats:
-    turns = np.outer(frequency, np.arange(length)) + rng.random((len(frequency), 1))
+def _cosines(spec: Spec, rng: Generator, frequency: Floats, length: int) -> Floats:
+    time = np.arange(length) / spec.input.transfers_per_sample
+    turns = np.outer(frequency, time) + rng.random((len(frequency), 1))
     return np.cos(2 * np.pi * turns)
 
 
 def _any_tone(spec: Spec, rng: Generator, count: int, length: int) -> Floats:
     level = 10 ** rng.uniform(-3, 0.5, (count, 1))
     offset = rng.uniform(-1, 1, (count, 1)) ** 5
-    return level * _cosines(rng, rng.uniform(0, 0.5, count), length) + offset
+    return level * _cosines(spec, rng, rng.uniform(0, 0.5, count), length) + offset
 
 
 def _squares(spec: Spec, rng: Generator, count: int, length: int) -> Floats:
     """A full-scale square wave puts more into its frequency than any other input can."""
     in_band = rng.uniform(*spec.signal.relative_band, count)
     frequency = np.where(rng.random(count) < 0.5, in_band, rng.integers(0, 33, count) / 64)
-    return np.sign(_cosines(rng, frequency, length))
+    return np.sign(_cosines(spec, rng, frequency, length))
 
 
 def _noise(spec: Spec, rng: Generator, count: int, length: int) -> Floats:
@@ -58,11 +62,39 @@ KINDS: tuple[Kind, ...] = (
 )
 
 
-def mixed_samples(spec: Spec, rng: Generator, results: int, samples_per_result: int) -> Ints:
-    """Samples for `results` results. Each has one kind of input, and the kinds take turns."""
-    waves = np.empty((results, samples_per_result))
+class Stimulus(NamedTuple):
+    words: Ints
+    """For the input port, with junk in the bits that do not count."""
+    expected: Results
+
+
+def mixed_stimulus(
+    spec: Spec, design: Design, rng: Generator, results: int, ragged: bool = True
+) -> Stimulus:
+    """Each result has one kind of input. With `ragged`, some packets are short and some long."""
+    rows = _mixed_samples(spec, rng, results, design.samples_per_result)
+    if not spec.input.packets:
+        words = port_words(spec.input, rows.ravel(), junk=rng)
+        if spec.input.format == "ternary":
+            # The code for -2 must count as -1.
+            words ^= (rows.ravel() < 0) & (rng.random(rows.size) < 0.1)
+        return Stimulus(words, design.results(rows.ravel()))
+    exact = design.samples_per_result
+    lengths = [1, exact - 1, exact + 1, *rng.integers(1, 2 * exact, 3), *[exact] * 4]
+    packets = [np.resize(row, rng.choice(lengths)) if ragged else row for row in rows]
+    words = port_words(spec.input, np.concatenate(packets), junk=rng)
+    words[np.cumsum([len(packet) for packet in packets]) - 1] |= TLAST
+    return Stimulus(words, design.packet_results(packets))
+
+
+def _mixed_samples(spec: Spec, rng: Generator, count: int, length: int) -> Ints:
+    samples = np.empty((count, length), np.int64)
     first = int(rng.integers(len(KINDS)))
-    for turn in range(min(len(KINDS), results)):
-        rows = waves[turn :: len(KINDS)]
-        rows[:] = KINDS[(first + turn) % len(KINDS)](spec, rng, *rows.shape)
-    return digitise(spec.input, waves.ravel())
+    for turn in range(min(len(KINDS), count)):
+        rows, kind = samples[turn :: len(KINDS)], KINDS[(first + turn) % len(KINDS)]
+        waves = kind(spec, rng, *rows.shape)
+        if kind is _rails and spec.input.is_stream:
+            rows[:] = waves
+        else:
+            rows[:] = Converter(spec).convert(waves.ravel()).reshape(rows.shape)
+    return samples

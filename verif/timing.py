@@ -1,19 +1,17 @@
 """Measuring a core's rates and latency on its Verilog. No core's timing depends on its data."""
 
-import numpy as np
-
 from ..model.built import Timing
+from ..model.cores.design import Design
+from .equality import check_in_volume
 from .harness import Harness
 
 
-def measure_timing(harness: Harness, slack: int) -> Timing:
+def measure_timing(harness: Harness, design: Design, slack: int) -> Timing:
     """`slack` is how many input transfers the core has room for while it is busy."""
-    length = harness.samples_per_result
-    results = 3
+    length, results = design.samples_per_result, 3
     while True:
-        # The last result is not counted: with no input behind it, the queue runs dry.
-        trace = harness.trace(np.zeros((results + 1) * length, np.int64))
-        latencies = (trace.result_clocks - trace.input_clocks[length - 1 :: length])[:-1]
+        trace = check_in_volume(harness, design, results, ragged=False)
+        latencies = trace.result_clocks - trace.input_clocks[length - 1 :: length]
         # Latency grows until the queue is full.
         if latencies[-1] == latencies[-2]:
             break
@@ -22,7 +20,7 @@ def measure_timing(harness: Harness, slack: int) -> Timing:
     # If no run of `slack` inputs is served more slowly than it arrives, the room never runs out.
     slowest_run = int((taken[slack:] - taken[:-slack]).max())
     return Timing(
-        cycles_per_result=int(trace.result_clocks[-2] - trace.result_clocks[-3]),
+        cycles_per_result=int(trace.result_clocks[-1] - trace.result_clocks[-2]),
         cycles_per_sample=-(-slowest_run // slack),
         latency_cycles=int(latencies.max()),
     )

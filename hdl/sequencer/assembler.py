@@ -59,10 +59,14 @@ class Assembler:
 
     def table(self, values: Sequence[int], span: Span | None = None) -> Cell:
         low, high = span or (min(values), max(values))
-        cell = Cell(len(self._memory), low, high, in_array=len(values) > 1)
+        cell = Cell(len(self._memory), 0, 0, in_array=len(values) > 1)
         self._memory.extend(values)
-        self._word_bits = max(self._word_bits, signed_bits(*cell.span))
-        return cell
+        return self.declare(cell, low, high)
+
+    def declare(self, cell: Cell, low: int, high: int) -> Cell:
+        """The same word, known now to hold values from `low` to `high`."""
+        self._word_bits = max(self._word_bits, signed_bits(low, high))
+        return replace(cell, low=low, high=high)
 
     def variable(self, low: int, high: int, length: int = 1) -> Cell:
         return self.table([0] * length, (low, high))
@@ -186,7 +190,7 @@ class Assembler:
 
     def flag_if_negative(self, flags: int) -> "Assembler":
         self._settle()
-        self._steps.append(Step(Op.FLAG_IF_NEGATIVE, flags))
+        self._steps.append(Step(Op.FLAG_IF_NEGATIVE, int(flags)))
         return self
 
     def finish(self, result_shift: int) -> Program:

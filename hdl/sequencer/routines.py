@@ -1,14 +1,13 @@
 """Arithmetic built from the sequencer's steps. Each leaves its answer in the accumulator."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 
 from ...model.arrays import signed_digits
+from ...model.cores.parts import Cordic
 from .assembler import Assembler, Cell, Operand
 
 Plane = list[tuple[int, Cell]]
-CORDIC_GAIN = 1.647
 
 
 def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0) -> Assembler:
@@ -39,10 +38,12 @@ def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0
 
 def _sum_by_doubling(p: Assembler, planes: list[Plane]) -> Cell:
     _add_plane(p, planes[0], fresh=True)
+    total = p.keep()
     for plane in planes[1:]:
-        p.add(p.keep())
-        _add_plane(p, plane, fresh=False)
-    return p.keep()
+        _add_plane(p, [(1, total), *plane], fresh=False)
+        total = p.declare(total, *p.span)
+        p.store(total)
+    return total
 
 
 def _add_plane(p: Assembler, plane: Plane, fresh: bool) -> None:
@@ -71,7 +72,7 @@ def at_least(p: Assembler, limit: int) -> Assembler:
     return p.subtract(limit).rectify().add(limit) if limit else p.rectify()
 
 
-def proper_fraction(p: Assembler, numerator: Cell, denominator: Cell, bits: int) -> Assembler:
+def proper_fraction(p: Assembler, numerator: Operand, denominator: Cell, bits: int) -> Assembler:
     """As the model's function of the same name, by restoring division."""
     remainder = p.variable(0, 2 * denominator.high)
     quotient = p.variable(0, (1 << bits) - 1)
@@ -87,16 +88,50 @@ def proper_fraction(p: Assembler, numerator: Cell, denominator: Cell, bits: int)
     return p.load(quotient)
 
 
-def cordic_magnitude(p: Assembler, real: Cell, imaginary: Cell, steps: int, radius: int) -> Cell:
-    """As the model's function of the same name, for a vector no longer than `radius`."""
-    # Each step's rounding adds under 2 to the vector's length.
-    limit = math.ceil(CORDIC_GAIN * (radius + 2 * steps))
-    along, across, size = p.variable(0, limit), p.variable(-limit, limit), p.variable(0, limit)
+def polar(p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int) -> list[Cell]:
+    """As `Cordic.polar`, for a vector no longer than `radius`. Without angles, only the length."""
+    limit, half_turn = cordic.limit(radius), 1 << cordic.phase_bits >> 1
+    along, size = p.variable(0, limit), p.variable(0, 2 * limit)
+    across, angle = p.variable(-2 * limit, 2 * limit), p.variable(-half_turn, half_turn)
+
+    def turn(source: Cell, by: Operand | None, is_last: bool) -> None:
+        p.load(source).fold().store(size)
+        if not is_last:
+            p.subtract(along).subtract(along).add(size).known_within(*across.span)
+            (p.unfold() if cordic.angles else p).store(across)
+        if by is not None:
+            p.load(by).unfold().add(angle).store(angle)
+
     p.load(real).magnitude().store(along)
-    for step in range(steps):
-        p.load(across if step else imaginary).magnitude().store(size)
-        if step < steps - 1:
-            p.load(along).halve(step).complement().add(size).add(1).store(across)
-            p.load(size)
-        p.halve(step).add(along).store(along)
-    return along
+    if cordic.angles:
+        p.load(-half_turn // 2).store(angle)
+    for step in range(cordic.growing_steps):
+        by = cordic.angles[step] if cordic.angles else None
+        turn(across if step else imaginary, by, is_last=step == cordic.steps - 1)
+        p.load(size).halve(2 * step).add(along).store(along)
+    if rest := cordic.angles[cordic.growing_steps :]:
+        table, pointer = p.table(rest), p.variable(0, 0)
+        with p.repeat(len(rest)) as counter:
+            p.load(counter).add(table.address + len(rest)).store(p.declare(pointer, *p.span))
+            turn(across, table.via(pointer), is_last=False)
+    if not cordic.angles:
+        return [along]
+    p.load(real).fold().load(angle).unfold().store(angle)
+    return [along, angle]
+
+
+class Total:
+    """A sum, at most `count` times its terms' span. It is cleared where it is made."""
+
+    def __init__(self, p: Assembler, count: int) -> None:
+        self._p, self._count = p, count
+        self.cell = p.variable(0, 0)
+        p.load(0).store(self.cell)
+
+    def add(self) -> Assembler:
+        """Add the accumulator's value, and leave the sum there."""
+        p, count = self._p, self._count
+        low, high = min(p.span[0], 0), max(p.span[1], 0)
+        p.add(p.declare(self.cell, (count - 1) * low, (count - 1) * high))
+        self.cell = p.declare(self.cell, *p.span)
+        return p.store(self.cell)

@@ -5,17 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Ints, fold, shift_left, with_sign_of
-from .parts import Estimator, cordic_magnitude, proper_fraction
+from ..arrays import Ints, fold, with_sign_of
+from .parts import Cordic, Estimator, Look, proper_fraction, times_fraction
 
 Taps = tuple[int, int, int]
 
 
 class Fft(Estimator):
     method: Literal["fft"] = "fft"
-    input_bits: int
-    word_bits: int
-    """Samples are scaled to this width. Each stage halves, so the spectrum is the DFT over N."""
+    sample_limit: int
+    """No sample is larger. Each stage halves, so the spectrum is the DFT over N."""
     twiddle_bits: int
     cosines: tuple[int, ...]
     """A quarter wave, both ends included, in units of 2**-twiddle_bits."""
@@ -23,12 +22,18 @@ class Fft(Estimator):
     dc_removal: Literal["none", "mean", "windowed mean"]
     bins: tuple[int, int]
     """The first and last bin that may be the peak. Never DC or Nyquist."""
-    cordic_steps: int
+    magnitudes: Cordic
+    phases: Cordic | None
     interpolation: Literal["barycentric", "quadratic", "peak"]
 
     @property
-    def sample_shift(self) -> int:
-        return self.word_bits - self.input_bits
+    def phase_bits(self) -> int:
+        return self.phases.phase_bits if self.phases else 0
+
+    @property
+    def twice_centre(self) -> int:
+        """Twice the index about which the window is symmetric."""
+        return self.frame if self.window == "hann" else self.frame - 1
 
     @property
     def stages(self) -> int:
@@ -51,7 +56,7 @@ class Fft(Estimator):
     def spectrum_limit(self) -> int:
         """No bin of any stage is longer, turned or not, whatever the input."""
         twiddle_gain = 1 + 2.0**-self.twiddle_bits
-        limit = float(1 << (self.word_bits - 1))
+        limit = float(self.sample_limit)
         for _ in range(self.stages):
             limit = limit * (1 + twiddle_gain) / 2 + 1.5
         return math.ceil(limit * twiddle_gain + 1.5)
@@ -60,7 +65,7 @@ class Fft(Estimator):
         """Bins 0 to N/2 of each frame, real and imaginary."""
         cosines = np.array(self.cosines)
         # Axes: frame, decimated subsequence, bin.
-        real = shift_left(frames, self.sample_shift)[:, :, None]
+        real = frames[:, :, None]
         imag = np.zeros_like(real)
         for stage in range(self.stages):
             (even_re, odd_re), (even_im, odd_im) = np.split(real, 2, 1), np.split(imag, 2, 1)
@@ -75,7 +80,7 @@ class Fft(Estimator):
         return real[:, 0], imag[:, 0]
 
     def _times(self, values: Ints, factor: Ints) -> Ints:
-        return (values * factor + (1 << (self.twiddle_bits - 1))) >> self.twiddle_bits
+        return times_fraction(values, factor, self.twiddle_bits)
 
     def windowed_spectrum(self, frames: Ints) -> tuple[Ints, Ints]:
         real, imag = self.transform(frames)
@@ -87,16 +92,22 @@ class Fft(Estimator):
                 part[:, 1:-1] = (2 * part[:, 1:-1] - part[:, :-2] - part[:, 2:]) >> 2
         return real, imag
 
-    def estimate(self, frames: Ints) -> Ints:
+    def look(self, frames: Ints) -> Look:
         first, last = self.bins
         real, imag = (part[:, first - 1 : last + 2] for part in self.windowed_spectrum(frames))
-        magnitudes = cordic_magnitude(real, imag, self.cordic_steps)
+        magnitudes = self.magnitudes.polar(real, imag)[0]
         index = np.argmax(magnitudes[:, 1:-1], axis=1)
         peak = first + index
-        if self.interpolation == "peak":
-            return peak << self.fraction_bits
         around = np.take_along_axis(magnitudes, index[:, None] + np.arange(3), axis=1)
-        return (peak << self.fraction_bits) + self._offset(peak, around)
+        frequency, phase = peak << self.fraction_bits, np.zeros_like(peak)
+        if self.interpolation != "peak":
+            frequency += self._offset(peak, around)
+        if self.phases:
+            at_peak = np.arange(len(frames)), index + 1
+            # Taken at the window's centre, the phase is the same whichever bin is the peak.
+            to_centre = (peak * self.twice_centre << self.phase_bits) >> (self.stages + 1)
+            phase = self.phases.polar(real[at_peak], imag[at_peak])[1] + to_centre
+        return Look(frequency, around[:, 1], phase, np.zeros_like(peak))
 
     def _offset(self, peak: Ints, around: Ints) -> Ints:
         if self.window == "hann":

@@ -1,37 +1,48 @@
 """The table of methods: the one place where a method is registered."""
 
 import pkgutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ..errors import BadInput
-from ..spec import Spec
 from .fft import Fft
-from .fft_sizing import check_fft
 from .mlp import Mlp
-from .mlp_limits import check_mlp
 from .parts import Estimator
 
 
 @dataclass(frozen=True)
 class Method:
-    estimator: type[Estimator]
-    check: Callable[[Spec], None]
-    """Refuses, at once, a spec that the method cannot build."""
-    designer: str
-    """Makes the estimator for a spec. Named, not imported, since it may need torch."""
-    routine: str
-    """Writes the estimator's part of the core. Named, not imported, since it needs Amaranth."""
+    """Parts are named rather than imported, so that reading a core needs neither torch nor
+    Amaranth."""
 
-    def load(self, part: str) -> Any:
-        return pkgutil.resolve_name(f"hertzforge.{part}")
+    estimator: type[Estimator]
+    planner: str
+    """A `Planner`: which frames suit a spec."""
+    designer: str
+    """From a spec with its layout chosen, to a `Front` and the estimator."""
+    routine: str
+    """A `Routine`: the estimator's steps on the sequencer."""
 
 
 METHODS = {
-    "mlp": Method(Mlp, check_mlp, "model.training.designer:design_mlp", "hdl.mlp:estimate"),
-    "fft": Method(Fft, check_fft, "model.cores.fft_sizing:size_fft", "hdl.fft:estimate"),
+    "mlp": Method(
+        Mlp,
+        planner="model.planning.mlp:MlpPlanner",
+        designer="model.training.designer:design_mlp",
+        routine="hdl.programs.mlp:MlpRoutine",
+    ),
+    "fft": Method(
+        Fft,
+        planner="model.planning.fft:FftPlanner",
+        designer="model.planning.fft:design_fft",
+        routine="hdl.programs.fft:FftRoutine",
+    ),
 }
+"""Smaller cores first: of two that are equally good, the earlier is chosen."""
+
+
+def load(part: str) -> Any:
+    return pkgutil.resolve_name(f"hertzforge.{part}")
 
 
 def method_named(name: str) -> Method:

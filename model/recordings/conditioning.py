@@ -1,33 +1,75 @@
-"""From a recording's values to a core's samples: rate, scale and rounding."""
+"""From a recording's values to a core's samples: rate, offset, scale and conversion."""
 
 import logging
+import math
 from collections.abc import Iterator
 
 import numpy as np
-import soxr
 
 from ..arrays import Floats, Ints
 from ..errors import BadInput
-from ..signals.converter import digitise
+from ..signals.converter import Converter
 from ..spec import Spec
-from .recording import BLOCK, Options, Recording
+from .recording import Options, Recording
+from .resampling import resampled
 
 log = logging.getLogger(__name__)
 
-MOST_RESAMPLING = 1e5
+MOST_RESAMPLING = 1e6
+# No integer file has a full scale of so few counts, so a smaller --full-scale is a share.
+LEAST_COUNTS = 4
+# Levels this far outside the spec's still measure well.
+LEVEL_SLACK_DB = 1.5
 
 
 def core_samples(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
-    rate = options.rate or recording.rate
+    if recording.modulated:
+        return _as_captured(recording, options, spec)
+    rate = _rate(recording, options, spec)
+    offset, full_scale = _scale(recording, options, spec, rate)
+    if rate != spec.signal.sample_rate:
+        log.info("resampling from %.10g Hz to the core's %.10g Hz", rate, spec.input_rate)
+    values = ((block - offset) / full_scale for block in _finite(recording))
+    return _converted(
+        resampled(values, rate, spec.input_rate, spec.signal.band[1]), recording, full_scale, spec
+    )
+
+
+def _as_captured(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
+    fits = (
+        ("ternary",) if recording.modulated == "ternary" else ("ternary", "bitstream", "comparator")
+    )
+    if spec.input.format not in fits:
+        raise BadInput(
+            f"{recording.path} is a captured {recording.modulated} stream, and the core's input "
+            f"is {spec.input.format}"
+        )
+    if options.full_scale or not math.isclose(options.rate or spec.input_rate, spec.input_rate):
+        raise BadInput(
+            f"{recording.path} is a captured stream, which can be neither scaled nor resampled: "
+            f"it must be at the core's {spec.input_rate:.10g} Hz"
+        )
+    return (block.astype(np.int64) for block in recording.blocks())
+
+
+def _rate(recording: Recording, options: Options, spec: Spec) -> float:
+    rate, top = options.rate or recording.rate, spec.signal.band[1]
     if rate is None:
         raise BadInput(f"{recording.path} does not say its sample rate: give --rate")
-    full_scale = options.full_scale or recording.full_scale or 1.0
-    values: Iterator[Floats] = (block / full_scale for block in _finite(recording))
-    if rate != spec.input_rate:
-        _check_rate(recording, rate, spec)
-        log.info("resampling from %.10g Hz to the core's %.10g Hz", rate, spec.input_rate)
-        values = _resampled(values, rate, spec.input_rate)
-    return (digitise(spec.input, block) for block in values)
+    if recording.rate and not math.isclose(rate, recording.rate):
+        log.info("taking the rate as %.10g Hz, though the file says %.10g Hz", rate, recording.rate)
+    if rate <= 2 * top:
+        raise BadInput(
+            f"{recording.path} has a sample rate of {rate:.10g} Hz, too low to hold the core's "
+            f"band, which reaches {top:.10g} Hz. If that rate is wrong, give --rate"
+        )
+    if not 1 / MOST_RESAMPLING <= rate / spec.input_rate <= MOST_RESAMPLING:
+        raise BadInput(
+            f"{recording.path} is sampled at {rate:.10g} Hz and the core at "
+            f"{spec.input_rate:.10g} Hz: they may differ by at most {MOST_RESAMPLING:g} times"
+        )
+    same = math.isclose(rate, spec.signal.sample_rate, rel_tol=1e-11)
+    return spec.signal.sample_rate if same else rate
 
 
 def _finite(recording: Recording) -> Iterator[Floats]:
@@ -40,24 +82,78 @@ def _finite(recording: Recording) -> Iterator[Floats]:
         yield block
 
 
-def _check_rate(recording: Recording, rate: float, spec: Spec) -> None:
-    top = spec.signal.band[1]
-    if rate <= 2 * top:
-        raise BadInput(
-            f"{recording.path} is sampled at {rate:.10g} Hz, too slowly to hold the core's band, "
-            f"which reaches {top:.10g} Hz"
-        )
-    if not 1 / MOST_RESAMPLING <= rate / spec.input_rate <= MOST_RESAMPLING:
-        raise BadInput(
-            f"{recording.path} is sampled at {rate:.10g} Hz and the core at "
-            f"{spec.input_rate:.10g} Hz: they may differ by at most {MOST_RESAMPLING:g} times"
-        )
+def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> tuple[float, float]:
+    """The file's values that become the core's zero and its full scale."""
+    given, own = options.full_scale, recording.full_scale
+    if own is not None:
+        if given and given < LEAST_COUNTS < own:
+            log.info("--full-scale %g is taken as a share: %g counts", given, given * own)
+            return 0, given * own
+        return 0, given or own
+    mean = math.fsum(block.sum() for block in _finite(recording)) / max(recording.length, 1)
+    if given:
+        if abs(mean) / given <= spec.signal.dc + 0.05:
+            return 0, given
+        log.info("centring on the mean, %.6g", mean)
+        return mean, given
+    level, core_rate = _Level(spec, spec.signal.sample_rate), spec.signal.sample_rate
+    centred = (block - mean for block in recording.blocks())
+    for block in resampled(centred, rate, core_rate, spec.signal.band[1]):
+        level.watch(block)
+    # What rounding leaves of a constant is not a signal to magnify.
+    is_flat = level.strongest() <= 1e-12 * abs(mean)
+    full_scale = 1.0 if is_flat else level.strongest() / _best_amplitude(spec)
+    log.info(
+        "the values have no full scale of their own: centred on %.6g and scaled so that %.6g "
+        "from there is full scale",
+        *(mean, full_scale),
+    )
+    return mean, full_scale
 
 
-def _resampled(blocks: Iterator[Floats], rate: float, target: float) -> Iterator[Floats]:
-    resampler = soxr.ResampleStream(rate, target, 1, dtype="float64", quality="VHQ")
-    piece = max(int(BLOCK * min(rate / target, 1)), 1)
+def _best_amplitude(spec: Spec) -> float:
+    quiet, loud = spec.signal.level_dbfs
+    return 10 ** (max(loud - 3, (quiet + loud) / 2) / 20)
+
+
+def _converted(
+    blocks: Iterator[Floats], recording: Recording, full_scale: float, spec: Spec
+) -> Iterator[Ints]:
+    converter, level = Converter(spec), _Level(spec, spec.input_rate)
     for block in blocks:
-        for start in range(0, len(block), piece):
-            yield resampler.resample_chunk(block[start : start + piece])
-    yield resampler.resample_chunk(np.zeros(0), last=True)
+        level.watch(block)
+        yield converter.convert(block)
+    quiet, loud = spec.signal.level_dbfs
+    if level.strongest() < 1e-9:
+        return
+    dbfs = 20 * math.log10(level.strongest())
+    if not quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
+        fitting = full_scale * level.strongest() / _best_amplitude(spec)
+        if fitting < LEAST_COUNTS < (recording.full_scale or 0):
+            fitting /= recording.full_scale or 1
+        log.warning(
+            "the recording is at %.1f dBFS, outside the spec's %g to %g: try --full-scale %.6g",
+            *(dbfs, quiet, loud, fitting),
+        )
+
+
+class _Level:
+    """The amplitude of a tone as strong as the strongest stretch, so that pauses do not count."""
+
+    def __init__(self, spec: Spec, rate: float) -> None:
+        stretch = max(20 / spec.signal.band[0], 500 / spec.signal.sample_rate)
+        self._length = min(round(stretch * rate), 1 << 21)
+        self._rest = np.zeros(0)
+        self._power: float | None = None
+
+    def watch(self, block: Floats) -> None:
+        values = np.concatenate([self._rest, block])
+        whole = len(values) // self._length * self._length
+        if whole:
+            power = values[:whole].reshape(-1, self._length).var(axis=1).max()
+            self._power = max(self._power or 0, float(power))
+        self._rest = values[whole:]
+
+    def strongest(self) -> float:
+        counts = len(self._rest) > (0 if self._power is None else self._length // 4)
+        return math.sqrt(2 * max(self._power or 0, float(self._rest.var()) if counts else 0))

@@ -1,12 +1,16 @@
 """What every reader is told, and what it gives back."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from ..arrays import Floats
 from ..errors import BadInput
+
+log = logging.getLogger(__name__)
 
 BLOCK = 1 << 16
 
@@ -33,7 +37,10 @@ class Options:
         asked = str(self.channel).strip().casefold()
         for candidates in ([name.casefold() for name in names], list(map(str, range(len(names))))):
             if asked in candidates:
-                return candidates.index(asked)
+                index = candidates.index(asked)
+                if names[index] and names[index].casefold() != asked:
+                    log.info("reading channel %d, %s", index, names[index])
+                return index
         raise BadInput(f"{path} has no channel {self.channel}: choose --channel from {listed}")
 
 
@@ -48,3 +55,5 @@ class Recording:
     """Reads the values from the start, each time that it is called."""
     full_scale: float | None
     """None for values, such as volts, that have none of their own."""
+    modulated: Literal["bitstream", "ternary"] | None = None
+    """Set for a captured sigma-delta stream, which goes to the core as it is."""

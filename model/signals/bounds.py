@@ -12,3 +12,8 @@ def cramer_rao(snr_db: float, samples: float) -> float:
 def band_centre_error(band: tuple[float, float]) -> float:
     """The RMS error of always answering the band's centre, in the band's unit."""
     return (band[1] - band[0]) / math.sqrt(12)
+
+
+def samples_for_error(snr_db: float, error: float) -> int:
+    """Enough samples for the bound to fall to `error` cycles per sample."""
+    return math.ceil((12 / (10 ** (snr_db / 10) * (2 * math.pi * error) ** 2)) ** (1 / 3) + 0.5)

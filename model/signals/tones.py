@@ -1,14 +1,19 @@
 """Seeded tones of unknown phase within a spec's ranges."""
 
 import enum
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats
 from ..spec import Signal
 
 HARMONICS = (2, 3, 4, 5)
+SINC_TAPS = 32
+BATCH_SAMPLES = 1 << 20
 
 
 class Purpose(enum.IntEnum):
@@ -35,18 +40,57 @@ class Tones:
     harmonics: Floats
     """Amplitudes of harmonics 2 to 5, relative to the tone."""
 
-    def waveform(self, rng: np.random.Generator, length: int) -> Floats:
-        """`length` noisy samples of each tone, at a fresh random phase."""
-        count = len(self.frequency)
-        angle = 2 * np.pi * np.outer(self.frequency, np.arange(length))
-        wave = np.cos(angle + rng.uniform(0, 2 * np.pi, (count, 1)))
-        for order, strength in zip(HARMONICS, self.harmonics.T, strict=True):
-            if strength.any():
-                phase = rng.uniform(0, 2 * np.pi, (count, 1))
-                wave += strength[:, None] * np.cos(order * angle + phase)
+    def __getitem__(self, rows: slice) -> "Tones":
+        return Tones(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.frequency)
+
+    def batches(self, length: int) -> Iterator["Tones"]:
+        """As many tones at a time as keep waveforms of `length` small in memory."""
+        rows = max(BATCH_SAMPLES // length, 1)
+        return (self[start : start + rows] for start in range(0, len(self), rows))
+
+    def waveform(self, rng: np.random.Generator, length: int, oversampling: int = 1) -> Floats:
+        """`length` noisy samples of each tone at a fresh random phase, perhaps oversampled.
+
+        Oversampled noise has the same power, and stays below half the sample rate.
+        """
+        strengths = np.column_stack([np.ones(len(self)), self.harmonics])
+        present = strengths.any(axis=0)
+        speeds = np.outer(self.frequency / oversampling, np.array([1, *HARMONICS])[present])
+        wave = _sum_of_cosines(rng, speeds, strengths[:, present], length * oversampling)
         sigma = np.sqrt(0.5 * 10 ** (-self.snr_db / 10))
-        wave += sigma[:, None] * rng.standard_normal((count, length))
-        return self.amplitude[:, None] * wave + self.dc[:, None]
+        wave += sigma[:, None] * _noise(rng, len(self), length, oversampling)
+        wave *= self.amplitude[:, None]
+        wave += self.dc[:, None]
+        return wave
+
+
+def _sum_of_cosines(
+    rng: np.random.Generator, frequencies: Floats, strengths: Floats, length: int
+) -> Floats:
+    """By the angle-sum identity, a long wave is a matrix product of two short ones."""
+    side = math.isqrt(length - 1) + 1
+    speeds = 2 * np.pi * frequencies
+    starts = speeds[:, None] * (side * np.arange(side))[:, None]
+    starts += rng.uniform(0, 2 * np.pi, speeds.shape)[:, None]
+    steps = speeds[:, :, None] * np.arange(side)
+    coarse = np.concatenate([np.cos(starts), -np.sin(starts)], 2) * np.tile(strengths, 2)[:, None]
+    fine = np.concatenate([np.cos(steps), np.sin(steps)], 1)
+    return (coarse @ fine).reshape(len(frequencies), -1)[:, :length].copy()
+
+
+def _noise(rng: np.random.Generator, count: int, length: int, oversampling: int) -> Floats:
+    if oversampling == 1:
+        return rng.standard_normal((count, length))
+    lags = (
+        np.arange(SINC_TAPS)[:, None] - SINC_TAPS // 2 + 1 - np.arange(oversampling) / oversampling
+    )
+    kernel = np.sinc(lags) * np.cos(np.pi * lags / SINC_TAPS) ** 2
+    white = rng.standard_normal((count, length + SINC_TAPS - 1))
+    windows = sliding_window_view(white, SINC_TAPS, axis=1).reshape(-1, SINC_TAPS)
+    return (windows @ kernel).reshape(count, -1)
 
 
 def draw_tones(signal: Signal, rng: np.random.Generator, count: int) -> Tones:

@@ -53,6 +53,10 @@ Pair, Range, Ordered = (
 )
 
 MIN_RELATIVE_BAND = 1e-6
+MAX_DECIMATION = 4096
+MAX_FRAMES = 4096
+# A second-order modulator overloads well below full scale.
+STREAM_LEVELS = (-30.0, -6.0)
 
 
 class Section(BaseModel):
@@ -106,24 +110,40 @@ class Signal(Section):
 
 
 class Input(Section):
-    format: Literal["pcm"] = "pcm"
+    format: Literal["pcm", "bitstream", "ternary", "comparator"] = "pcm"
     bits: Annotated[int, _whole(2, 24)] = 12
     encoding: Literal["signed", "offset"] = "signed"
     packets: StrictBool = False
     oversampling: Annotated[int, _whole(8, 256)] = 64
+    modulator_order: Annotated[int, _whole(1, 2)] = 2
     clock_hz: Positive | None = None
+    resistor_ohms: Positive | None = None
+    capacitor_farads: Annotated[float, _number(ge=1e-13, le=1)] | None = None
 
-    @field_validator("packets")
-    @classmethod
-    def _continuous(cls, value: bool) -> bool:
-        if value:
-            raise ValueError("only false is supported")
-        return value
+    @model_validator(mode="after")
+    def _keys_suit_the_format(self) -> Self:
+        if self.packets and self.is_stream:
+            raise ValueError(f"input.packets = true needs format = 'pcm', not {self.format!r}")
+        if self.format == "comparator" and self.clock_hz is None:
+            raise ValueError("input.format = 'comparator' needs input.clock_hz")
+        return self
+
+    @property
+    def is_stream(self) -> bool:
+        return self.format != "pcm"
+
+    @property
+    def transfers_per_sample(self) -> int:
+        return self.oversampling if self.is_stream else 1
+
+    @property
+    def used_bits(self) -> int:
+        return {"pcm": self.bits, "ternary": 2}.get(self.format, 1)
 
     @property
     def width(self) -> int:
-        """Bits in `s_axis_tdata`."""
-        return 8 * math.ceil(self.bits / 8)
+        """Bits in `s_axis_tdata`, or in `sense`."""
+        return 1 if self.format == "comparator" else 8 * math.ceil(self.used_bits / 8)
 
 
 class Goal(Section):
@@ -133,16 +153,16 @@ class Goal(Section):
 
 class Core(Section):
     method: Annotated[str, Field(strict=True)] | None = None
-    decimation: Annotated[int, _whole(1, 1)] | None = None
+    decimation: Annotated[int, _whole(1, MAX_DECIMATION)] | None = None
     frame: Annotated[int, _whole(4, 1024)] | None = None
-    frames: Annotated[int, _whole(1, 1)] | None = None
+    frames: Annotated[int, _whole(1, MAX_FRAMES)] | None = None
     hidden: Annotated[tuple[Units, Units], Pair] | None = None
     weight_bits: Annotated[int, _whole(2, 16)] | None = None
     activation_bits: Annotated[int, _whole(3, 16)] | None = None
     combine: Literal["coherent", "mean"] = "coherent"
     optimize: Literal["area"] = "area"
     dsp: StrictBool = False
-    weights: Literal["multibit"] = "multibit"
+    weights: Literal["multibit", "ternary", "binary"] = "multibit"
     window: Literal["hann", "none"] = "hann"
     interpolation: Literal["barycentric", "quadratic", "peak"] = "barycentric"
 
@@ -155,6 +175,18 @@ class Spec(Section):
     goal: Goal = Goal()
     core: Core = Core()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_formats_levels(cls, table: Any) -> Any:
+        signal, port = table.get("signal"), table.get("input")
+        if (
+            isinstance(signal, dict)
+            and isinstance(port, dict)
+            and port.get("format", "pcm") != "pcm"
+        ):
+            return {**table, "signal": {"level_dbfs": STREAM_LEVELS, **signal}}
+        return table
+
     @field_validator("name")
     @classmethod
     def _legal(cls, name: str) -> str:
@@ -165,7 +197,7 @@ class Spec(Section):
     @model_validator(mode="after")
     def _input_can_carry_the_signal(self) -> Self:
         one_step_dbfs = -20 * math.log10(2) * (self.input.bits - 1)
-        if self.signal.level_dbfs[0] < one_step_dbfs:
+        if not self.input.is_stream and self.signal.level_dbfs[0] < one_step_dbfs:
             raise ValueError(
                 f"signal.level_dbfs starts at {self.signal.level_dbfs[0]:g}: below one step of "
                 f"input.bits = {self.input.bits}, which is {one_step_dbfs:.1f} dBFS"
@@ -175,12 +207,24 @@ class Spec(Section):
                 f"input.clock_hz = {self.input.clock_hz:.10g}: must be at least the input's "
                 f"rate, {self.input_rate:.10g} Hz"
             )
+        if self.input.format == "comparator":
+            whole = self.clocks_per_input * self.input_rate
+            if not math.isclose(self.input.clock_hz or 0, whole, rel_tol=1e-9):
+                raise ValueError(
+                    f"input.clock_hz = {self.input.clock_hz:.10g}: must be a whole multiple of "
+                    f"the loop's rate, {self.input_rate:.10g} Hz, such as {whole:.10g}"
+                )
         return self
 
     @property
     def input_rate(self) -> float:
         """Input transfers a second."""
-        return self.signal.sample_rate
+        return self.signal.sample_rate * self.input.transfers_per_sample
+
+    @property
+    def clocks_per_input(self) -> int:
+        """How often a comparator loop decides."""
+        return round((self.input.clock_hz or self.input_rate) / self.input_rate)
 
     def with_core(self, **choices: Any) -> "Spec":
         return self.model_copy(update={"core": self.core.model_copy(update=choices)})

@@ -18,23 +18,29 @@ class Problem:
     network: Network
     inputs: Tensor
     targets: Tensor
+    open_side: Tensor
+    """+1 where any output above the target is as good, -1 where any below is, else 0."""
     weights: Tensor
     decay: Tensor
+    harmless: float = 0.0
+    """Added to every error, where a smaller one would gain nothing."""
 
     def part(self, examples: slice) -> "Problem":
         return replace(
             self,
             inputs=self.inputs[examples],
             targets=self.targets[examples],
+            open_side=self.open_side[examples],
             weights=self.weights[examples],
         )
 
     def residuals(self, outputs: Tensor) -> Tensor:
-        return self.weights * (outputs - self.targets)
+        misses = outputs - self.targets
+        return self.weights * misses * (misses * self.open_side <= 0)
 
     def error(self, rows: Tensor) -> Tensor:
         outputs = self.network.activations(rows, self.inputs)[-1][:, 0]
-        return self.residuals(outputs).square().mean(1)
+        return self.residuals(outputs).square().mean(1) + self.harmless
 
     def loss(self, rows: Tensor) -> Tensor:
         return self.error(rows) + rows.square() @ self.decay

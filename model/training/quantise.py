@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ..cores.mlp import Layer
@@ -14,12 +13,15 @@ from .rounding import Partial, round_to_grid
 # What each choice may add to the mean squared error, as a share of it.
 WEIGHTS_COST = 0.012
 TABLE_STEP_COST = 0.03
-TABLE_END_COST = 0.003
+TABLE_END_COST = 0.006
 ACTIVATION_COST = 0.01
 RESULT_COST = 0.005
 
 MOST_WEIGHT_BITS = 16
 MOST_TABLE_ENTRIES = 2000
+# With the variables, this many entries fill two iCE40 block RAMs. More must earn their place.
+USUAL_TABLE_ENTRIES = 400
+LONG_TABLE_COST = 0.12
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Scales:
     centre: float
     half_width: float
     """The frequency is centre + half_width * output, in cycles per sample."""
+    gain_control: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,17 @@ class Quantised:
 
 def quantise(
     problem: Problem,
-    row: Tensor,
+    state: Partial,
     scales: Scales,
     weight_bits: int | None,
     activation_bits: int | None,
 ) -> Quantised:
-    sum_fraction, activation_fraction, result_bits = _fractions(problem, row, scales)
+    sum_fraction, activation_fraction, result_bits = _fractions(problem, state.row, scales)
     if activation_bits is not None:
         activation_fraction = activation_bits - 1
         sum_fraction = min(sum_fraction, activation_fraction + 1)
-    state = Partial(row, torch.ones_like(row[0], dtype=torch.bool))
     stages = (
-        _Stage(0, scales.input_fraction, sum_fraction),
+        _Stage(0, scales.input_fraction, sum_fraction, rounded=scales.gain_control),
         _Stage(1, activation_fraction, sum_fraction),
         _Stage(2, activation_fraction, result_bits, scales.half_width, scales.centre),
     )
@@ -88,9 +90,10 @@ def _fractions(problem: Problem, row: Tensor, scales: Scales) -> tuple[int, int,
         wanted = 0.5 * math.log2(max(gain / (12 * cost * error), 1))
         return min(max(math.ceil(wanted), least), most)
 
-    longest = int(math.log2(MOST_TABLE_ENTRIES / _table_end(problem, row)))
+    end, of_table = _table_end(problem, row), float(of_sums[0].trace() + of_sums[1].trace())
+    usual, longest = (int(math.log2(n / end)) for n in (USUAL_TABLE_ENTRIES, MOST_TABLE_ENTRIES))
     return (
-        bits(float(of_sums[0].trace() + of_sums[1].trace()), TABLE_STEP_COST, 2, longest),
+        max(bits(of_table, TABLE_STEP_COST, 2, usual), bits(of_table, LONG_TABLE_COST, 2, longest)),
         bits(of_activations, ACTIVATION_COST, 3, 15),
         bits(float(of_sums[2]) / scales.half_width**2, RESULT_COST, 8, 32),
     )
@@ -98,7 +101,7 @@ def _fractions(problem: Problem, row: Tensor, scales: Scales) -> tuple[int, int,
 
 def _table_end(problem: Problem, row: Tensor) -> float:
     """The least sum beyond which tanh may as well be constant."""
-    allowed = float(problem.error(row)) * (1 + TABLE_END_COST)
+    allowed = float(problem.error(row)) * (1 + TABLE_END_COST) - problem.harmless
     *hidden, (output, bias) = problem.network.layers(row)
     for end in np.arange(1, 6, 0.125):
         values = problem.inputs
@@ -118,6 +121,8 @@ class _Stage:
     output_fraction: int
     gain: float = 1.0
     origin: float = 0.0
+    rounded: bool = False
+    """Whether the sum is rounded to the nearest on its way, rather than down."""
 
     def quantise(self, problem: Problem, state: Partial, bits: int | None) -> tuple[Partial, Layer]:
         weight_place, bias_place = problem.network.places[self.depth]
@@ -128,7 +133,7 @@ class _Stage:
 
         # What an integer bias of 0 amounts to. Flooring loses about half a step, and the
         # integers around the tanh table stand for themselves plus a half.
-        idle = weights.new_full((units,), -0.5 + 0.5 * 2.0 ** -max(shift, 0))
+        idle = weights.new_full((units,), 0 if self.rounded else 0.5 * 2.0 ** -max(shift, 0) - 0.5)
         if self.depth < 2:
             idle += 0.5
         if self.depth > 0:

@@ -1,5 +1,6 @@
 """Putting parameters on a grid, while those still free make up for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -15,6 +16,10 @@ class Partial:
     row: Tensor
     free: Tensor
 
+    @classmethod
+    def all_free(cls, row: Tensor) -> "Partial":
+        return cls(row, torch.ones_like(row[0], dtype=torch.bool))
+
 
 def round_to_grid(
     problem: Problem,
@@ -23,20 +28,32 @@ def round_to_grid(
     step: float,
     *,
     limit: float = torch.inf,
-    offset: Tensor | None = None,
+    offset: Tensor | float = 0.0,
     batches: int = 2,
 ) -> Partial:
-    """Fix the parameters in `place` at offset + n * step, with |n| at most `limit`.
+    """Fix the parameters in `place` at offset + n * step, with |n| at most `limit`."""
 
-    After each rounding the free parameters move to where the loss's quadratic model is least.
-    Between batches they are trained, since that model only holds nearby.
+    def nearest(values: Tensor) -> Tensor:
+        return offset + ((values - offset) / step).round().clamp(-limit, limit) * step
+
+    return fix_gradually(problem, start, place, nearest, batches)
+
+
+def fix_gradually(
+    problem: Problem,
+    start: Partial,
+    place: slice,
+    nearest: Callable[[Tensor], Tensor],
+    batches: int,
+) -> Partial:
+    """Fix the parameters in `place`, one by one, at the allowed values that `nearest` gives.
+
+    After each, the free parameters move to where the loss's quadratic model is least. Between
+    batches they are trained, since that model only holds nearby.
     """
     row, free = start.row.clone(), start.free.clone()
-    origin = torch.zeros_like(row[0])
-    if offset is not None:
-        origin[place] = offset
     waiting = torch.zeros_like(free)
-    waiting[place] = True
+    waiting[place] = free[place]
     for remaining in range(batches, 0, -1):
         hessian = problem.normal_equations(row)[0][0]
         hessian += 1e-3 * problem.loss(row) * torch.eye(len(hessian))
@@ -44,12 +61,12 @@ def round_to_grid(
         inverse = torch.zeros_like(hessian)
         inverse[moving[:, None], moving] = torch.linalg.inv(hessian[moving][:, moving])
         for _ in range(-(-int(waiting.sum()) // remaining)):
-            nearest = origin + ((row[0] - origin) / step).round().clamp(-limit, limit) * step
             # The stiffest goes first, while most others can still make up for it.
             index = int(torch.where(waiting, inverse.diagonal(), torch.inf).argmin())
+            value = nearest(row[0, place])[index - place.start]
             column = inverse[:, index] * free
-            row[0] += column * (nearest[index] - row[0, index]) / column[index]
-            row[0, index] = nearest[index]
+            row[0] += column * (value - row[0, index]) / column[index]
+            row[0, index] = value
             inverse.addr_(column, column, alpha=-1 / float(column[index]))
             free[index] = waiting[index] = False
         row = fit(problem, row, 3, free)

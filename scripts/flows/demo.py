@@ -1,4 +1,4 @@
-"""`demo`: the paper's network and the FFT reference, from spec to report."""
+"""`demo`: the paper's network, the FFT reference and the sigma-delta core, from spec to report."""
 
 import logging
 import math
@@ -29,6 +29,12 @@ SPECS = [
     for rest in (
         {"core": {"method": "mlp", "frame": 11, "hidden": [3, 3]}},
         {"name": "paper_fft", "core": {"method": "fft", "frame": 16}},
+        {
+            "name": "sigma_delta",
+            "signal": PAPER_SIGNAL | {"level_dbfs": -6},
+            "input": {"format": "bitstream"},
+            "core": {"method": "mlp", "frame": 16, "hidden": [3, 3]},
+        },
     )
 ]
 

@@ -1,7 +1,7 @@
 """`run`: a recording replayed through a core."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
@@ -12,13 +12,28 @@ from ...model.built import BuiltCore, open_core
 from ...model.cores.design import Replay, Results
 from ...model.errors import BadInput
 from ...model.recordings import Options, core_samples, open_recording
-from ...model.signals.converter import port_words
 from ...model.track import CSV_HEADER, Track
 from ...verif.harness import compile_harness
 from ..output import check_file_is_ours, replacing
 
-ENGINES = ("model", "rtl")
 PLOT_SUFFIXES = (".png", ".svg")
+
+
+def _by_model(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
+    yield from map(Replay(core.design).feed, blocks)
+
+
+def _by_verilog(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
+    length, fed = core.design.samples_per_result, 0
+    with compile_harness(core.verilog(), core.spec, length) as harness:
+        with harness.session() as session:
+            for block in blocks:
+                yield session.feed(harness.words(block, fed)).results
+                fed += len(block)
+            yield session.feed(np.zeros(0, np.int64), total_due=fed // length).results
+
+
+ENGINES = {"model": _by_model, "rtl": _by_verilog}
 
 
 def run(
@@ -42,17 +57,17 @@ def run(
     recording = open_recording(Path(file), options)
     blocks = core_samples(recording, options, core.spec)
 
-    track, length, fed = Track(), core.design.samples_per_result, 0
-    with _engine(core, engine) as feed:
-        for block in blocks:
-            results, fed = feed(block), fed + len(block)
+    track, length = Track(), core.design.samples_per_result
+    with closing(ENGINES[engine](core, blocks)) as batches:
+        for results in batches:
             starts = (len(track) + np.arange(len(results.words))) * length
-            centres = (starts + (length - 1) / 2) / core.spec.input_rate
+            centres = (starts + core.design.centre) / core.spec.input_rate
             track.append(centres, results.hertz(core.spec.signal.sample_rate), results.flags)
     if not len(track):
         raise BadInput(
-            f"{file} is shorter than one result: it gives {fed} samples at the core's rate, "
-            f"and a result needs {length}"
+            f"{file} is shorter than one result: it holds {recording.length} samples, and a "
+            f"result takes {length / core.spec.input_rate:.6g} s, which is {length} at the "
+            "core's rate"
         )
 
     if plot is not None:
@@ -77,13 +92,3 @@ def _check_destinations(
         if output is not None and Path(output).resolve() == Path(plot).resolve():
             raise BadInput(f"{plot} is named for both the CSV and the plot")
         check_file_is_ours(Path(plot), b"hertzforge")
-
-
-@contextmanager
-def _engine(core: BuiltCore, engine: str) -> Iterator[Callable[[Ints], Results]]:
-    if engine == "model":
-        yield Replay(core.design).feed
-        return
-    with compile_harness(core.verilog(), core.spec, core.design.samples_per_result) as harness:
-        with harness.session() as session:
-            yield lambda samples: session.feed(port_words(core.spec.input, samples)).results

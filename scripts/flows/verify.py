@@ -14,6 +14,8 @@ from ...verif.verilator import find_verilator
 log = logging.getLogger(__name__)
 
 VOLUME_SAMPLES = 1_000_000
+# Only a comparator core with a fast clock and a slow loop gets fewer samples for this.
+MOST_CLOCKS = 600_000_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ def verify(directory: str | PathLike[str]) -> Verification:
     name, length = core.spec.name, core.design.samples_per_result
     if core.verilog_was_edited():
         log.info("%s was edited after the build; simulating it as it is", core.manifest.verilog)
-    results = max(-(-VOLUME_SAMPLES // length), 3)
+    affordable = MOST_CLOCKS // core.manifest.cycles_per_result
+    results = max(min(-(-VOLUME_SAMPLES // length), affordable), 3)
     log.info("%s: simulating %d samples at full rate", name, results * length)
     with compile_harness(core.verilog(), core.spec, length) as harness:
         check_in_volume(harness, core.design, results)

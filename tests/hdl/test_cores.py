@@ -5,13 +5,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from hertzforge.model.cores.design import Design
-from hertzforge.model.cores.fft_sizing import size_fft
-from hertzforge.model.cores.mlp import Layer, Mlp
+from hertzforge.model.cores.mlp import Layer
 from hertzforge.model.training.quantise import tanh_table
 from hertzforge.verif.equality import check_in_volume, require_equal
 from hertzforge.verif.verilator import find_verilator
-from support import make_spec, simulated
+from support import DEFAULTS, PAPER, designed, simulated
 
 WIDE = {"band": [0.1, 49.9], "dc": 0.1}
 
@@ -33,15 +31,14 @@ WIDE = {"band": [0.1, 49.9], "dc": 0.1}
     ],
 )
 def test_the_fft_equals_its_model(size, signal, port, core):
-    spec = make_spec(signal, input=port, core=core)
-    design = Design(estimator=size_fft(spec, size))
+    spec, design = designed(signal, input=port, core=core | {"method": "fft", "frame": size})
     with simulated(spec, design, buffered=size > 16) as harness:
         check_in_volume(harness, design, 50_000 // size)
 
 
-@pytest.mark.parametrize(("seed", "shifts"), [(0, (14, 9, 6)), (1, (17, 3, -2)), (2, (0, 20, 9))])
+@pytest.mark.parametrize(("seed", "shifts"), [(0, (10, 9, 6)), (1, (13, 3, -2)), (2, (0, 20, 9))])
 def test_no_input_overflows_a_network_of_any_weights(seed, shifts):
-    rng, sizes = np.random.default_rng(seed), (9, 5, 4, 1)
+    rng, sizes = np.random.default_rng(seed), (11, 5, 4, 1)
     layers = [
         Layer(
             weights=rng.integers(-128, 128, (units, inputs)).tolist(),
@@ -50,15 +47,50 @@ def test_no_input_overflows_a_network_of_any_weights(seed, shifts):
         )
         for inputs, units, shift in zip(sizes, sizes[1:], shifts, strict=False)
     ]
-    mlp = Mlp(frame=9, result_bits=10, layers=layers, tanh=tanh_table(150, 5, 8))
-    spec, design = make_spec(), Design(estimator=mlp)
-    every_corner = np.where((np.arange(512)[:, None] >> np.arange(9)) & 1, 2047, -2048).ravel()
+    spec, design = designed(core=PAPER)
+    mlp = design.estimator.model_copy(update={"layers": layers, "tanh": tanh_table(150, 5, 8)})
+    design = design.model_copy(update={"estimator": mlp})
+    every_corner = np.where((np.arange(2048)[:, None] >> np.arange(11)) & 1, 2047, -2048).ravel()
     with simulated(spec, design) as harness:
         require_equal(harness.results(every_corner), design.results(every_corner))
         check_in_volume(harness, design, 5000)
 
 
-@pytest.mark.parametrize("name", ["paper", "paper_fft", "mains_fft"])
+FFT = {"method": "fft", "frame": 16}
+SMALL = {"frame": 12, "hidden": [3, 2]}
+LOW = DEFAULTS | {"band": [1, 1.5]}
+QUIET = DEFAULTS | {"level_dbfs": [-30, -6]}
+SHAPES = {
+    "gain control": (DEFAULTS, {}, SMALL),
+    "mean taken off": (DEFAULTS | {"dc": 0.3}, {}, SMALL | {"weights": "binary"}),
+    "several probes": (DEFAULTS | {"band": [15, 30]}, {"bits": 16}, SMALL | {"frames": 3}),
+    "mean of frames": ({}, {}, SMALL | {"frames": 5, "combine": "mean"}),
+    "two frames": ({}, {}, FFT | {"frames": 2, "window": "none"}),
+    "many frames": ({"snr_db": 80}, {"bits": 24}, FFT | {"frames": 300}),
+    "long frames": (DEFAULTS | {"dc": 0.3}, {}, {"method": "fft", "frame": 128, "frames": 3}),
+    "decimated": (LOW, {}, FFT | {"decimation": 13, "frames": 4}),
+    "mirrored": (DEFAULTS | {"band": [48, 49]}, {}, FFT | {"decimation": 10}),
+    "packets": (DEFAULTS, {"packets": True}, FFT),
+    "decimated packets": (LOW, {"packets": True}, FFT | {"decimation": 12, "frames": 3}),
+    "stream into the FFT": ({}, {"format": "bitstream", "oversampling": 50}, FFT),
+    "ternary into the FFT": ({}, {"format": "ternary", "oversampling": 256}, FFT),
+    "ramps": (QUIET, {"format": "bitstream", "oversampling": 24}, SMALL | {"frames": 3}),
+    "ramps on ternary": (QUIET, {"format": "ternary"}, SMALL | {"weights": "ternary"}),
+    "counters": ({}, {"format": "ternary", "oversampling": 8}, SMALL | {"weights": "binary"}),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_of_core_equals_its_model(shape):
+    signal, port, core = SHAPES[shape]
+    spec, design = designed(signal, input=port, core=core)
+    with simulated(spec, design, buffered=len(shape) % 2) as harness:
+        results = max(40_000 * design.front.ratio // design.samples_per_result, 14)
+        trace = check_in_volume(harness, design, results)
+    assert 0 < np.count_nonzero(trace.results.flags) < results
+
+
+@pytest.mark.parametrize("name", ["paper", "paper_fft", "mains", "sigma_delta", "comparator"])
 def test_the_verilog_is_one_clean_module_with_no_multiplier(example, name):
     core = example(name)
     code = re.sub(r"//.*|/\*.*?\*/|\(\*.*?\*\)", "", core.verilog())

@@ -88,8 +88,14 @@ def test_division_equals_the_model(numerator, denominator):
     assert got == parts.proper_fraction(np.array(numerator), np.array(denominator), 7)
 
 
-@settings(max_examples=30)
-@given(SAMPLE, SAMPLE, st.integers(1, 8))
-def test_cordic_equals_the_model(real, imag, steps):
-    got = execute(lambda p, a, b: routines.cordic_magnitude(p, a, b, steps, 2897), [real, imag])
-    assert got == parts.cordic_magnitude(np.array(real), np.array(imag), steps)
+@settings(max_examples=40)
+@given(
+    SAMPLE, SAMPLE, st.integers(3, 10), st.sampled_from(["length", "length with phase", "phase"])
+)
+def test_cordic_equals_the_model(real, imag, steps, wanted):
+    cordic = parts.Cordic(steps=steps) if wanted == "length" else parts.Cordic.with_phase(steps)
+    index = wanted == "phase"
+    got = execute(
+        lambda p, a, b: p.load(routines.polar(p, cordic, a, b, 2897)[index]), [real, imag]
+    )
+    assert got == cordic.polar(np.array(real), np.array(imag))[index]

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from hertzforge.model.cores.fft_sizing import make_fft, size_fft
-from hertzforge.model.cores.parts import cordic_magnitude, proper_fraction
+from hertzforge.model.cores.parts import Cordic, proper_fraction
 from hertzforge.model.estimators import spectral_estimate
+from hertzforge.model.planning.fft import WordLengths, design_fft, make_fft
+from hertzforge.model.planning.layout import Layout
 from hertzforge.model.signals.converter import digitise
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,15 +14,14 @@ ESTIMATORS = [(w, i) for w in ("hann", "none") for i in ("barycentric", "quadrat
 
 
 def in_bins(spec, size, waves):
-    fft = size_fft(spec, size)
-    return fft.estimate(digitise(spec.input, waves)) / 2**fft.fraction_bits
+    front, fft = design_fft(spec.with_core(frame=size))
+    return fft.look(front.apply(digitise(waves, 12))).frequency / 2**fft.fraction_bits
 
 
 @given(st.integers(3, 10), st.integers(0, 2**32), st.integers(5, 16))
 def test_the_transform_is_numpys_and_stays_within_its_limit(stages, seed, twiddle_bits):
     size, rng = 1 << stages, np.random.default_rng(seed)
-    lengths = {"word_bits": 12, "cordic_steps": 6, "fraction_bits": 8}
-    fft = make_fft(make_spec(), size, twiddle_bits=twiddle_bits, **lengths)
+    _, fft = make_fft(Layout(make_spec(), size, 1, 1), WordLengths(12, twiddle_bits))
     squares = np.sign(cosines(rng.integers(0, size // 2 + 1, 8) / size, size, seed=seed))
     frames = np.vstack([rng.integers(-2048, 2048, (8, size)), squares * 2047.5 - 0.5]).astype(int)
     real, imag = fft.transform(frames)
@@ -33,9 +33,28 @@ def test_the_transform_is_numpys_and_stays_within_its_limit(stages, seed, twiddl
 @given(st.integers(-(2**22), 2**22), st.integers(-(2**22), 2**22), st.integers(3, 12))
 def test_cordic_gives_the_length(real, imag, steps):
     gain = np.prod(np.hypot(1, 2.0 ** -np.arange(steps)))
-    got = cordic_magnitude(np.array([real]), np.array([imag]), steps)[0]
+    got = Cordic(steps=steps).polar(np.array(real), np.array(imag))[0]
     length = gain * np.hypot(real, imag)
     assert abs(got - length) <= length * 2.0 ** (1 - 2 * steps) + 2 * steps
+
+
+@given(st.floats(0, 1), st.integers(5, 14))
+def test_cordic_gives_the_angle(turns, steps):
+    cordic, point = Cordic.with_phase(steps), 2**20 * np.exp(2j * np.pi * turns)
+    got = cordic.polar(np.array(int(point.real)), np.array(int(point.imag)))[1]
+    miss = (got / 2**cordic.phase_bits + 0.25 - turns + 0.5) % 1 - 0.5
+    assert abs(miss) <= 2.0 ** (1 - steps) / (2 * np.pi) + (steps + 1) / 2**cordic.phase_bits
+
+
+@pytest.mark.parametrize("window", ["hann", "none"])
+def test_the_phase_is_the_tones_own_at_the_windows_centre(window):
+    layout = Layout(make_spec({"band": [20, 30]}, core={"window": window}), 256, 1, 4)
+    front, fft = make_fft(layout, WordLengths())
+    frequency, turns = np.random.default_rng(1).uniform([[0.2], [0]], [[0.3], [1]], (2, 300))
+    time = np.arange(256) - fft.twice_centre / 2
+    waves = 0.7 * np.cos(2 * np.pi * (np.outer(frequency, time) + turns[:, None]))
+    got = fft.look(front.apply(digitise(waves, 12))).phase / 2**fft.phase_bits
+    assert np.abs((got + 0.25 - turns + 0.5) % 1 - 0.5).max() < 0.003
 
 
 @given(st.integers(0, 2**20), st.integers(2**14, 2**20))
@@ -48,7 +67,7 @@ def test_a_fraction_is_the_quotient_and_saturates(numerator, denominator):
 def test_with_no_window_it_is_the_papers_equation_11():
     spec = make_spec({"band": [2, 48]}, core={"window": "none"})
     waves = cosines(np.random.default_rng(0).uniform(0.02, 0.48, 20_000), 64, snr_db=20)
-    spectrum = np.abs(np.fft.rfft(digitise(spec.input, waves)))
+    spectrum = np.abs(np.fft.rfft(digitise(waves, 12)))
     peak = 1 + spectrum[:, 1:-1].argmax(1)
     s1, s2, s3 = (spectrum[np.arange(len(peak)), peak + step] for step in (-1, 0, 1))
     no_tie = np.maximum(s1, s3) < 0.99 * s2

@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hertzforge.model.arrays import fold, signed_bits, signed_digits, with_sign_of
-from hertzforge.model.signals.bounds import band_centre_error, cramer_rao
+from hertzforge.model.signals.bounds import band_centre_error, cramer_rao, samples_for_error
 from hertzforge.model.signals.converter import digitise, port_words
 from hertzforge.model.signals.tones import Purpose, draw_tones, generator
 from hertzforge.model.spec import Input
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import make_spec
 
@@ -55,6 +57,23 @@ def test_tones_cover_the_ranges_with_unknown_phase():
     assert (first.mean(), first.var()) == pytest.approx((0, 0.5), abs=0.02)
 
 
+def test_oversampled_noise_keeps_its_power_below_half_the_sample_rate():
+    rng = np.random.default_rng(3)
+    tones = replace(draw_tones(make_spec({"snr_db": -30}).signal, rng, 1), amplitude=np.ones(1))
+    power = (
+        np.abs(np.fft.rfft(tones.waveform(rng, 20_000, oversampling=16)[0], norm="forward")) ** 2
+    )
+    assert 2 * power[:8000].sum() == pytest.approx(0.8 * 500, rel=0.03)
+    assert power[12_000:].sum() < 1e-3 * power.sum()
+
+
+@given(st.floats(-20, 60), st.floats(1e-8, 1e-3))
+def test_samples_for_an_error_reach_it(snr_db, error):
+    samples = samples_for_error(snr_db, error)
+    assume(samples > 4)
+    assert cramer_rao(snr_db, samples) <= error < cramer_rao(snr_db, samples - 2)
+
+
 def test_a_seed_repeats_and_each_purpose_has_its_own_signals():
     drawn = [generator(5, purpose).random() for purpose in (*Purpose, Purpose.TRAINING)]
     assert drawn[0] == drawn[-1]
@@ -63,7 +82,7 @@ def test_a_seed_repeats_and_each_purpose_has_its_own_signals():
 
 def test_the_converter_rounds_and_saturates():
     wave = np.array([-3, -1, -0.4 / 128, 0.6 / 128, 1, 3])
-    assert digitise(Input(bits=8), wave).tolist() == [-128, -128, 0, 1, 127, 127]
+    assert digitise(wave, 8).tolist() == [-128, -128, 0, 1, 127, 127]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 from hertzforge.model.errors import BadInput
-from hertzforge.model.plan import design_core
+from hertzforge.model.planning.plan import design_core
 from hertzforge.model.spec import load_spec, parse_spec, spec_to_toml
 from hertzforge.model.spec.files import KNOWN_KEYS
 from hertzforge.model.spec.names import legal_name, name_problem
@@ -27,6 +27,10 @@ def test_defaults_are_those_of_the_contract(tmp_path):
     assert spec.signal.level_dbfs == (-30, -3)
     assert (spec.signal.dc, spec.signal.harmonics_dbc) == (0.02, -40)
     assert (spec.input.format, spec.input.bits, spec.input.encoding) == ("pcm", 12, "signed")
+
+
+def test_streams_have_a_lower_default_level(tmp_path):
+    assert load(tmp_path, LEAST + "[input]\nformat = 'ternary'").signal.level_dbfs == (-30, -6)
 
 
 def test_a_file_saved_on_windows_is_the_same_spec(tmp_path):
@@ -69,6 +73,10 @@ def test_a_file_saved_on_windows_is_the_same_spec(tmp_path):
         (LEAST + "[core]\nframe = 1000000000", "frame = 1000000000.*1024"),
         (LEAST + "[core]\nhidden = [3, 5000]", "hidden holds 5000.*16"),
         (LEAST + "[input]\nclock_hz = 100", "clock_hz.*400 Hz"),
+        (LEAST + "[input]\nformat = 'comparator'", "needs input.clock_hz"),
+        (LEAST + "[input]\nformat = 'comparator'\nclock_hz = 12e6", "multiple.*such as 12006400"),
+        (LEAST + "[input]\nformat = 'bitstream'\npackets = true", "needs format = 'pcm'"),
+        (LEAST + "[input]\noversampling = 512", "oversampling = 512.*256"),
         (LEAST + "#" * 2**20, "too large"),
     ],
     ids=lambda value: repr(value)[-32:],
@@ -85,6 +93,8 @@ def test_a_bad_spec_is_refused_with_its_cause(tmp_path, text, cause):
         ({"method": "fft", "frame": 4}, "power of two"),
         ({"method": "mlp", "frame": 512}, "at most 256"),
         ({"method": "mlp", "frame": 256, "hidden": [16, 16]}, "limit is 1280"),
+        ({"decimation": 2}, "fold the band.*at most 1"),
+        ({"frame": 1024, "frames": 4096}, "limit is 1048576"),
         ({"method": "goertzel"}, "'mlp' or 'fft'"),
     ],
 )

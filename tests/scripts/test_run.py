@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 from hertzforge.model.arrays import rms
+from hertzforge.model.signals.converter import Converter
 from hertzforge.scripts import BadInput, run
 from support import cosines, hertzforge, recording
 
@@ -22,6 +23,37 @@ def test_real_mains_through_the_fft_follows_the_truth_on_both_engines(example):
     truth = np.loadtxt(path.with_suffix(".truth.csv"), delimiter=",", skiprows=1)
     assert len(rtl) == 192801 // 256
     assert rms(rtl.frequency_hz - np.interp(rtl.time_s, truth[:, 0], truth[:, 1])) < 0.002
+
+
+@pytest.mark.parametrize("name", ["enf_whu_001", "enf_whu_070"])
+def test_real_mains_through_the_network_is_good_to_a_millihertz(example, name):
+    path = recording(f"tone/{name}.wav")
+    track = run(example("mains").folder, path, engine="rtl")
+    truth = np.loadtxt(path.with_suffix(".truth.csv"), delimiter=",", skiprows=1)
+    assert rms(track.frequency_hz - np.interp(track.time_s, truth[:, 0], truth[:, 1])) < 0.001
+    assert np.mean(track.flags != 0) <= 0.01
+
+
+@pytest.mark.parametrize("name", ["sigma_delta", "comparator"])
+def test_a_stream_core_takes_an_ordinary_recording_on_both_engines(example, tmp_path, name):
+    core = example(name)
+    frequency, rate = np.mean(core.spec.signal.band) + 0.4, core.spec.signal.sample_rate
+    length = 6 * core.design.samples_per_result // core.spec.input.oversampling
+    soundfile.write(tmp_path / "a.wav", cosines(frequency / rate, length, 0.5)[0], int(rate))
+    model, rtl = (
+        run(core.folder, tmp_path / "a.wav", engine=engine) for engine in ("model", "rtl")
+    )
+    assert np.array_equal(model.rows(), rtl.rows())
+    assert rtl.frequency_hz[1:-1] == pytest.approx([frequency] * 4, abs=core.manifest.rms_error_hz)
+
+
+@pytest.mark.parametrize(("format", "order"), [("bits", "big"), ("bits-lsb", "little")])
+def test_a_captured_stream_reaches_the_core_bit_for_bit(example, tmp_path, format, order):
+    core = example("sigma_delta")
+    stream = Converter(core.spec).convert(cosines(0.2441 / 64, 600_000, 0.5)[0])
+    np.packbits(stream > 0, bitorder=order).tofile(tmp_path / "capture")
+    track = run(core.folder, tmp_path / "capture", format=format)
+    assert np.array_equal(track.frequency_hz, core.design.results(stream).hertz(100))
 
 
 def test_the_csv_is_the_same_on_stdout_in_a_file_and_from_the_verilog(example, tone, tmp_path):

@@ -30,7 +30,10 @@ def test_each_kind_of_resource_is_counted(device):
     assert used.tools["yosys"][0].isdigit()
 
 
-@pytest.mark.parametrize(("name", "luts", "brams"), [("paper", 200, 4), ("paper_fft", 900, 8)])
+@pytest.mark.parametrize(
+    ("name", "luts", "brams"),
+    [("paper", 200, 4), ("paper_fft", 900, 8), ("sigma_delta", 350, 6), ("mains", 500, 8)],
+)
 def test_the_examples_are_small(example, name, luts, brams):
     used = synth(example(name).folder)
     assert 0 < used.lut <= luts

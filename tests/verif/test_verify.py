@@ -3,6 +3,8 @@ import re
 
 import numpy as np
 import pytest
+from hertzforge.hdl.programs.whole import write_program
+from hertzforge.hdl.sequencer.steps import Op
 from hertzforge.model.arrays import rms
 from hertzforge.model.built import open_core
 from hertzforge.model.signals.bounds import cramer_rao
@@ -10,15 +12,36 @@ from hertzforge.model.signals.converter import digitise
 from hertzforge.scripts import CheckFailed, build, verify
 from hertzforge.verif.cosimulation import run_bench
 from hertzforge.verif.harness import compile_harness
-from support import cosines, hertzforge, make_spec
+from support import PAPER, cosines, hertzforge, make_spec
 
 
-@pytest.mark.parametrize("name", ["paper", "paper_fft"])
+@pytest.mark.parametrize("name", ["paper", "paper_fft", "sigma_delta"])
 def test_the_examples_pass_every_scenario(example, name):
     verification = verify(example(name).folder)
     assert verification.samples >= 1_000_000
     assert len(verification.scenarios) == 6
     assert min(verification.scenarios.values()) >= 2
+
+
+def test_packets_of_any_length_pass_the_bench(tmp_path):
+    core = build(make_spec(input={"packets": True}, core=PAPER), tmp_path)
+    assert len(run_bench(core)) == 5
+
+
+@pytest.mark.parametrize("period", [1, 7])
+def test_the_comparator_loop_closes_and_says_when_results_are_lost(tmp_path, period):
+    port = {"format": "comparator", "clock_hz": 6400 * period}
+    core = build(
+        make_spec({"level_dbfs": -6}, input=port, core={"frame": 16, "hidden": [3, 3]}), tmp_path
+    )
+    assert core.manifest.cycles_per_sample == period
+    assert "R = 10 kohm, C = 560 nF" in (tmp_path / "circuit.txt").read_text()
+    assert len(run_bench(core)) == 2
+
+    path = tmp_path / "core.v"
+    path.write_text(re.sub(r"assign feedback = (.*);", r"assign feedback = ~\1;", path.read_text()))
+    with pytest.raises(CheckFailed, match="Hz off|does not track"):
+        run_bench(core)
 
 
 def test_a_slow_clock_brings_a_buffer_that_keeps_up(tmp_path):
@@ -42,7 +65,7 @@ def test_the_verilog_meets_its_error(example, name, snr_db, most_hz):
     core = example(name)
     length = core.design.samples_per_result
     frequencies = np.random.default_rng(3).uniform(0.23, 0.25, 10_000)
-    samples = digitise(core.spec.input, cosines(frequencies, length, 10 ** (-3 / 20), snr_db))
+    samples = digitise(cosines(frequencies, length, 10 ** (-3 / 20), snr_db), 12)
     with compile_harness(core.verilog(), core.spec, length) as harness:
         assert rms(harness.results(samples.ravel()).hertz(100) - 100 * frequencies) <= most_hz
 
@@ -55,7 +78,10 @@ def mutate(folder, pattern, replacement):
 
 
 def test_a_changed_weight_exits_1_and_shows_the_first_difference(paper_copy):
-    mutate(paper_copy, r"(steps\w*\[20\] = \S+)(\w);", lambda m: f"{m[1]}{int(m[2], 16) ^ 1:x};")
+    steps = write_program(open_core(paper_copy).design)[0].steps
+    digit = max(n for n, step in enumerate(steps) if step.op == Op.ADD and step.address < 11)
+    line = rf"(steps\[{digit}\] = \S+)(\w);"
+    mutate(paper_copy, line, lambda found: f"{found[1]}{int(found[2], 16) ^ 1:x};")
     done = hertzforge("verify", paper_copy)
     assert done.returncode == 1
     assert re.search(

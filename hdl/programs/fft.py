@@ -1,11 +1,14 @@
 """The FFT reference as a sequencer program: window, magnitudes, peak search, interpolation."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..model.cores.fft import Fft
+from ...model.cores.fft import Fft
+from ...model.cores.front import Front
+from ..sequencer import Assembler, Cell
+from ..sequencer.routines import at_least, polar, proper_fraction, weighted_sum
 from .real_fft import RealFft
-from .sequencer import Assembler, Cell
-from .sequencer.routines import at_least, cordic_magnitude, proper_fraction, weighted_sum
+from .routine import Look, Routine
 
 
 class Peak(NamedTuple):
@@ -13,21 +16,35 @@ class Peak(NamedTuple):
     """The peak's bin, in the unit of the result."""
     around: list[Cell]
     """Magnitudes below, at and above it."""
+    parts: list[Cell]
+    """Its real and imaginary part, if its phase is wanted."""
 
 
-def estimate(p: Assembler, fft: Fft, sample_span: tuple[int, int]) -> None:
-    """Take a frame and leave its frequency in the accumulator."""
-    transform = RealFft(p, fft)
-    transform.take_frame()
-    transform.transform()
-    if fft.dc_removal != "none":
-        p.load(transform.words[1] if fft.dc_removal == "windowed mean" else 0)
-        p.store(transform.words[0])
-    peak = _search(p, fft, transform.words)
-    if fft.interpolation == "peak":
-        p.load(peak.position)
-    else:
-        _offset(p, fft, peak).add(peak.position)
+class FftRoutine(Routine):
+    def __init__(self, p: Assembler, front: Front, fft: Fft) -> None:
+        self._p, self._fft = p, fft
+        self._transform = RealFft(p, fft)
+
+    def take_frame(self) -> None:
+        self._transform.take_frame()
+
+    def samples(self) -> Iterator[Cell]:
+        return self._transform.samples()
+
+    def look(self) -> Look:
+        p, fft, words = self._p, self._fft, self._transform.words
+        self._transform.transform()
+        if fft.dc_removal != "none":
+            p.load(words[1] if fft.dc_removal == "windowed mean" else 0).store(words[0])
+        peak = _search(p, fft, words)
+        frequency, phase = peak.position, None
+        if fft.interpolation != "peak":
+            frequency = _offset(p, fft, peak).add(peak.position).keep()
+        if fft.phases:
+            angle = polar(p, fft.phases, peak.parts[0], peak.parts[1], fft.spectrum_limit)[1]
+            shift = fft.result_bits + 1 - fft.phase_bits
+            phase = weighted_sum(p, [(fft.twice_centre, peak.position)], shift).add(angle).keep()
+        return Look(frequency, peak.around[1], phase)
 
 
 def _search(p: Assembler, fft: Fft, words: Cell) -> Peak:
@@ -38,22 +55,27 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> Peak:
     candidate = p.variable((first - 2) * one_bin, (last + 1) * one_bin)
     best_position = p.variable(first * one_bin, last * one_bin)
     p.load(candidate.low).store(candidate)
-    span = (0, 2 * fft.spectrum_limit)
+    span = (0, fft.magnitudes.limit(fft.spectrum_limit))
     recent = [p.variable(*span) for _ in range(3)]
     best = [p.variable(*span), p.variable(-1, span[1]), p.variable(*span)]
+    parts = [p.variable(*words.span) for _ in range(2 if fft.phases else 0)]
+    best_parts = [p.variable(*words.span) for _ in parts]
     p.load(-1).store(best[1])
     with p.repeat_while_negative():
         _slide(p, recent)
-        real, imaginary = bins.next()
-        size = cordic_magnitude(p, real, imaginary, fft.cordic_steps, fft.spectrum_limit)
+        latest = bins.next()
+        polar(p, fft.magnitudes, latest[0], latest[1], fft.spectrum_limit)
         p.store(recent[2])
         p.load(candidate).subtract(best_position.low)
         with p.unless_negative():
             p.load(best[1]).subtract(recent[1]).fold()
-            for source, target in zip([candidate, *recent], [best_position, *best], strict=True):
+            kept = [best_position, *best, *best_parts]
+            for source, target in zip([candidate, *recent, *parts], kept, strict=True):
                 p.load(source).store_if_folded(target)
+        for source, target in zip(latest, parts, strict=False):
+            p.load(source).store(target)
         p.load(candidate).add(one_bin).store(candidate).subtract(candidate.high)
-    return Peak(best_position, [Cell(cell.address, *size.span) for cell in best])
+    return Peak(best_position, [Cell(cell.address, *span) for cell in best], best_parts)
 
 
 def _slide(p: Assembler, cells: list[Cell]) -> None:

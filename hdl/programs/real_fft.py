@@ -4,9 +4,11 @@ The spectrum of L real samples fills L words: bin k's real part at k, its imagin
 A stage joins two spectra of `half` words into one, and each butterfly stays within four words.
 """
 
-from ..model.cores.fft import Fft
-from .sequencer import Assembler, Cell
-from .sequencer.steps import Mode
+from collections.abc import Iterator
+
+from ...model.cores.fft import Fft
+from ..sequencer import Assembler, Cell
+from ..sequencer.steps import Mode
 
 
 class RealFft:
@@ -21,9 +23,15 @@ class RealFft:
         self._pointers = [p.variable(0, 2 * fft.frame) for _ in range(4)]
 
     def take_frame(self) -> None:
+        for sample in self.samples():
+            self._p.take(sample)
+
+    def samples(self) -> Iterator[Cell]:
+        """One cell, which stands for each sample in turn in the loop written around it."""
+        limit = self._fft.sample_limit
         with self._p.repeat(self._fft.frame) as counter:
             # The count's low bits run from 0 up, and only those are reversed.
-            self._p.take(self.words.via(counter, Mode.REVERSED))
+            yield Cell(counter.address, -limit, limit, Mode.REVERSED)
 
     def transform(self) -> None:
         p, size = self._p, self._fft.frame

@@ -1,0 +1,34 @@
+"""From a stream of samples to a stream of results, in the least area."""
+
+from amaranth import Module, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..model.arrays import signed_bits
+from ..model.cores.design import Design
+from .programs.whole import write_program
+from .queues import Fifo, Latch
+from .sequencer import RESULT, Sequencer
+
+
+class AreaDatapath(wiring.Component):
+    """With `buffered`, a whole frame can arrive while the one before it is worked on."""
+
+    def __init__(self, design: Design, buffered: bool) -> None:
+        self._design, self._buffered = design, buffered
+        sample = signed(signed_bits(*design.front.input_span))
+        super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
+
+    def elaborate(self, platform: object) -> Module:
+        m, design = Module(), self._design
+        program, routine = write_program(design)
+        m.submodules.front = front = routine.front_end(design.front)
+        word = front.o.payload.shape()
+        words = design.lead_in + design.estimator.frame + routine.extra_words + 2
+        m.submodules.queue = queue = Fifo(word, words) if self._buffered else Latch(word)
+        m.submodules.sequencer = sequencer = Sequencer(program, word.width)
+        wiring.connect(m, wiring.flipped(self.i), front.i)
+        wiring.connect(m, front.o, queue.i)
+        wiring.connect(m, queue.o, sequencer.i)
+        wiring.connect(m, sequencer.o, wiring.flipped(self.o))
+        return m

@@ -1,0 +1,1 @@
+"""What stands between the input pins and the frames."""

@@ -1,0 +1,1 @@
+"""From a spec to a Design: layout, word lengths and thresholds."""
