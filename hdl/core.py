@@ -4,21 +4,23 @@ from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..model.built import Datapath
 from ..model.cores.design import WORD_BITS, Design
 from ..model.cores.guard import Flag
 from ..model.spec import Spec
-from .datapath import AreaDatapath
 from .inputs.comparator import ComparatorLoop
 from .inputs.packets import PacketFitter
+from .pipeline.datapath import SpeedDatapath
+from .programs.datapath import AreaDatapath
 from .queues import Latch
 
 # More results than any datapath holds at once.
-MOST_PENDING = 15
+MOST_PENDING = 127
 
 
 class Core(wiring.Component):
-    def __init__(self, spec: Spec, design: Design, buffered: bool) -> None:
-        self._spec, self._design, self._buffered = spec, design, buffered
+    def __init__(self, spec: Spec, design: Design, datapath: Datapath) -> None:
+        self._spec, self._design, self._datapath = spec, design, datapath
         port = spec.input
         inputs = {"s_axis_tdata": In(port.width), "s_axis_tvalid": In(1), "s_axis_tready": Out(1)}
         if port.packets:
@@ -33,7 +35,11 @@ class Core(wiring.Component):
         m = Module()
         m.domains.sync = sync = ClockDomain(local=True)
         m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
-        m.submodules.datapath = datapath = AreaDatapath(self._design, self._buffered)
+        m.submodules.datapath = datapath = (
+            SpeedDatapath(self._design, self._spec.core.dsp)
+            if self._datapath == "pipeline"
+            else AreaDatapath(self._design, buffered=self._datapath != "sequencer")
+        )
         results, flags = datapath.o, self._settling(m, datapath.o)
         if self._spec.input.format == "comparator":
             self._from_comparator(m, datapath.i)

@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 from amaranth.back import rtlil
 
+from ..model.built import Datapath
 from ..model.cores.design import Design
 from ..model.spec import Spec, spec_to_toml
 from .core import Core
@@ -20,8 +21,8 @@ SCRIPT = (
 )
 
 
-def to_verilog(spec: Spec, design: Design, buffered: bool) -> str:
-    netlist = rtlil.convert(Core(spec, design, buffered), name=spec.name, emit_src=False)
+def to_verilog(spec: Spec, design: Design, datapath: Datapath) -> str:
+    netlist = rtlil.convert(Core(spec, design, datapath), name=spec.name, emit_src=False)
     with scratch_folder() as folder:
         (folder / "core.il").write_text(netlist, "utf-8")
         run_yosys(SCRIPT, folder)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
@@ -23,6 +23,7 @@ def _inside_the_directory(name: str) -> str:
 
 
 FileName = Annotated[str, AfterValidator(_inside_the_directory)]
+Datapath = Literal["sequencer", "buffered sequencer", "pipeline"]
 
 
 class Timing(BaseModel):
@@ -45,7 +46,7 @@ class Manifest(Timing):
     input_width: PositiveInt
     samples_per_result: PositiveInt
     settling_results: Annotated[int, Field(ge=0)]
-    buffered: bool
+    datapath: Datapath
     rms_error_hz: float
     flagged_share: float
     bound_hz: float

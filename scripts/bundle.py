@@ -50,7 +50,7 @@ def bundle(
         input_width=spec.input.width,
         samples_per_result=design.samples_per_result,
         settling_results=design.settling_results,
-        buffered=hardware.buffered,
+        datapath=hardware.datapath,
         rms_error_hz=accuracy.rms_error_hz,
         flagged_share=accuracy.flagged,
         bound_hz=accuracy.bound_hz,

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from ..hdl.verilog import to_verilog
-from ..model.built import Timing
+from ..model.built import Datapath, Timing
 from ..model.cores.design import Design
 from ..model.errors import CheckFailed
 from ..model.spec import Spec
@@ -20,6 +20,8 @@ USUAL_CLOCK_HZ = 12e6
 LONGEST_STALL = 4096
 # No frame this long is done within that stall.
 ALWAYS_BUFFERED_FRAME = 64
+# No program for the sequencer is shorter than this for each decimated sample.
+LEAST_CLOCKS_PER_SAMPLE = 16
 CHECKED_CLOCKS = 10_000_000
 
 
@@ -27,7 +29,7 @@ CHECKED_CLOCKS = 10_000_000
 class Hardware:
     verilog: str
     timing: Timing
-    buffered: bool
+    datapath: Datapath
 
 
 def checked_hardware(spec: Spec, design: Design) -> Hardware:
@@ -38,35 +40,46 @@ def checked_hardware(spec: Spec, design: Design) -> Hardware:
     as_stream = spec.model_copy(
         update={"input": spec.input.model_copy(update={"format": "bitstream"})}
     )
-    return _measured(spec, design, _keeping_up(as_stream, design).buffered)
+    return _measured(spec, design, _keeping_up(as_stream, design).datapath)
 
 
 def _keeping_up(spec: Spec, design: Design) -> Hardware:
-    clock = spec.input.clock_hz
-    allowed = (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
-    # Unless a clock says otherwise, a stream may come on every clock.
-    if design.estimator.frame < ALWAYS_BUFFERED_FRAME and (clock or not spec.input.is_stream):
-        hardware = _measured(spec, design, buffered=False)
-        spacing = hardware.timing.cycles_per_sample
-        if spacing <= max(min(allowed, LONGEST_STALL), 1):
+    """The smallest datapath that is fast enough."""
+    clock, optimize = spec.input.clock_hz, spec.core.optimize
+    every_clock = optimize == "speed" or (design.front.on_stream and clock is None)
+    allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
+    may_pipeline = optimize == "speed" or "optimize" not in spec.core.model_fields_set
+    worth_trying = optimize == "area" or design.front.ratio >= LEAST_CLOCKS_PER_SAMPLE
+
+    if worth_trying and not every_clock and design.estimator.frame < ALWAYS_BUFFERED_FRAME:
+        hardware = _measured(spec, design, "sequencer")
+        if hardware.timing.cycles_per_sample <= max(min(allowed, LONGEST_STALL), 1):
             return hardware
-    hardware = _measured(spec, design, buffered=True)
+    if worth_trying:
+        hardware = _measured(spec, design, "buffered sequencer")
+        spacing = hardware.timing.cycles_per_sample
+        if spacing <= allowed or not (clock or (every_clock and may_pipeline)):
+            return hardware
+        if may_pipeline:
+            log.info("the sequencer would need %d clocks a sample", spacing)
+    if may_pipeline:
+        hardware = _measured(spec, design, "pipeline")
     spacing = hardware.timing.cycles_per_sample
-    if clock is not None and spacing > allowed:
+    if clock is not None and spacing * spec.input_rate > clock * (1 + 1e-9):
         raise CheckFailed(
-            f"input.clock_hz = {clock:.10g} is too slow: the core needs {spacing} clocks a "
-            f"sample, which is {spacing * spec.input_rate:.10g} Hz"
+            f"input.clock_hz = {clock:.10g} is too slow: with optimize = {optimize!r} the core "
+            f"needs {spacing} clocks a sample, which is {spacing * spec.input_rate:.10g} Hz"
         )
     return hardware
 
 
-def _measured(spec: Spec, design: Design, buffered: bool) -> Hardware:
-    log.info("generating Verilog%s, and checking it against the model", " with a buffer" * buffered)
-    verilog = to_verilog(spec, design, buffered)
+def _measured(spec: Spec, design: Design, datapath: Datapath) -> Hardware:
+    log.info("generating Verilog for a %s, and checking it against the model", datapath)
+    verilog = to_verilog(spec, design, datapath)
     with compile_harness(verilog, spec, design.samples_per_result) as harness:
-        slack = design.front.ratio * (design.estimator.frame if buffered else 1)
+        slack = design.front.ratio * (1 if datapath == "sequencer" else design.estimator.frame)
         timing = measure_timing(harness, design, slack)
-        results = CHECKED_CLOCKS // max(timing.cycles_per_result, 5 * design.samples_per_result)
+        results = CHECKED_CLOCKS // max(timing.cycles_per_result, 20 * design.samples_per_result)
         if results > 3:
             check_in_volume(harness, design, results)
-    return Hardware(verilog, timing, buffered)
+    return Hardware(verilog, timing, datapath)

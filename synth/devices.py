@@ -5,6 +5,17 @@ from dataclasses import dataclass
 from ..model.errors import BadInput
 
 
+RESOURCES = ("lut", "ff", "carry", "lut_ram", "bram", "dsp")
+
+
+@dataclass(frozen=True)
+class Router:
+    program: str
+    options: tuple[str, ...]
+    logic_cell: str
+    target_mhz: int
+
+
 @dataclass(frozen=True)
 class Device:
     synthesis: str
@@ -15,6 +26,13 @@ class Device:
     block_ram_name: str
     cells: dict[str, tuple[str, int]]
     """For a pattern of cell types: the resource that one such cell uses, and how many of it."""
+    capacity: dict[str, int]
+    router: Router | None
+    """None where no open tool gives timing that can be trusted."""
+
+    def title(self, resource: str) -> str:
+        titles = self.lut_name, "FF", "carry", "LUT-RAM", f"block RAM ({self.block_ram_name})", "DSP"
+        return titles[RESOURCES.index(resource)]
 
 
 DEVICES = {
@@ -30,6 +48,8 @@ DEVICES = {
             "SB_RAM40_4K.*": ("bram", 1),
             "SB_MAC16": ("dsp", 1),
         },
+        {"lut": 5280, "ff": 5280, "bram": 30, "dsp": 8},
+        Router("nextpnr_ice40", ("--up5k", "--package", "sg48"), "ICESTORM_LC", 60),
     ),
     "ecp5-25k": Device(
         "synth_ecp5",
@@ -44,6 +64,8 @@ DEVICES = {
             "DP16KD|PDPW16KD": ("bram", 1),
             "MULT18X18D": ("dsp", 1),
         },
+        {"lut": 24288, "ff": 24288, "bram": 56, "dsp": 28},
+        Router("nextpnr_ecp5", ("--25k", "--package", "CABGA381", "--speed", "6"), "TRELLIS_COMB", 150),
     ),
     "xc7a35t": Device(
         "synth_xilinx -family xc7 -flatten -noiopad -noclkbuf",
@@ -59,6 +81,8 @@ DEVICES = {
             "RAMB36E1": ("bram", 2),
             "DSP48E1": ("dsp", 1),
         },
+        {"lut": 20800, "ff": 41600, "bram": 100, "dsp": 90},
+        None,
     ),
 }
 DEFAULT_DEVICE = "ice40up5k"

@@ -72,8 +72,8 @@ def results_of(spec, design, waves):
 
 
 @contextmanager
-def simulated(spec, design, buffered=False):
-    verilog = to_verilog(spec, design, buffered)
+def simulated(spec, design, datapath="sequencer"):
+    verilog = to_verilog(spec, design, datapath)
     with compile_harness(verilog, spec, design.samples_per_result) as harness:
         yield harness
 

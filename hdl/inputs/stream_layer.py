@@ -1,12 +1,13 @@
 """The network's first layer on a sigma-delta stream, where every product is a multiplexer."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.arrays import signed_bits
 from ...model.cores.front import Front
-from ...model.cores.mlp import Linear
+from ...model.cores.parts import Linear
+from ..tables import table_in_logic
 from .decimator import Decimator
 
 
@@ -46,12 +47,12 @@ class StreamLayer(wiring.Component):
 
     def _weight(self, m: Module, row: tuple[int, ...], block: Value, moves: Value) -> Value:
         if self._front.order == 1:
-            return _table(row, block)
+            return table_in_logic(row, block)
         ratio = self._front.ratio
         weight = Signal(signed(signed_bits(ratio * min(row), ratio * max(row))))
         slopes = [after - before for before, after in zip(row, [*row[1:], 0], strict=True)]
         with m.If(moves):
-            m.d.sync += weight.eq(weight + _table(slopes, block))
+            m.d.sync += weight.eq(weight + table_in_logic(slopes, block))
         return weight
 
     def _accumulate(
@@ -90,10 +91,3 @@ class StreamLayer(wiring.Component):
         ]
         with m.If(self.o.valid & self.o.ready & ((turn != 0) | is_last_sample)):
             m.d.sync += turn.eq(Mux(turn == len(sums), 0, turn + 1))
-
-
-def _table(values: tuple[int, ...] | list[int], index: Value) -> Value:
-    """In logic: each bit is a function of the index, which for 16 entries is one LUT4."""
-    bits = signed_bits(min(values), max(values))
-    columns = (sum((v >> bit & 1) << n for n, v in enumerate(values)) for bit in range(bits))
-    return Cat(Const(column, len(values)).bit_select(index, 1) for column in columns).as_signed()

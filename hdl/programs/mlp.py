@@ -3,12 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from amaranth.lib import wiring
-
 from ...model.cores.front import Front
 from ...model.cores.mlp import Linear, Mlp
 from ...model.cores.parts import Cordic
-from ..inputs.stream_layer import StreamLayer
 from ..sequencer import Assembler, Cell
 from ..sequencer.routines import at_least, at_most, polar, proper_fraction, weighted_sum
 from .routine import Look, Routine
@@ -20,12 +17,6 @@ class MlpRoutine(Routine):
         self._samples = [p.variable(*front.span) for _ in range(mlp.frame)]
         spans = mlp.on_samples.spans(front.span) if front.on_stream else []
         self._stream_sums = [p.variable(*span) for span in spans]
-        self.extra_words = len(spans)
-
-    def front_end(self, front: Front) -> wiring.Component:
-        if front.on_stream:
-            return StreamLayer(front, self._mlp.on_samples)
-        return super().front_end(front)
 
     def take_frame(self) -> None:
         for cell in self._samples + self._stream_sums:

@@ -4,10 +4,6 @@ import abc
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amaranth.lib import wiring
-
-from ...model.cores.front import Front
-from ..inputs.decimator import Decimator
 from ..sequencer import Cell
 
 
@@ -22,12 +18,6 @@ class Look(NamedTuple):
 
 class Routine(abc.ABC):
     """Made from an assembler, the front and the estimator, before anything else is in memory."""
-
-    extra_words = 0
-    """Words that the front end adds to each frame's samples."""
-
-    def front_end(self, front: Front) -> wiring.Component:
-        return Decimator(front)
 
     @abc.abstractmethod
     def take_frame(self) -> None: ...

@@ -11,7 +11,7 @@ from .guard import GuardRoutine
 from .routine import Routine
 
 
-def write_program(design: Design) -> tuple[Program, Routine]:
+def write_program(design: Design) -> Program:
     p, frames = Assembler(), design.combiner.frames
     estimator: Routine = load(METHODS[design.estimator.method].routine)(
         p, design.front, design.estimator
@@ -28,4 +28,4 @@ def write_program(design: Design) -> tuple[Program, Routine]:
         combiner.add_frame(look, counter)
     result = combiner.result()
     guard.raise_flags(combiner, result)
-    return p.load(result).finish(WORD_BITS - design.combiner.result_bits), estimator
+    return p.load(result).finish(WORD_BITS - design.combiner.result_bits)

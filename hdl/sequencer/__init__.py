@@ -1,6 +1,6 @@
 """One adder, one memory and a ROM of steps: the datapath of every `optimize = "area"` core."""
 
 from .assembler import Assembler, Cell
-from .machine import RESULT, Sequencer
+from .machine import Sequencer
 
-__all__ = ["RESULT", "Assembler", "Cell", "Sequencer"]
+__all__ = ["Assembler", "Cell", "Sequencer"]

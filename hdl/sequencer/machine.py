@@ -5,9 +5,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from ..results import RESULT
 from .steps import Mode, Op, Program
-
-RESULT = data.StructLayout({"word": signed(32), "flags": 8})
 
 # The ops that assert each control line.
 CONTROLS = {

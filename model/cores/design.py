@@ -11,7 +11,7 @@ from .combiner import Combiner
 from .front import Front
 from .guard import Flag, Guard
 from .methods import METHODS
-from .parts import Estimator, Frozen
+from .parts import Estimator, Frozen, Linear
 
 WORD_BITS = 32
 
@@ -47,6 +47,15 @@ class Design(Frozen):
     @property
     def samples_per_result(self) -> int:
         return (self.lead_in + self.estimator.frame * self.combiner.frames) * self.front.ratio
+
+    @property
+    def stream_layer(self) -> Linear | None:
+        return self.estimator.on_samples if self.front.on_stream else None
+
+    @property
+    def extra_words(self) -> int:
+        """The stream layer's sums, which in hardware follow each frame's samples."""
+        return len(self.stream_layer.weights) if self.stream_layer else 0
 
     @property
     def centre(self) -> float:

@@ -22,6 +22,8 @@ class Method:
     """From a spec with its layout chosen, to a `Front` and the estimator."""
     routine: str
     """A `Routine`: the estimator's steps on the sequencer."""
+    pipeline: str
+    """From a frame's arrivals to a `Look`, at a sample every clock."""
 
 
 METHODS = {
@@ -30,12 +32,14 @@ METHODS = {
         planner="model.planning.mlp:MlpPlanner",
         designer="model.training.designer:design_mlp",
         routine="hdl.programs.mlp:MlpRoutine",
+        pipeline="hdl.pipeline.mlp:look",
     ),
     "fft": Method(
         Fft,
         planner="model.planning.fft:FftPlanner",
         designer="model.planning.fft:design_fft",
         routine="hdl.programs.fft:FftRoutine",
+        pipeline="hdl.pipeline.fft:look",
     ),
 }
 """Smaller cores first: of two that are equally good, the earlier is chosen."""

@@ -4,30 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Ints, fold, shift_left, signed_bits, with_sign_of
-from .parts import Cordic, Estimator, Frozen, Look, proper_fraction, times_fraction
-
-
-class Linear(Frozen):
-    """floor(weights @ inputs / 2**shift), exactly: nothing inside the sum is rounded."""
-
-    weights: tuple[tuple[int, ...], ...]
-    shift: int
-
-    def sums(self, inputs: Ints) -> Ints:
-        return shift_left(inputs @ np.array(self.weights).T, -self.shift)
-
-    def spans(self, span: tuple[int, int]) -> list[tuple[int, int]]:
-        """The least and greatest of each sum, for inputs within `span`."""
-        products = np.array(self.weights)[:, :, None] * np.array(span)
-        ends = [
-            shift_left(pick(products, axis=2).sum(axis=1), -self.shift) for pick in (np.min, np.max)
-        ]
-        return list(zip(ends[0].tolist(), ends[1].tolist(), strict=True))
-
-    @property
-    def weight_bits(self) -> int:
-        return signed_bits(int(np.min(self.weights)), int(np.max(self.weights)))
+from ..arrays import Ints, fold, with_sign_of
+from .parts import Cordic, Estimator, Frozen, Linear, Look, proper_fraction, times_fraction
 
 
 class Layer(Linear):
@@ -98,7 +76,6 @@ class Mlp(Estimator):
 
     @property
     def on_samples(self) -> Linear:
-        """The weights that meet the input."""
         return self.counters or self.layers[0]
 
     def activate(self, sums: Ints) -> Ints:

@@ -7,11 +7,33 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ..arrays import Ints, fold, with_sign_of
+from ..arrays import Ints, fold, shift_left, signed_bits, with_sign_of
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Linear(Frozen):
+    """floor(weights @ inputs / 2**shift), exactly: nothing inside the sum is rounded."""
+
+    weights: tuple[tuple[int, ...], ...]
+    shift: int
+
+    def sums(self, inputs: Ints) -> Ints:
+        return shift_left(inputs @ np.array(self.weights).T, -self.shift)
+
+    def spans(self, span: tuple[int, int]) -> list[tuple[int, int]]:
+        """The least and greatest of each sum, for inputs within `span`."""
+        products = np.array(self.weights)[:, :, None] * np.array(span)
+        ends = [
+            shift_left(pick(products, axis=2).sum(axis=1), -self.shift) for pick in (np.min, np.max)
+        ]
+        return list(zip(ends[0].tolist(), ends[1].tolist(), strict=True))
+
+    @property
+    def weight_bits(self) -> int:
+        return signed_bits(int(np.min(self.weights)), int(np.max(self.weights)))
 
 
 class Look(NamedTuple):
@@ -45,6 +67,11 @@ class Estimator(Frozen, abc.ABC):
     @abc.abstractmethod
     def summary(self) -> str:
         """The estimator in a few words, for tables."""
+
+    @property
+    def on_samples(self) -> Linear | None:
+        """Weights that meet the input first, and so can work on a stream."""
+        return None
 
     @property
     def sees_detuning(self) -> bool:

@@ -160,7 +160,7 @@ class Core(Section):
     weight_bits: Annotated[int, _whole(2, 16)] | None = None
     activation_bits: Annotated[int, _whole(3, 16)] | None = None
     combine: Literal["coherent", "mean"] = "coherent"
-    optimize: Literal["area"] = "area"
+    optimize: Literal["area", "speed"] = "area"
     dsp: StrictBool = False
     weights: Literal["multibit", "ternary", "binary"] = "multibit"
     window: Literal["hann", "none"] = "hann"

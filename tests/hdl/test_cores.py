@@ -11,6 +11,7 @@ from hertzforge.verif.equality import check_in_volume, require_equal
 from hertzforge.verif.verilator import find_verilator
 from support import DEFAULTS, PAPER, designed, simulated
 
+DATAPATHS = ["buffered sequencer", "pipeline"]
 WIDE = {"band": [0.1, 49.9], "dc": 0.1}
 
 
@@ -30,14 +31,16 @@ WIDE = {"band": [0.1, 49.9], "dc": 0.1}
         (1024, WIDE | {"snr_db": 90}, {"bits": 17}, {}),
     ],
 )
-def test_the_fft_equals_its_model(size, signal, port, core):
+@pytest.mark.parametrize("datapath", DATAPATHS)
+def test_the_fft_equals_its_model(datapath, size, signal, port, core):
     spec, design = designed(signal, input=port, core=core | {"method": "fft", "frame": size})
-    with simulated(spec, design, buffered=size > 16) as harness:
+    with simulated(spec, design, datapath) as harness:
         check_in_volume(harness, design, 50_000 // size)
 
 
 @pytest.mark.parametrize(("seed", "shifts"), [(0, (10, 9, 6)), (1, (13, 3, -2)), (2, (0, 20, 9))])
-def test_no_input_overflows_a_network_of_any_weights(seed, shifts):
+@pytest.mark.parametrize("datapath", DATAPATHS)
+def test_no_input_overflows_a_network_of_any_weights(datapath, seed, shifts):
     rng, sizes = np.random.default_rng(seed), (11, 5, 4, 1)
     layers = [
         Layer(
@@ -51,7 +54,7 @@ def test_no_input_overflows_a_network_of_any_weights(seed, shifts):
     mlp = design.estimator.model_copy(update={"layers": layers, "tanh": tanh_table(150, 5, 8)})
     design = design.model_copy(update={"estimator": mlp})
     every_corner = np.where((np.arange(2048)[:, None] >> np.arange(11)) & 1, 2047, -2048).ravel()
-    with simulated(spec, design) as harness:
+    with simulated(spec, design, datapath) as harness:
         require_equal(harness.results(every_corner), design.results(every_corner))
         check_in_volume(harness, design, 5000)
 
@@ -74,6 +77,7 @@ SHAPES = {
     "decimated packets": (LOW, {"packets": True}, FFT | {"decimation": 12, "frames": 3}),
     "stream into the FFT": ({}, {"format": "bitstream", "oversampling": 50}, FFT),
     "ternary into the FFT": ({}, {"format": "ternary", "oversampling": 256}, FFT),
+    "more units than clocks": (DEFAULTS, {}, {"frame": 5, "hidden": [7, 6]}),
     "ramps": (QUIET, {"format": "bitstream", "oversampling": 24}, SMALL | {"frames": 3}),
     "ramps on ternary": (QUIET, {"format": "ternary"}, SMALL | {"weights": "ternary"}),
     "counters": ({}, {"format": "ternary", "oversampling": 8}, SMALL | {"weights": "binary"}),
@@ -81,10 +85,11 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_each_shape_of_core_equals_its_model(shape):
+@pytest.mark.parametrize("datapath", DATAPATHS)
+def test_each_shape_of_core_equals_its_model(datapath, shape):
     signal, port, core = SHAPES[shape]
     spec, design = designed(signal, input=port, core=core)
-    with simulated(spec, design, buffered=len(shape) % 2) as harness:
+    with simulated(spec, design, datapath) as harness:
         results = max(40_000 * design.front.ratio // design.samples_per_result, 14)
         trace = check_in_volume(harness, design, results)
     assert 0 < np.count_nonzero(trace.results.flags) < results

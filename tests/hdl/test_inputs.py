@@ -5,7 +5,7 @@ from hertzforge.hdl.inputs.decimator import Decimator
 from hertzforge.hdl.inputs.modulator import SigmaDelta
 from hertzforge.hdl.inputs.stream_layer import StreamLayer
 from hertzforge.model.cores.front import Front
-from hertzforge.model.cores.mlp import Linear
+from hertzforge.model.cores.parts import Linear
 from hertzforge.model.signals.converter import digitise
 from hertzforge.model.signals.modulators import Modulator
 from hypothesis import given, settings

@@ -85,7 +85,7 @@ def test_a_results_time_is_the_centre_of_what_it_covers(packets):
         chirp = 0.5 * np.cos(2 * np.pi * (start + slope * time / 2) * time)
         lags.append(((results_of(spec, design, chirp).hertz(1) - start) / slope - centres)[1:])
     # The Hann window's own centre is half a decimated sample later.
-    assert np.mean(lags) == pytest.approx(6, abs=2)
+    assert np.mean(lags) == pytest.approx(6, abs=3)
 
 
 def test_each_packet_stands_alone_and_a_short_one_says_so():

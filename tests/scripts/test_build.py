@@ -48,7 +48,10 @@ def test_a_bad_spec_exits_2_with_one_line_and_leaves_nothing(tmp_path):
         ),
         ({"core": FFT | {"frames": 1}, "goal": {"rms_error_hz": 0.4}}, r"missed.*reached 0\.5"),
         ({"core": FFT, "goal": {"results_per_second": 10}}, r"missed.*6\.25"),
-        ({"core": FFT, "input": {"clock_hz": 200}}, "too slow.*clocks a sample"),
+        (
+            {"core": FFT | {"optimize": "area"}, "input": {"clock_hz": 200}},
+            "too slow.*clocks a sample",
+        ),
     ],
 )
 def test_a_failed_build_says_why_and_leaves_the_earlier_one(paper_copy, sections, cause):

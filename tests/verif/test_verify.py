@@ -40,14 +40,14 @@ def test_the_comparator_loop_closes_and_says_when_results_are_lost(tmp_path, per
 
     path = tmp_path / "core.v"
     path.write_text(re.sub(r"assign feedback = (.*);", r"assign feedback = ~\1;", path.read_text()))
-    with pytest.raises(CheckFailed, match="Hz off|does not track"):
+    with pytest.raises(CheckFailed, match=r"Hz off|does not track"):
         run_bench(core)
 
 
 def test_a_slow_clock_brings_a_buffer_that_keeps_up(tmp_path):
     spec = make_spec(input={"clock_hz": 30_000}, core={"method": "fft", "frame": 16})
     core = build(spec, tmp_path)
-    assert core.manifest.buffered
+    assert core.manifest.datapath == "buffered sequencer"
     assert core.manifest.cycles_per_sample <= 300
     assert len(run_bench(core)) == 5
 
@@ -78,7 +78,7 @@ def mutate(folder, pattern, replacement):
 
 
 def test_a_changed_weight_exits_1_and_shows_the_first_difference(paper_copy):
-    steps = write_program(open_core(paper_copy).design)[0].steps
+    steps = write_program(open_core(paper_copy).design).steps
     digit = max(n for n, step in enumerate(steps) if step.op == Op.ADD and step.address < 11)
     line = rf"(steps\[{digit}\] = \S+)(\w);"
     mutate(paper_copy, line, lambda found: f"{found[1]}{int(found[2], 16) ^ 1:x};")

@@ -4,11 +4,13 @@ from amaranth import Module, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..model.arrays import signed_bits
-from ..model.cores.design import Design
-from .programs.whole import write_program
-from .queues import Fifo, Latch
-from .sequencer import RESULT, Sequencer
+from ...model.arrays import signed_bits
+from ...model.cores.design import Design
+from ..inputs.front_end import front_end
+from ..queues import Fifo, Latch
+from ..results import RESULT
+from ..sequencer import Sequencer
+from .whole import write_program
 
 
 class AreaDatapath(wiring.Component):
@@ -21,12 +23,11 @@ class AreaDatapath(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design
-        program, routine = write_program(design)
-        m.submodules.front = front = routine.front_end(design.front)
+        m.submodules.front = front = front_end(design)
         word = front.o.payload.shape()
-        words = design.lead_in + design.estimator.frame + routine.extra_words + 2
+        words = design.lead_in + design.estimator.frame + design.extra_words + 2
         m.submodules.queue = queue = Fifo(word, words) if self._buffered else Latch(word)
-        m.submodules.sequencer = sequencer = Sequencer(program, word.width)
+        m.submodules.sequencer = sequencer = Sequencer(write_program(design), word.width)
         wiring.connect(m, wiring.flipped(self.i), front.i)
         wiring.connect(m, front.o, queue.i)
         wiring.connect(m, queue.o, sequencer.i)

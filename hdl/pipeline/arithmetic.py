@@ -1,0 +1,193 @@
+"""The model's integer operations as pipelines, with one carry chain between registers."""
+
+from collections.abc import Iterable, Sequence
+
+from amaranth import Cat, Const, Mux, Value
+from amaranth.lib.memory import Memory
+
+from ...model.arrays import signed_digits
+from ...model.cores.parts import Cordic
+from ..tables import table_in_logic
+from .schedule import Schedule, Span, Timed, shape_for
+
+# A longer table goes in a memory.
+LONGEST_IN_LOGIC = 32
+# With fewer bits than this in a factor, a DSP block would replace next to nothing.
+LEAST_DSP_BITS = 4
+
+ZERO = Timed.constant(0)
+
+
+def _timed(operand: Timed | int) -> Timed:
+    return Timed.constant(operand) if isinstance(operand, int) else operand
+
+
+def add(s: Schedule, first: Timed, second: Timed | int) -> Timed:
+    second = _timed(second)
+    if (0, 0) in (first.span, second.span):
+        return first if second.span == (0, 0) else second
+    span = first.span[0] + second.span[0], first.span[1] + second.span[1]
+    return s.apply(lambda a, b: a + b, span, first, second)
+
+
+def subtract(s: Schedule, first: Timed, second: Timed) -> Timed:
+    if second.span == (0, 0):
+        return first
+    span = first.span[0] - second.span[1], first.span[1] - second.span[0]
+    return s.apply(lambda a, b: a - b, span, first, second)
+
+
+def less(s: Schedule, first: Timed | int, second: Timed | int) -> Timed:
+    first, second = _timed(first), _timed(second)
+    span = int(first.span[1] < second.span[0]), int(first.span[0] < second.span[1])
+    return s.apply(lambda a, b: a < b, span, first, second)
+
+
+def select(s: Schedule, condition: Timed, chosen: Timed | int, otherwise: Timed | int) -> Timed:
+    chosen, otherwise = _timed(chosen), _timed(otherwise)
+    if condition.span[0] == condition.span[1]:
+        return chosen if condition.span[0] else otherwise
+    span = min(chosen.span[0], otherwise.span[0]), max(chosen.span[1], otherwise.span[1])
+    return s.apply(Mux, span, condition, chosen, otherwise)
+
+
+def fold(s: Schedule, number: Timed) -> Timed:
+    low, high = number.span
+    return s.apply(lambda v: Mux(v[-1], ~v, v), (0, max(~low, high)), number) if low < 0 else number
+
+
+def unfold(s: Schedule, negative: Timed, number: Timed) -> Timed:
+    low, high = number.span
+    span = min(low, ~high), max(high, ~low)
+    return s.apply(lambda sign, v: v ^ sign.as_signed(), span, negative.wired(Cat, (0, 1)), number)
+
+
+def clip(s: Schedule, number: Timed, low: int | None, high: int | None) -> Timed:
+    if high is not None and number.span[1] > high:
+        number = select(s, less(s, high, number), high, number).known_within(number.span[0], high)
+    if low is not None and number.span[0] < low:
+        below = number.negative if low == 0 else less(s, number, low)
+        number = select(s, below, low, number).known_within(low, number.span[1])
+    return number
+
+
+def lookup(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
+    span = min(table), max(table)
+    if len(table) <= LONGEST_IN_LOGIC or span[0] == span[1]:
+        return s.apply(lambda at: table_in_logic(table, at), span, index)
+    rom = Memory(shape=shape_for(span), depth=len(table), init=table)
+    s.m.submodules += rom
+    port = rom.read_port()
+    s.m.d.comb += port.addr.eq(index.value)
+    return Timed(port.data, span, index.start + 1, None if index.end is None else index.end + 1)
+
+
+def weighted_sum(s: Schedule, terms: Iterable[tuple[int, Timed]], shift: int = 0) -> Timed:
+    """floor(sum of weight * value / 2**shift), with an adder for each signed digit but one."""
+    terms = list(terms)
+    sides: dict[int, list[tuple[int, Timed]]] = {1: [], -1: []}
+    for weight, value in terms:
+        for place, sign in signed_digits(weight):
+            sides[sign].append((place, value))
+    total = subtract(s, _tree(s, sides[1]), _tree(s, sides[-1]))
+    low, high = (sum(pick(w * end for end in v.span) for w, v in terms) for pick in (min, max))
+    return total.known_within(low, high).shifted(-shift)
+
+
+def _tree(s: Schedule, parts: list[tuple[int, Timed]]) -> Timed:
+    """The sum of value * 2**place. Bits that only one side has skip the adder."""
+    parts = sorted(parts, key=lambda part: part[0])
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=False)
+        merged = [(low, _add_above(s, a, b, high - low)) for (low, a), (high, b) in pairs]
+        parts = merged + parts[2 * len(merged) :]
+    return parts[0][1].shifted(parts[0][0]) if parts else ZERO
+
+
+def _add_above(s: Schedule, first: Timed, second: Timed, place: int) -> Timed:
+    low, high = (a + (b << place) for a, b in zip(first.span, second.span, strict=True))
+    return s.apply(
+        lambda a, b: _joined(a, place, a.shift_right(place) + b), (low, high), first, second
+    )
+
+
+def _joined(lower: Value, place: int, upper: Value) -> Value:
+    """The low `place` bits of `lower`, under `upper`."""
+    bits = Cat((lower | Const(0, place))[:place], upper)
+    return bits.as_signed() if upper.shape().signed else bits
+
+
+def product_span(first: Span, second: Span) -> Span:
+    corners = [a * b for a in first for b in second]
+    return min(corners), max(corners)
+
+
+def multiply(s: Schedule, number: Timed, factor: Timed, negated: Timed | None = None) -> Timed:
+    """Each bit of the factor chooses whether to add. `negated`, -number, serves a sign bit."""
+    span = product_span(number.span, factor.span)
+    if span == (0, 0):
+        return ZERO
+    shape = shape_for(factor.span)
+    if s.dsp and shape.width >= LEAST_DSP_BITS:
+        operands = (s.apply(lambda v: v, one.span, one) for one in (number, factor))
+        return s.apply(lambda v: v, span, s.apply(lambda a, b: a * b, span, *operands))
+    total = ZERO
+    for place in range(shape.width):
+        is_sign = shape.signed and place == shape.width - 1
+        addend = (negated or subtract(s, ZERO, number)) if is_sign else number
+
+        def row(so_far: Value, value: Value, bits: Value, place: int = place) -> Value:
+            if place == 0:
+                return Mux(bits[0], value, 0)
+            upper = so_far.shift_right(place)
+            return _joined(so_far, place, Mux(bits[place], upper + value, upper))
+
+        so_far = span if is_sign else product_span(number.span, (0, (2 << place) - 1))
+        total = s.apply(row, so_far, total, addend, factor)
+    return total.known_within(*span)
+
+
+def times_fraction(s: Schedule, number: Timed, factor: Timed, bits: int) -> Timed:
+    return add(s, multiply(s, number, factor).shifted(1 - bits), 1).shifted(-1)
+
+
+def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bits: int) -> Timed:
+    """On held values. A unit finds one bit a clock, and as many as it has time for."""
+    numerator, span = _timed(numerator), (0, denominator.span[1])
+    remainder = select(s, less(s, numerator, denominator), numerator, denominator)
+    # The complement is minus the divisor, which is denominator + 1.
+    minus = s.apply(lambda d: -1 - d, (~span[1], -1), denominator)
+    quotient = ZERO
+    for done in range(0, bits, s.interval - 1):
+        count, time = min(bits - done, s.interval - 1), max(remainder.start, minus.start)
+        rest, found = s.register(span), s.register((0, (1 << count) - 1))
+        trial = rest.shift_left(1) + s.at(minus, time + 1, count)
+        kept = Mux(trial[-1], rest.shift_left(1), trial)
+        s.m.d.sync += rest.eq(Mux(s.tick(time), s.at(remainder, time), kept))
+        s.m.d.sync += found.eq(Cat(~trial[-1], found))
+        end = time + 1 + count
+        remainder = Timed(rest, span, end, end + 1)
+        digits = Timed(found, (0, (1 << count) - 1), end, end + 1)
+        so_far = (0, (1 << done + count) - 1)
+        quotient = s.apply(Cat, so_far, digits, quotient) if done else digits
+    return s.hold(quotient)
+
+
+def polar(s: Schedule, cordic: Cordic, real: Timed, imaginary: Timed, radius: int) -> list[Timed]:
+    """As `Cordic.polar`. Without angles, only the length."""
+    limit, quarter = cordic.limit(radius), 1 << cordic.phase_bits >> 2
+    along, across, negative = fold(s, real), imaginary, imaginary.negative
+    angle = Timed.constant(-quarter)
+    for step in range(cordic.steps):
+        size = fold(s, across)
+        if cordic.angles:
+            turn = cordic.angles[step]
+            angle = add(s, angle, select(s, negative, ~turn, turn))
+        if step < cordic.steps - 1:
+            across = subtract(s, size, along).known_within(-limit, limit).shifted(1)
+            if cordic.angles:
+                # Folding forgets the sign, so it is kept beside the value.
+                negative = s.apply(lambda a, b: a ^ b, (0, 1), negative, across.negative)
+        if step < cordic.growing_steps:
+            along = add(s, along, size.shifted(-2 * step)).known_within(0, limit)
+    return [along, unfold(s, real.negative, angle)] if cordic.angles else [along]

@@ -1,0 +1,70 @@
+"""Place and route by nextpnr, inside a wrapper that registers every port."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from amaranth import Cat, ClockSignal, Instance, Module, Signal
+from amaranth.back import rtlil
+
+from ..hdl.tools import run_yosys, run_yowasp
+from .devices import Device, Router
+
+WRAPPER = "hertzforge__wrapper"
+# nextpnr times a DSP block's unregistered ports against this clock, and not against the core's.
+UNTIMED = "$PACKER_GND_NET"
+
+
+@dataclass(frozen=True)
+class Placement:
+    cells: dict[str, int]
+    """Placed cells by nextpnr's names, the wrapper's included."""
+    fmax_mhz: float
+    has_untimed_paths: bool
+
+
+def wrapper(top: str, ports: dict[str, tuple[str, int]]) -> str:
+    """A core has more ports than a small package has pins, and bare ports would go untimed.
+
+    Inputs come from one shift register. Outputs are registered, then folded into another.
+    """
+    m, data_in, data_out = Module(), Signal(), Signal()
+    wires = {name: Signal(width, name=name) for name, (_, width) in ports.items() if name != "aclk"}
+    inputs, outputs = (
+        Cat(wire for name, wire in wires.items() if ports[name][0] == way) for way in ("input", "output")
+    )
+    connections = {f"{ports[name][0][0]}_{name}": wire for name, wire in wires.items()}
+    m.submodules.core = Instance(top, i_aclk=ClockSignal(), **connections)
+    caught, folded = (Signal(len(outputs), reset_less=True) for _ in range(2))
+    shifted = Signal(len(inputs), reset_less=True)
+    m.d.sync += [shifted.eq(Cat(data_in, shifted)), caught.eq(outputs), folded.eq(caught ^ (folded << 1))]
+    m.d.comb += [inputs.eq(shifted), data_out.eq(folded[-1])]
+    return rtlil.convert(m, name=WRAPPER, ports=[data_in, data_out], emit_src=False)
+
+
+def place_and_route(folder: Path, top: str, device: Device, router: Router, dsp: bool) -> Placement:
+    """`folder` holds the core as core.v."""
+    verilog = (folder / "core.v").read_text("utf-8")
+    declared = re.findall(r"^\s*(input|output)\s+(?:\[(\d+):0\]\s*)?(\w+);", verilog, re.MULTILINE)
+    ports = {name: (way, int(high or 0) + 1) for way, high, name in declared}
+    (folder / "wrapper.il").write_text(wrapper(top, ports), "utf-8")
+    synthesis = f"{device.synthesis} {device.dsp_options[dsp]} -top {WRAPPER} -json netlist.json"
+    run_yosys(f"read_verilog core.v; read_rtlil wrapper.il; {synthesis}", folder)
+    options = [*router.options, "--json", "netlist.json", "--report", "report.json", "--seed", "1"]
+    options += ["--freq", str(router.target_mhz), "--timing-allow-fail", "--log", "nextpnr.log"]
+    run_yowasp(f"yowasp_{router.program}", f"run_{router.program}", options, folder)
+    report = json.loads((folder / "report.json").read_text("utf-8"))
+    clocks = {name: clock["achieved"] for name, clock in report["fmax"].items()}
+    return Placement(
+        cells={name: use["used"] for name, use in report["utilization"].items() if use["used"]},
+        fmax_mhz=round(min(mhz for name, mhz in clocks.items() if UNTIMED not in name), 2),
+        has_untimed_paths=UNTIMED in (folder / "nextpnr.log").read_text("utf-8"),
+    )
+
+
+def exhausted(folder: Path) -> list[str]:
+    """What nextpnr's log says ran out."""
+    log = folder / "nextpnr.log"
+    uses = re.findall(r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", log.read_text("utf-8") if log.exists() else "")
+    return [f"{used} {name} of {there}" for name, used, there in uses if int(used) > int(there)]
