@@ -38,11 +38,11 @@ class Fifo(wiring.Component):
             attrs={"no_rw_check": 1},
         )
         write, read = slots.write_port(), slots.read_port()
-        head, tail, after_head = (Signal(self._address_bits) for _ in range(3))
-        waiting = head != tail
+        head, tail = Signal(self._address_bits), Signal(self._address_bits)
+        after_head, full = Signal(self._address_bits, init=1), Signal()
+        waiting, following = head != tail, (after_head + 1)[: self._address_bits]
         m.d.comb += [
-            after_head.eq(head + 1),
-            self.i.ready.eq(after_head != tail),
+            self.i.ready.eq(~full),
             write.addr.eq(head),
             write.data.eq(self.i.payload),
             write.en.eq(self.i.valid),
@@ -51,7 +51,9 @@ class Fifo(wiring.Component):
             self.o.payload.eq(read.data),
         ]
         with m.If(self.i.valid & self.i.ready):
-            m.d.sync += head.eq(after_head)
+            m.d.sync += [head.eq(after_head), after_head.eq(following), full.eq(following == tail)]
+        with m.Elif(read.en):
+            m.d.sync += full.eq(0)
         with m.If(read.en):
             m.d.sync += self.o.valid.eq(waiting)
             with m.If(waiting):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from amaranth import Cat, Const, Mux, Value
+from amaranth import Cat, Const, Mux, Value, signed
 from amaranth.lib.memory import Memory
 
-from ...model.arrays import signed_digits
+from ...model.arrays import signed_bits, signed_digits
 from ...model.cores.parts import Cordic
 from ..tables import table_in_logic
 from .schedule import Schedule, Span, Timed, shape_for
@@ -20,6 +20,10 @@ ZERO = Timed.constant(0)
 
 def _timed(operand: Timed | int) -> Timed:
     return Timed.constant(operand) if isinstance(operand, int) else operand
+
+
+def _signed(number: int) -> Value:
+    return Const(number, signed(signed_bits(number, number)))
 
 
 def add(s: Schedule, first: Timed, second: Timed | int) -> Timed:
@@ -37,9 +41,18 @@ def subtract(s: Schedule, first: Timed, second: Timed) -> Timed:
     return s.apply(lambda a, b: a - b, span, first, second)
 
 
+def complemented(s: Schedule, number: Timed) -> Timed:
+    return s.apply(lambda v: ~(v if v.shape().signed else Cat(v, 0).as_signed()), (~number.span[1], ~number.span[0]), number)
+
+
 def less(s: Schedule, first: Timed | int, second: Timed | int) -> Timed:
     first, second = _timed(first), _timed(second)
     span = int(first.span[1] < second.span[0]), int(first.span[0] < second.span[1])
+    # Against a constant, a sum's sign needs only the carry chain, and no inverter.
+    if second.span[0] == second.span[1]:
+        return s.apply(lambda a: (a + _signed(-second.span[0]))[-1], span, first)
+    if first.span[0] == first.span[1]:
+        return s.apply(lambda b: ~(b + _signed(~first.span[0]))[-1], span, second)
     return s.apply(lambda a, b: a < b, span, first, second)
 
 
@@ -79,7 +92,9 @@ def lookup(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
     s.m.submodules += rom
     port = rom.read_port()
     s.m.d.comb += port.addr.eq(index.value)
-    return Timed(port.data, span, index.start + 1, None if index.end is None else index.end + 1)
+    entry = Timed(port.data, span, index.start + 1, None if index.end is None else index.end + 1)
+    # Block RAM is slow to answer.
+    return s.apply(lambda v: v, span, entry)
 
 
 def weighted_sum(s: Schedule, terms: Iterable[tuple[int, Timed]], shift: int = 0) -> Timed:
@@ -122,33 +137,44 @@ def product_span(first: Span, second: Span) -> Span:
     return min(corners), max(corners)
 
 
-def multiply(s: Schedule, number: Timed, factor: Timed, negated: Timed | None = None) -> Timed:
-    """Each bit of the factor chooses whether to add. `negated`, -number, serves a sign bit."""
-    span = product_span(number.span, factor.span)
-    if span == (0, 0):
-        return ZERO
-    shape = shape_for(factor.span)
+def multiply(
+    s: Schedule, number: Timed, factor: Timed, complement: Timed | None = None, plus: int = 0
+) -> Timed:
+    """number * factor + plus. Each bit of the factor chooses whether to add.
+
+    `complement`, which is ~number, serves the factor's sign bit, and may be shared.
+    """
+
+    def span_with(factors: Span) -> Span:
+        low, high = product_span(number.span, factors)
+        return low + plus, high + plus
+
+    span, shape = span_with(factor.span), shape_for(factor.span)
+    if span[0] == span[1]:
+        return Timed.constant(plus)
     if s.dsp and shape.width >= LEAST_DSP_BITS:
         operands = (s.apply(lambda v: v, one.span, one) for one in (number, factor))
-        return s.apply(lambda v: v, span, s.apply(lambda a, b: a * b, span, *operands))
-    total = ZERO
+        product = s.apply(lambda a, b: a * b, product_span(number.span, factor.span), *operands)
+        return s.apply(lambda v: v + plus, span, product)
+    total = Timed.constant(plus)
     for place in range(shape.width):
         is_sign = shape.signed and place == shape.width - 1
-        addend = (negated or subtract(s, ZERO, number)) if is_sign else number
+        addend = (complement or complemented(s, number)) if is_sign else number
 
-        def row(so_far: Value, value: Value, bits: Value, place: int = place) -> Value:
+        def row(so_far: Value, value: Value, bits: Value, place: int = place, carry: int = is_sign) -> Value:
             if place == 0:
-                return Mux(bits[0], value, 0)
+                # Choosing a constant is free: it is the flip-flops' own set and reset.
+                return Mux(bits[0], value + (plus + carry) if plus + carry else value, plus)
             upper = so_far.shift_right(place)
-            return _joined(so_far, place, Mux(bits[place], upper + value, upper))
+            return _joined(so_far, place, Mux(bits[place], upper + value + 1 if carry else upper + value, upper))
 
-        so_far = span if is_sign else product_span(number.span, (0, (2 << place) - 1))
+        so_far = span if is_sign else span_with((0, (2 << place) - 1))
         total = s.apply(row, so_far, total, addend, factor)
     return total.known_within(*span)
 
 
 def times_fraction(s: Schedule, number: Timed, factor: Timed, bits: int) -> Timed:
-    return add(s, multiply(s, number, factor).shifted(1 - bits), 1).shifted(-1)
+    return multiply(s, number, factor, plus=1 << (bits - 1)).shifted(-bits)
 
 
 def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bits: int) -> Timed:
@@ -156,7 +182,7 @@ def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bit
     numerator, span = _timed(numerator), (0, denominator.span[1])
     remainder = select(s, less(s, numerator, denominator), numerator, denominator)
     # The complement is minus the divisor, which is denominator + 1.
-    minus = s.apply(lambda d: -1 - d, (~span[1], -1), denominator)
+    minus = complemented(s, denominator)
     quotient = ZERO
     for done in range(0, bits, s.interval - 1):
         count, time = min(bits - done, s.interval - 1), max(remainder.start, minus.start)

@@ -1,6 +1,6 @@
 """The FFT reference at a sample every clock."""
 
-from amaranth import Cat, Signal
+from amaranth import Cat, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
@@ -79,13 +79,14 @@ def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Ti
     time, length = max(stream.start for stream in streams), last - first + 1
     streams = [*streams, s.count(time, length)]
     best = [s.register(stream.span) for stream in streams]
-    # The comparison keeps its own copy, so that it does not also have to reach every register.
-    highest, wins = s.register(streams[1].span), Signal(reset_less=True)
+    # The comparison keeps its own copy, complemented and chosen by logic rather than by an
+    # enable, since this loop must close in one clock.
+    under, wins = s.register((~streams[1].span[1], 0)), Signal(reset_less=True)
     candidate = s.at(streams[1], time)
-    beats = s.tick(time) | (s.during(time, length) & (candidate > highest))
-    s.m.d.sync += wins.eq(beats)
-    with s.m.If(beats):
-        s.m.d.sync += highest.eq(candidate)
+    beats = ~(candidate + under)[-1]
+    higher = under ^ ((under ^ ~Cat(candidate, 0).as_signed()) & Cat(beats).as_signed())
+    s.m.d.sync += under.eq(Mux(s.tick(time - 1), 0, higher))
+    s.m.d.sync += wins.eq(beats & s.during(time, length))
     with s.m.If(wins):
         s.m.d.sync += [
             kept.eq(s.at(stream, time + 1)) for kept, stream in zip(best, streams, strict=True)

@@ -91,10 +91,10 @@ def sum_until(
     s: Schedule, value: Value, counted: Value, last: int, span: Span, start: int = 0
 ) -> Timed:
     """start + the values that are `counted`, up to and including time `last` of each frame."""
-    total = Signal(shape_for((min(span[0], start), max(span[1], start))), init=start)
-    summed, ends = total + value, s.tick(last)
-    with s.m.If(counted | ends):
-        s.m.d.sync += total.eq(Mux(ends, start, summed))
+    total = s.register((min(span[0], start), max(span[1], start)))
+    summed, clears = total + value, s.tick(last) | s.just_reset
+    with s.m.If(counted | clears):
+        s.m.d.sync += total.eq(Mux(clears, start, summed))
     return s.hold(Timed(summed, span, last, last + 1))
 
 

@@ -1,12 +1,14 @@
 """Constant matrices times vectors: as the samples arrive, and a bit at a time."""
 
 import math
+import operator
 from collections.abc import Sequence
+from functools import reduce
 
-from amaranth import Cat, Mux
+from amaranth import Cat, Const, Mux
 
 from ...model.cores.parts import Linear
-from .arithmetic import ZERO, lookup, multiply, subtract, weighted_sum
+from .arithmetic import complemented, lookup, multiply, weighted_sum
 from .framing import Arrivals
 from .schedule import Schedule, Timed, shape_for
 
@@ -18,7 +20,7 @@ class SampleSums:
 
     def __init__(self, s: Schedule, arrivals: Arrivals) -> None:
         self._s, self._arrivals = s, arrivals
-        self._negated = subtract(s, ZERO, arrivals.sample)
+        self._complement = complemented(s, arrivals.sample)
 
     def of(self, linear: Linear, bias: Sequence[int] | None = None) -> list[Timed]:
         s, arrivals, sums = self._s, self._arrivals, []
@@ -27,7 +29,7 @@ class SampleSums:
         for n, (low, high) in enumerate(exact.spans(arrivals.sample.span)):
             start = (bias[n] if bias else 0) << shift
             weight = lookup(s, linear.weights[n], arrivals.place)
-            product = multiply(s, arrivals.sample, weight, self._negated).shifted(-exact.shift)
+            product = multiply(s, arrivals.sample, weight, self._complement).shifted(-exact.shift)
             sums.append(arrivals.total(product, (start + low, start + high), start).shifted(-shift))
         return sums
 
@@ -44,12 +46,12 @@ def serial_sums(
     lanes = math.ceil(bits / s.interval)
     steps, time = math.ceil(bits / lanes), max(v.start for v in inputs)
     # With this added, no bit is a sign.
-    half, serial = 1 << (bits - 1), []
+    half, serial, time = 1 << (bits - 1), [], time + 1
     for value in inputs:
-        waiting = s.register((0, (1 << steps * lanes) - 1))
-        loaded = (s.at(value, time) ^ half)[:bits]
-        s.m.d.sync += waiting.eq(Mux(s.tick(time), loaded, waiting.shift_right(lanes)))
-        serial.append(waiting)
+        word = Cat((s.at(value, time, steps) ^ half)[:bits], Const(0, steps * lanes - bits))
+        turns = (Mux(s.tick(time + n), word.word_select(n, lanes), 0) for n in range(steps))
+        serial.append(s.register((0, (1 << lanes) - 1)))
+        s.m.d.sync += serial[-1].eq(reduce(operator.or_, turns))
     groups = [serial[first : first + GROUP] for first in range(0, len(serial), GROUP)]
     choices = [
         (

@@ -13,6 +13,9 @@ from .layers import SampleSums, serial_sums
 from .look import Look
 from .schedule import Schedule, Timed
 
+# Yosys builds a shorter table from LUTs, at about a hundred each, and leaves block RAM idle.
+LEAST_TABLE_BITS = 8
+
 
 def look(arrivals: Arrivals, front: Front, mlp: Mlp) -> Look:
     s, sums = arrivals.schedule, SampleSums(arrivals.schedule, arrivals)
@@ -58,7 +61,7 @@ def _by_one_unit(
 
 def _tanh(s: Schedule, half: tuple[int, ...], sums: Timed) -> Timed:
     # Filled to a power of two, the table saturates when any higher bit is set.
-    bits = (len(half) - 1).bit_length()
+    bits = max((len(half) - 1).bit_length(), LEAST_TABLE_BITS if len(half) > 32 else 0)
     table = half + half[-1:] * ((1 << bits) - len(half))
     size = a.fold(s, sums)
     beyond = s.apply(lambda v: v[bits:].any(), (0, int(size.span[1] >= len(table))), size)

@@ -4,8 +4,10 @@ Time is counted in clocks from the one in which a frame's last word arrives. Fra
 `interval` clocks apart, and each goes through the same steps at the same times.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed, unsigned
 
@@ -62,6 +64,9 @@ class Schedule:
         self.m, self.interval, self.dsp = m, interval, dsp
         # Apart from `m`, so that a register asked for inside a caller's `If` is not subject to it.
         m.submodules.schedule = self._own = Module()
+        # A total clears on this. With a reset of its own as well, each bit would need a LUT more.
+        self.just_reset = Signal(init=1)
+        self._own.d.sync += self.just_reset.eq(0)
         self._ticks = {0: frame_ends}
         self._delays: dict[int, tuple[Value, Value]] = {}
 
@@ -143,12 +148,11 @@ class Schedule:
         """Held values as a stream, so that one unit can serve them all."""
         start = max(timed.start for timed in values)
         span = min(timed.span[0] for timed in values), max(timed.span[1] for timed in values)
-        chosen = self.at(values[0], start)
-        for turn, timed in enumerate(values[1:], 1):
-            chosen = Mux(self.tick(start + turn), self.at(timed, start + turn), chosen)
-        result = self.register(span)
-        self._own.d.sync += result.eq(chosen)
-        return Timed(result, span, start + 1, None)
+        # A flip-flop's own reset blanks each value out of turn, and the next step absorbs the OR.
+        blanked = [self.register(span) for _ in values]
+        for time, (timed, turn) in enumerate(zip(values, blanked, strict=True), start):
+            self._own.d.sync += turn.eq(Mux(self.tick(time), self.at(timed, time), 0))
+        return Timed(reduce(operator.or_, blanked), span, start + 1, None)
 
     def elements(self, stream: Timed, count: int) -> list[Timed]:
         """A stream's first elements side by side, for one clock."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, fold
+from ..arrays import Ints, fold, signed_digits
 from .combiner import Combiner
 from .parts import Frozen, Look
 
@@ -64,9 +64,13 @@ class Share(Frozen):
     allowance: int = 0
 
     @classmethod
-    def about(cls, ratio: float, allowance: int = 0) -> "Share":
-        shift = max(5 - math.floor(math.log2(max(ratio, 1e-3))), 0)
-        return cls(factor=round(ratio * 2**shift), shift=shift, allowance=allowance)
+    def between(cls, low: float, high: float, allowance: int = 0) -> "Share":
+        """Of the ratios from `low` to `high`, the one that needs the fewest adders."""
+        shift = max(6 - math.floor(math.log2(max(low, 1e-3))), 0)
+        exact = (low + high) / 2 * 2**shift
+        near = range(math.ceil(low * 2**shift), math.floor(high * 2**shift) + 1)
+        factor = min(near, key=lambda f: (len(signed_digits(f)), abs(f - exact)), default=0)
+        return cls(factor=factor, shift=shift, allowance=allowance)
 
     def of(self, amplitude: Ints) -> Ints:
         return ((amplitude * self.factor) >> self.shift) + self.allowance

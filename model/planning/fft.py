@@ -22,7 +22,7 @@ FRAMES = [1 << stages for stages in range(3, 11)]
 # Together the word lengths may move a result by this share of the estimator's own error, which
 # raises that error by 2%. However poor the estimator, they move it no further than MOST_BINS.
 SHARE_OF_ERROR = 0.2
-MOST_BINS = 0.001
+MOST_BINS = 0.002
 
 
 class FftPlanner(Planner):

@@ -67,7 +67,7 @@ def size_guard(
     # DC that is not taken off adds about this to the swing of the weakest tone, and less to others.
     from_dc = 0 if meter.mean_factor else 0.4 * _dc(layout, front) ** 2 / signal.amplitudes[0]
     allowance = round(from_dc * front.full_scale * samples / 2**meter.size_shift)
-    purity = 1.03 * highest(
+    purity = highest(
         [(r.swing - allowance / to_total) / np.maximum(r.amplitude, 1) for r in readings]
     )
     excess = max(
@@ -83,7 +83,7 @@ def size_guard(
         meter=meter,
         least_amplitude=max(int(weakest), layout.frames),
         most_amplitude=int(strongest) if estimator.needs_known_level else None,
-        most_swing=Share.about(purity, allowance),
+        most_swing=Share.between(1.01 * purity, 1.12 * purity, allowance),
         most_detuning=_detuning_limit(layout, front, estimator, margin, rng),
         most_excess=int(excess),
         most_spread=most_spread,
@@ -109,7 +109,8 @@ def _detuning_limit(
     tones = draw_tones(narrowed(signal, snr_db=float(np.mean(signal.snr_db))), rng, count)
     tones = replace(tones, frequency=np.resize(edges, count))
     look = estimator.look(draw_samples(layout.spec, front, tones, rng, layout.frame))
-    return Share.about(look.detuning.sum() / max(look.amplitude.sum(), 1))
+    ratio = look.detuning.sum() / max(look.amplitude.sum(), 1)
+    return Share.between(0.97 * ratio, 1.04 * ratio)
 
 
 def _dc(layout: Layout, front: Front) -> float:

@@ -79,9 +79,10 @@ def choose_front(layout: Layout, rng: np.random.Generator) -> Front:
         errors = [reachable_error(spec, one, layout.frame, snr_db, rng) for one in (held, ramped)]
         return ramped if errors[0] > RAMPS_MUST_GAIN * errors[1] else held
     front = layout.front()
-    # Bits far below the least noise carry nothing: a step of half its deviation adds 2% to it.
+    # Bits far below the least noise carry nothing: a step of half its deviation adds 2% to it. A
+    # single frame can take twice that step, since at its best SNR the network's own error leads.
     noise = spec.signal.amplitudes[0] / math.sqrt(2 * layout.decimation * 10 ** (best / 10))
-    step = min(noise / 2, spec.signal.amplitudes[0] / 64) * front.full_scale
+    step = min(noise, spec.signal.amplitudes[0] / 32) * front.full_scale / (1 + (layout.frames > 1))
     return front.model_copy(update={"shift": -max(math.floor(math.log2(step)), 0)})
 
 
@@ -99,11 +100,17 @@ def size_probes(layout: Layout, front: Front) -> Probes:
     elif has_gain_control(layout):
         weight_bits, amplitude_bits, cordic = 5, 7, Cordic(steps=4)
     else:
-        weight_bits, amplitude_bits, cordic = 4, 6, Cordic(steps=3)
+        weight_bits, amplitude_bits, cordic = 3, 4, Cordic(steps=3)
+
+    low, high = layout.band
+    near = np.linspace(low - NEAR_BINS / layout.frame, high + NEAR_BINS / layout.frame, 16 * count)
+    waves = np.exp(2j * np.pi * np.outer(np.arange(layout.frame - front.skipped), near))
 
     def in_integers(taps: list[np.ndarray], bits: int, response: float) -> Linear:
         rows = np.array([part for pair in taps for part in (pair.real, pair.imag)])
-        scale = (2 ** (bits - 1) - 0.6) / np.abs(rows).max()
+        # Short weights are much better at some scales than at others.
+        scales = np.linspace(0.7, 1, 40) * (2 ** (bits - 1) - 0.51) / np.abs(rows).max()
+        scale = min(scales, key=lambda scale: np.abs((np.rint(rows * scale) / scale - rows) @ waves).max())
         weights = np.rint(rows * scale).astype(int)
         if largest_dc(layout.spec) and not front.mirrored:
             weights = _with_no_dc(weights, rows * scale)
@@ -117,7 +124,7 @@ def size_probes(layout: Layout, front: Front) -> Probes:
         taps = _filter(layout, front, *signal.relative_band, notched=True)
         # Narrow bands leave so little at the edges that rounding must be finer.
         finer = max(round(-math.log2(layout.width_bins / 0.2)), 0)
-        notch = in_integers([taps], min(5 + finer, 10), min(layout.width_bins, 1))
+        notch = in_integers([taps], min(4 + finer, 10), min(layout.width_bins, 1))
     return Probes(filters=in_integers(filters, weight_bits, 1), cordic=cordic, notch=notch)
 
 

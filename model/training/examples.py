@@ -30,7 +30,7 @@ DECAY = 3e-4
 # The guard cannot tell a tone within about this many bins of a probe from one in the band, so
 # the network must place such tones outside. Behind a notch it need only reach the margin.
 BLIND_BINS = 0.62
-OUTSIDE_SHARE = 0.1
+OUTSIDE_SHARE = 0.06
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from .levenberg import Problem
 from .rounding import Partial, round_to_grid
 
 # What each choice may add to the mean squared error, as a share of it.
-WEIGHTS_COST = 0.012
+WEIGHTS_COST = 0.015
 TABLE_STEP_COST = 0.03
-TABLE_END_COST = 0.006
-ACTIVATION_COST = 0.01
-RESULT_COST = 0.005
+TABLE_END_COST = 0.01
+ACTIVATION_COST = 0.02
+RESULT_COST = 0.01
 
 MOST_WEIGHT_BITS = 16
 MOST_TABLE_ENTRIES = 2000
@@ -160,11 +160,13 @@ class _Stage:
         def finest(width: int) -> int:
             return math.floor(math.log2((2 ** (width - 1) - 0.5) / largest))
 
-        if bits is not None:
-            return min((rounded(finest(bits) + extra, bits) for extra in (0, 1)), key=loss)
+        def best_of(width: int) -> tuple[Partial, int]:
+            """A finer step may do better, though it clips the largest weights."""
+            return min((rounded(finest(width) + extra, width) for extra in (0, 1)), key=loss)
+
         allowed = float(problem.loss(state.row)) * (1 + WEIGHTS_COST)
-        for width in range(4, MOST_WEIGHT_BITS + 1):
-            candidate = rounded(finest(width), width)
+        for width in [bits] if bits else range(4, MOST_WEIGHT_BITS + 1):
+            candidate = best_of(width)
             if loss(candidate) <= allowed:
                 break
         return candidate
