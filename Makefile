@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint setup clean
+.PHONY: demo test lint bench setup clean
 
 demo: $(READY)
 	$(BIN)/hertzforge demo
@@ -19,6 +19,11 @@ lint: $(READY)
 		ln -sfn ../../../$$folder build/lint/hertzforge/$$folder; done
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p hertzforge
 	$(BIN)/lint-imports
+
+# Rewrites docs/figures.md and its plots. It takes about half an hour on two cores, and resumes.
+bench: $(READY)
+	$(BIN)/pip install -c constraints.txt -e ".[peers]"
+	$(BIN)/python -m hertzforge.scripts.bench
 
 setup: $(READY)
 

@@ -23,16 +23,19 @@ SCRIPT = (
 
 def to_verilog(spec: Spec, design: Design, datapath: Datapath) -> str:
     netlist = rtlil.convert(Core(spec, design, datapath), name=spec.name, emit_src=False)
-    with scratch_folder() as folder:
-        (folder / "core.il").write_text(netlist, "utf-8")
-        run_yosys(SCRIPT, folder)
-        # The first line is Yosys's banner, which names the paths that it was compiled in.
-        module = (folder / "core.v").read_text("utf-8").partition("\n")[2]
     template = (Path(__file__).parent / "templates" / "core.v").read_text("utf-8")
     return jinja2.Template(template, keep_trailing_newline=True).render(
         name=spec.name,
         summary=design.summary(),
         version=version("hertzforge"),
         spec=spec_to_toml(spec),
-        module=module.strip(),
+        module=netlist_to_verilog(netlist),
     )
+
+
+def netlist_to_verilog(netlist: str) -> str:
+    with scratch_folder() as folder:
+        (folder / "core.il").write_text(netlist, "utf-8")
+        run_yosys(SCRIPT, folder)
+        # The first line is Yosys's banner, which names the paths that it was compiled in.
+        return (folder / "core.v").read_text("utf-8").partition("\n")[2].strip()

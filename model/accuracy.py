@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Ints, rms
 from .cores.design import Design, Results
+from .planning.layout import Layout
 from .signals.bounds import cramer_rao
 from .signals.converter import capture
 from .signals.tones import Purpose, draw_tones, generator, narrowed
@@ -28,6 +29,8 @@ class Accuracy:
     bound_hz: float
     flagged: float
     """The share of results that carry a flag. Their errors count like the rest."""
+    misleading: float
+    """The share that are grossly wrong and carry none."""
 
     @property
     def over_bound(self) -> float:
@@ -69,11 +72,14 @@ def measure_at(
         results = (engine or design.results)(inputs.ravel())
         hertz.append(results.hertz(rate)[repeats - 1 :: repeats])
         flags.append(results.flags[repeats - 1 :: repeats])
+    errors, flagged = np.concatenate(hertz) - tones.frequency * rate, np.concatenate(flags) != 0
+    gross = np.abs(errors) > Layout.of(spec).gross_error(snr_db) * rate
     return Accuracy(
         snr_db,
         level_dbfs,
         trials,
-        rms_error_hz=rms(np.concatenate(hertz) - tones.frequency * rate),
+        rms_error_hz=rms(errors),
         bound_hz=cramer_rao(snr_db, samples) * rate,
-        flagged=float(np.mean(np.concatenate(flags) != 0)),
+        flagged=float(np.mean(flagged)),
+        misleading=float(np.mean(gross & ~flagged)),
     )

@@ -4,6 +4,7 @@ from ..model.errors import BadInput, CheckFailed, HertzforgeError, ToolError
 from .flows.build import build
 from .flows.compare import compare
 from .flows.demo import demo
+from .flows.explore import explore
 from .flows.run import run
 from .flows.synth import synth
 from .flows.verify import verify
@@ -16,6 +17,7 @@ __all__ = [
     "build",
     "compare",
     "demo",
+    "explore",
     "run",
     "synth",
     "verify",

@@ -31,8 +31,9 @@ def file_names(spec: Spec) -> list[str]:
 
 
 def bundle(
-    spec: Spec, design: Design, hardware: Hardware, accuracy: Accuracy
+    design: Design, hardware: Hardware, accuracy: Accuracy
 ) -> tuple[Manifest, dict[str, str]]:
+    spec = hardware.spec
     files = {
         f"{spec.name}.v": hardware.verilog,
         built.SPEC: spec_to_toml(spec),

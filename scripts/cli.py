@@ -113,8 +113,8 @@ def verify(directory: Built, as_json: Json = False) -> None:
 
 @app.command()
 def synth(directory: Built, device: Device = DEFAULT_DEVICE, as_json: Json = False) -> None:
-    """Count what a core uses on a device."""
-    _show(scripts.synth(directory, device), as_json, printing.print_resources)
+    """Count what a core uses on a device and, for Lattice, find its Fmax."""
+    _show(scripts.synth(directory, device), as_json, printing.print_synthesis)
 
 
 @app.command()
@@ -126,6 +126,20 @@ def compare(
 ) -> None:
     """Put cores side by side: error, area, latency and throughput."""
     _show(scripts.compare(directories, device, output), as_json, printing.print_comparison)
+
+
+@app.command()
+def explore(
+    spec: Annotated[Path, Argument(help="A TOML file that describes the signal.")],
+    output: Annotated[Path, _output("The directory to write, or to resume in.")],
+    device: Device = DEFAULT_DEVICE,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Processes; one for each core if not given.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Search methods and sizes for the front of error against area."""
+    _show(scripts.explore(spec, output, device, jobs), as_json, printing.print_exploration)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from ..model.accuracy import Accuracy
 from ..model.built import Manifest
 from ..model.spec import Signal
 from ..synth.devices import DEVICES
-from ..synth.resources import Resources
+from .flows.synth import Synthesis
 
 # Errors within this ratio cannot be told apart by a few thousand trials.
 TIE = 1.03
@@ -22,7 +22,7 @@ class Entry:
     accuracy: Accuracy
     """At the comparison's SNR."""
     curve: list[Accuracy]
-    resources: Resources
+    resources: Synthesis
 
 
 @dataclass(frozen=True)
@@ -34,29 +34,26 @@ class Comparison:
 
     def table(self) -> list[tuple[str, list[str]]]:
         """A heading and a value for each core, on each row."""
-        device = DEVICES[self.device]
         rows: dict[str, Callable[[Entry], object]] = {
             "estimator": lambda e: e.core.summary,
             "samples a result": lambda e: e.core.samples_per_result,
             f"RMS error at {self.snr_db:g} dB, Hz": lambda e: f"{e.accuracy.rms_error_hz:.3g}",
             "Cramér–Rao bound, Hz": lambda e: f"{e.accuracy.bound_hz:.3g}",
             "error over the bound": lambda e: f"{e.accuracy.over_bound:.2f}",
+            "results flagged": lambda e: f"{e.accuracy.flagged:.1%}",
             "answering the centre, Hz": lambda e: f"{e.core.band_centre_error_hz:.3g}",
-            device.lut_name: lambda e: e.resources.lut,
-            "FF": lambda e: e.resources.ff,
-            "carry": lambda e: e.resources.carry,
-            "LUT-RAM": lambda e: e.resources.lut_ram,
-            f"block RAM, {device.block_ram_name}": lambda e: e.resources.bram,
-            "DSP": lambda e: e.resources.dsp,
             "latency, clocks": lambda e: e.core.latency_cycles,
             "clocks a result": lambda e: e.core.cycles_per_result,
             "clocks a sample, from an ADC": lambda e: e.core.cycles_per_sample,
         }
-        return [(title, [str(cell(e)) for e in self.cores]) for title, cell in rows.items()]
+        table = [(title, [str(cell(e)) for e in self.cores]) for title, cell in rows.items()]
+        used = [entry.resources.rows() for entry in self.cores]
+        return table + [(title, [each[title] for each in used]) for title in used[0]]
 
     def verdict(self) -> list[str]:
+        remarks = [f"{e.label} {text}." for e in self.cores for text in e.resources.remarks()]
         if len(self.cores) < 2:
-            return []
+            return remarks
         lut = DEVICES[self.device].lut_name
         lines = [
             f"Least error at {self.snr_db:g} dB: "
@@ -65,13 +62,13 @@ class Comparison:
             f"Fewest {lut}: {self._least(lambda e: e.resources.lut)}.",
             f"Shortest latency: {self._least(lambda e: e.core.latency_cycles)}.",
         ]
+        if len({e.signal.band for e in self.cores}) == 1:
+            lines[1:1] = self._other_winners()
         if len({e.signal for e in self.cores}) > 1:
             lines.append("The specs differ, and each core was measured on its own signal.")
-        else:
-            lines += self._other_winners()
         if len({e.observation_s for e in self.cores}) > 1:
             lines.append("The cores observe for different times, so their bounds differ.")
-        return lines
+        return lines + remarks
 
     def _other_winners(self) -> list[str]:
         winners: dict[str, list[str]] = {}

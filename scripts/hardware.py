@@ -25,8 +25,14 @@ LEAST_CLOCKS_PER_SAMPLE = 16
 CHECKED_CLOCKS = 10_000_000
 
 
+class TooSlow(CheckFailed):
+    """The core cannot keep up with its input at the spec's clock."""
+
+
 @dataclass(frozen=True)
 class Hardware:
+    spec: Spec
+    """With `optimize` as it was built."""
     verilog: str
     timing: Timing
     datapath: Datapath
@@ -66,7 +72,7 @@ def _keeping_up(spec: Spec, design: Design) -> Hardware:
         hardware = _measured(spec, design, "pipeline")
     spacing = hardware.timing.cycles_per_sample
     if clock is not None and spacing * spec.input_rate > clock * (1 + 1e-9):
-        raise CheckFailed(
+        raise TooSlow(
             f"input.clock_hz = {clock:.10g} is too slow: with optimize = {optimize!r} the core "
             f"needs {spacing} clocks a sample, which is {spacing * spec.input_rate:.10g} Hz"
         )
@@ -75,6 +81,8 @@ def _keeping_up(spec: Spec, design: Design) -> Hardware:
 
 def _measured(spec: Spec, design: Design, datapath: Datapath) -> Hardware:
     log.info("generating Verilog for a %s, and checking it against the model", datapath)
+    if datapath == "pipeline":
+        spec = spec.with_core(optimize="speed")
     verilog = to_verilog(spec, design, datapath)
     with compile_harness(verilog, spec, design.samples_per_result) as harness:
         slack = design.front.ratio * (1 if datapath == "sequencer" else design.estimator.frame)
@@ -82,4 +90,4 @@ def _measured(spec: Spec, design: Design, datapath: Datapath) -> Hardware:
         results = CHECKED_CLOCKS // max(timing.cycles_per_result, 20 * design.samples_per_result)
         if results > 3:
             check_in_volume(harness, design, results)
-    return Hardware(verilog, timing, datapath)
+    return Hardware(spec, verilog, timing, datapath)

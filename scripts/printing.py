@@ -11,10 +11,14 @@ from rich.table import Table
 
 from ..model.built import BuiltCore
 from ..synth.devices import DEVICES
-from ..synth.resources import Resources
+from .bundle import CIRCUIT, with_prefix
 from .comparison import Comparison
 from .flows.demo import Demo
+from .flows.explore import Exploration
+from .flows.synth import Synthesis
 from .flows.verify import Verification
+
+FAST_CLOCK_HZ = 48e6
 
 
 def print_json(value: Any) -> None:
@@ -47,11 +51,23 @@ def print_core(core: BuiltCore) -> None:
         f"RMS error at {snr:g} dB, Hz": f"{stated.rms_error_hz:.3g}",
         "Cramér–Rao bound, Hz": f"{stated.bound_hz:.3g}",
         "answering the centre, Hz": f"{stated.band_centre_error_hz:.3g}",
+        "results flagged there": f"{stated.flagged_share:.1%}",
+        "datapath": stated.datapath,
         "latency, clocks": stated.latency_cycles,
         "slowest clock, Hz": f"{stated.cycles_per_sample * core.spec.input_rate:.10g}",
     }
+    if stated.resistor_ohms and stated.capacitor_farads:
+        parts = with_prefix(stated.resistor_ohms, "ohm"), with_prefix(stated.capacitor_farads, "F")
+        rows[f"R and C (see {CIRCUIT})"] = ", ".join(parts)
     print_table([stated.name, ""], rows.items())
     print(f"Wrote {core.folder / stated.verilog}")
+    if (
+        stated.cycles_per_sample > 1
+        and stated.cycles_per_sample * core.spec.input_rate > FAST_CLOCK_HZ
+    ):
+        print(
+            "That is a fast clock. Give input.clock_hz, and build picks a datapath that keeps up."
+        )
 
 
 def print_verification(verification: Verification) -> None:
@@ -66,18 +82,41 @@ def verified_line(verification: Verification) -> str:
     )
 
 
-def print_resources(resources: Resources) -> None:
-    device = DEVICES[resources.device]
-    rows = {
-        device.lut_name: resources.lut,
-        "FF": resources.ff,
-        "carry": resources.carry,
-        "LUT-RAM": resources.lut_ram,
-        f"block RAM, {device.block_ram_name}": resources.bram,
-        "DSP": resources.dsp,
-    }
-    print_table([resources.device, "used"], rows.items())
-    print(f"Counted by Yosys {resources.tools['yosys']}.")
+def print_synthesis(synthesis: Synthesis) -> None:
+    print_table([synthesis.device, ""], synthesis.rows().items())
+    print(f"Counted by Yosys {synthesis.tools['yosys']}.")
+    if "nextpnr" in synthesis.tools:
+        print(f"Placed by nextpnr {synthesis.tools['nextpnr']}, with a wrapper around the ports.")
+    else:
+        print("These are Yosys's counts and not Vivado's. There is no timing without Vivado.")
+    for remark in synthesis.remarks():
+        print(f"The core {remark}.")
+
+
+def print_exploration(found: Exploration) -> None:
+    headings = [
+        "spec",
+        "estimator",
+        "samples",
+        "error, Hz",
+        DEVICES[found.device].lut_name,
+        "block RAM",
+        "clocks a sample",
+    ]
+    rows = (
+        [
+            name,
+            p.summary,
+            p.samples_per_result,
+            f"{p.rms_error_hz:.3g}",
+            p.lut,
+            p.bram,
+            p.cycles_per_sample,
+        ]
+        for name, p in found.front.items()
+    )
+    print_table(headings, rows)
+    print(f"{len(found.front)} of {len(found.points)} cores are on the front. See {found.plot}")
 
 
 def print_comparison(comparison: Comparison) -> None:

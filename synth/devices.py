@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from ..model.errors import BadInput
 
-
 RESOURCES = ("lut", "ff", "carry", "lut_ram", "bram", "dsp")
 
 
@@ -31,7 +30,14 @@ class Device:
     """None where no open tool gives timing that can be trusted."""
 
     def title(self, resource: str) -> str:
-        titles = self.lut_name, "FF", "carry", "LUT-RAM", f"block RAM ({self.block_ram_name})", "DSP"
+        titles = (
+            self.lut_name,
+            "FF",
+            "carry",
+            "LUT-RAM",
+            f"block RAM ({self.block_ram_name})",
+            "DSP",
+        )
         return titles[RESOURCES.index(resource)]
 
 
@@ -65,7 +71,9 @@ DEVICES = {
             "MULT18X18D": ("dsp", 1),
         },
         {"lut": 24288, "ff": 24288, "bram": 56, "dsp": 28},
-        Router("nextpnr_ecp5", ("--25k", "--package", "CABGA381", "--speed", "6"), "TRELLIS_COMB", 150),
+        Router(
+            "nextpnr_ecp5", ("--25k", "--package", "CABGA381", "--speed", "6"), "TRELLIS_COMB", 150
+        ),
     ),
     "xc7a35t": Device(
         "synth_xilinx -family xc7 -flatten -noiopad -noclkbuf",

@@ -32,22 +32,26 @@ def wrapper(top: str, ports: dict[str, tuple[str, int]]) -> str:
     m, data_in, data_out = Module(), Signal(), Signal()
     wires = {name: Signal(width, name=name) for name, (_, width) in ports.items() if name != "aclk"}
     inputs, outputs = (
-        Cat(wire for name, wire in wires.items() if ports[name][0] == way) for way in ("input", "output")
+        Cat(wire for name, wire in wires.items() if ports[name][0] == way)
+        for way in ("input", "output")
     )
     connections = {f"{ports[name][0][0]}_{name}": wire for name, wire in wires.items()}
     m.submodules.core = Instance(top, i_aclk=ClockSignal(), **connections)
     caught, folded = (Signal(len(outputs), reset_less=True) for _ in range(2))
     shifted = Signal(len(inputs), reset_less=True)
-    m.d.sync += [shifted.eq(Cat(data_in, shifted)), caught.eq(outputs), folded.eq(caught ^ (folded << 1))]
+    m.d.sync += [
+        shifted.eq(Cat(data_in, shifted)),
+        caught.eq(outputs),
+        folded.eq(caught ^ (folded << 1)),
+    ]
     m.d.comb += [inputs.eq(shifted), data_out.eq(folded[-1])]
     return rtlil.convert(m, name=WRAPPER, ports=[data_in, data_out], emit_src=False)
 
 
 def place_and_route(folder: Path, top: str, device: Device, router: Router, dsp: bool) -> Placement:
-    """`folder` holds the core as core.v."""
-    verilog = (folder / "core.v").read_text("utf-8")
-    declared = re.findall(r"^\s*(input|output)\s+(?:\[(\d+):0\]\s*)?(\w+);", verilog, re.MULTILINE)
-    ports = {name: (way, int(high or 0) + 1) for way, high, name in declared}
+    """`folder` holds the core as core.v, and its netlist as core.json."""
+    declared = json.loads((folder / "core.json").read_text("utf-8"))["modules"][top]["ports"]
+    ports = {name: (port["direction"], len(port["bits"])) for name, port in declared.items()}
     (folder / "wrapper.il").write_text(wrapper(top, ports), "utf-8")
     synthesis = f"{device.synthesis} {device.dsp_options[dsp]} -top {WRAPPER} -json netlist.json"
     run_yosys(f"read_verilog core.v; read_rtlil wrapper.il; {synthesis}", folder)
@@ -66,5 +70,7 @@ def place_and_route(folder: Path, top: str, device: Device, router: Router, dsp:
 def exhausted(folder: Path) -> list[str]:
     """What nextpnr's log says ran out."""
     log = folder / "nextpnr.log"
-    uses = re.findall(r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", log.read_text("utf-8") if log.exists() else "")
+    uses = re.findall(
+        r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", log.read_text("utf-8") if log.exists() else ""
+    )
     return [f"{used} {name} of {there}" for name, used, there in uses if int(used) > int(there)]

@@ -71,7 +71,7 @@ def count_resources(
 
 
 def _synthesised(folder: Path, top: str, name: str, device: Device, dsp: bool) -> Resources:
-    synthesis = f"{device.synthesis} {device.dsp_options[dsp]} -top {top}"
+    synthesis = f"{device.synthesis} {device.dsp_options[dsp]} -top {top} -json core.json"
     run_yosys(f"read_verilog core.v; {synthesis}; tee -q -o stat.json stat -json", folder)
     report = json.loads((folder / "stat.json").read_text("utf-8"))
     cells = report["design"]["num_cells_by_type"]
@@ -87,5 +87,7 @@ def _synthesised(folder: Path, top: str, name: str, device: Device, dsp: bool) -
         if counts[resource] > there
     ]
     tools = {"yosys": report["creator"].split()[1]}
-    described = {"device": name, "cells": cells, "tools": tools, "exhausted": ", ".join(short) or None}
-    return Resources(**described | counts)
+    lut, ff, carry, lut_ram, bram, dsps = counts.values()
+    return Resources(
+        name, lut, ff, carry, lut_ram, bram, dsps, cells, tools, ", ".join(short) or None
+    )

@@ -42,7 +42,11 @@ def subtract(s: Schedule, first: Timed, second: Timed) -> Timed:
 
 
 def complemented(s: Schedule, number: Timed) -> Timed:
-    return s.apply(lambda v: ~(v if v.shape().signed else Cat(v, 0).as_signed()), (~number.span[1], ~number.span[0]), number)
+    return s.apply(
+        lambda v: ~(v if v.shape().signed else Cat(v, 0).as_signed()),
+        (~number.span[1], ~number.span[0]),
+        number,
+    )
 
 
 def less(s: Schedule, first: Timed | int, second: Timed | int) -> Timed:
@@ -161,12 +165,18 @@ def multiply(
         is_sign = shape.signed and place == shape.width - 1
         addend = (complement or complemented(s, number)) if is_sign else number
 
-        def row(so_far: Value, value: Value, bits: Value, place: int = place, carry: int = is_sign) -> Value:
+        def row(
+            so_far: Value, value: Value, bits: Value, place: int = place, carry: int = is_sign
+        ) -> Value:
             if place == 0:
                 # Choosing a constant is free: it is the flip-flops' own set and reset.
                 return Mux(bits[0], value + (plus + carry) if plus + carry else value, plus)
             upper = so_far.shift_right(place)
-            return _joined(so_far, place, Mux(bits[place], upper + value + 1 if carry else upper + value, upper))
+            return _joined(
+                so_far,
+                place,
+                Mux(bits[place], upper + value + 1 if carry else upper + value, upper),
+            )
 
         so_far = span if is_sign else span_with((0, (2 << place) - 1))
         total = s.apply(row, so_far, total, addend, factor)

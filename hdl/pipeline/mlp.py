@@ -81,7 +81,7 @@ def _probe(
         pairs.append(sums.of(probes.notch))
     radius = max(math.hypot(*(max(-v.span[0], v.span[1]) for v in pair)) for pair in pairs)
     if probes.notch is None:
-        amplitude, *phase = a.polar(s, probes.cordic, *pairs[0], math.ceil(radius))
+        amplitude, *phase = a.polar(s, probes.cordic, pairs[0][0], pairs[0][1], math.ceil(radius))
         return amplitude, phase[0] if phase else None, None
     real, imaginary = (s.in_turn(parts) for parts in zip(*pairs, strict=True))
     lengths = a.polar(s, probes.cordic, real, imaginary, math.ceil(radius))[0]

@@ -103,7 +103,9 @@ class Schedule:
     def during(self, start: int, length: int) -> Value:
         """High for `length` clocks from `start`, which is after time 0."""
         active = Signal()
-        self._own.d.sync += active.eq(self.tick(start - 1) | (active & ~self.tick(start + length - 1)))
+        self._own.d.sync += active.eq(
+            self.tick(start - 1) | (active & ~self.tick(start + length - 1))
+        )
         return active
 
     def hold(self, timed: Timed, time: int | None = None) -> Timed:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -43,14 +43,20 @@ class FftPlanner(Planner):
         near = [one for one in ranked if _predicted_error(one) < 2 * _predicted_error(ranked[0])]
         return [layout.chosen("fft") for layout in sorted(near[:4], key=lambda one: one.frame)]
 
+    def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
+        if frame is None:
+            sizes = [spec.core.frame for spec in self.worth_trying(longest, by_choice=True)]
+        else:
+            sizes = [*sorted(FRAMES, key=lambda size: abs(math.log(size / (1.5 * frame))))[:3]]
+        return [{"frame": size} for size in sizes]
+
 
 def _predicted_error(layout: Layout) -> float:
     window = 1.3 if layout.coherent else 2
     image = 1 + (1.3 / layout.clearance_bins) ** 4
-    lost_frames = 1 if layout.is_safe else 1 + layout.frames / 8
     # Of two that are nearly as good, the shorter frame and the greater decimation are less work.
     work = (layout.frame**3 / layout.decimation) ** 0.005
-    return layout.bound(0) * window * image * lost_frames * work
+    return layout.bound(0) * window * image * layout.lost_frames * work
 
 
 @dataclass(frozen=True)

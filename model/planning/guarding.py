@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, rms
+from ..arrays import Floats
 from ..cores.combiner import Combiner
 from ..cores.front import Front
 from ..cores.guard import Guard, Meter, Share
@@ -27,6 +27,8 @@ CLIPPED_SHARE = 1 / 8
 # by at most MOST_DRIFT_TURNS turns over the result's length.
 DRIFT = 0.002
 MOST_DRIFT_TURNS = 2
+MOST_SPREAD_TURNS = 0.7
+MOST_SPREAD_BINS = 2
 
 
 def band_margin(width: float, worst_error: float, middle_error: float) -> float:
@@ -44,48 +46,50 @@ def size_guard(
     layout: Layout, front: Front, estimator: Estimator, combiner: Combiner, rng: np.random.Generator
 ) -> Guard:
     signal, meter = layout.spec.signal, _meter(layout, front)
-    worst, best = signal.snr_db
-    quiet, loud = signal.level_dbfs
+    (worst, best), (quiet, loud) = signal.snr_db, signal.level_dbfs
+    corners = (worst, quiet), (worst, loud), ((worst + best) / 2, quiet), (best, loud)
     trials = [
         Trial(layout, estimator, *draw_trial(layout, front, rng, snr, level, 5000, any_order=True))
-        for snr, level in ((worst, quiet), (worst, loud), ((worst + best) / 2, quiet))
+        for snr, level in corners
     ]
     tried = shortened(layout).frames
-    readings = [meter.read(trial.frames, trial.look, tried) for trial in trials]
+    # Axes: corner, tone. Each is scaled to a whole result.
+    amplitude, detuning, swing, excess = np.swapaxes(
+        [meter.read(trial.frames, trial.look, tried) for trial in trials], 0, 1
+    ) * (layout.frames / tried)
 
-    def highest(values: list[Floats]) -> float:
-        return max(float(np.quantile(each, 1 - FALSE_ALARMS)) for each in values)
-
-    to_total = layout.frames / tried
-    amplitudes = [reading.amplitude * to_total for reading in readings]
     # Levels a little beyond the spec's still measure well, and scatter is added to that.
-    typical = [float(np.median(values)) for values in amplitudes]
-    lows, highs = np.quantile(np.array(amplitudes), [LEVEL_ALARMS, 1 - LEVEL_ALARMS], axis=1)
-    weakest = min(min(typical) / LEVEL_MARGIN, float(lows.min()))
-    strongest = max(max(typical) * LEVEL_MARGIN, float(highs.max()))
-    samples = (layout.frame - meter.first_sample) * layout.frames
-    # DC that is not taken off adds about this to the swing of the weakest tone, and less to others.
-    from_dc = 0 if meter.mean_factor else 0.4 * _dc(layout, front) ** 2 / signal.amplitudes[0]
-    allowance = round(from_dc * front.full_scale * samples / 2**meter.size_shift)
-    purity = highest(
-        [(r.swing - allowance / to_total) / np.maximum(r.amplitude, 1) for r in readings]
-    )
-    excess = max(
-        highest([reading.excess * to_total for reading in readings]),
-        CLIPPED_SHARE * samples * (front.span[1] - meter.clip_level),
-    )
+    lows, typical, highs = np.quantile(amplitude, [LEVEL_ALARMS, 0.5, 1 - LEVEL_ALARMS], axis=1)
+    weakest = min(typical.min() / LEVEL_MARGIN, lows.min())
+    strongest = max(typical.max() * LEVEL_MARGIN, highs.max())
+    amplitude = np.maximum(amplitude, 1)
+
+    # DC and a converter's own noise do not grow with the tone. In the ratio, they would blind the
+    # check at every level.
+    purity = 1.01 * _highest((swing / amplitude)[1::2])
+    allowance = math.ceil(max(_highest(swing - purity * amplitude), 0)) * (quiet < loud)
+
     low, high = signal.relative_band
     # A network that knows the band errs less than the bound, but the notch does not.
-    errors = [max(rms(t.errors), shortened(layout).bound(t.tones.snr_db[0])) for t in trials]
+    errors = [max(_usual(t.errors), shortened(layout).bound(t.tones.snr_db[0])) for t in trials]
     margin = band_margin(high - low, max(errors[:2]), errors[2])
+    most_detuning = None
+    if estimator.sees_detuning:
+        at_margin = _detuning_at(layout, front, estimator, margin, rng)
+        ratio = max(at_margin, _highest((detuning / amplitude)[2:]))
+        most_detuning = Share.between(0.97 * ratio, 1.04 * ratio)
+
+    samples = (layout.frame - meter.first_sample) * layout.frames
     most_spread, most_bend = _fit_limits(layout, estimator, trials)
     return Guard(
         meter=meter,
         least_amplitude=max(int(weakest), layout.frames),
         most_amplitude=int(strongest) if estimator.needs_known_level else None,
-        most_swing=Share.between(1.01 * purity, 1.12 * purity, allowance),
-        most_detuning=_detuning_limit(layout, front, estimator, margin, rng),
-        most_excess=int(excess),
+        most_swing=Share.between(purity, 1.11 * purity, allowance),
+        most_detuning=most_detuning,
+        most_excess=int(
+            max(_highest(excess), CLIPPED_SHARE * samples * (front.span[1] - meter.clip_level))
+        ),
         most_spread=most_spread,
         most_bend=most_bend,
         band=(
@@ -95,12 +99,19 @@ def size_guard(
     )
 
 
-def _detuning_limit(
+def _highest(by_corner: Floats) -> float:
+    return float(np.quantile(by_corner, 1 - FALSE_ALARMS, axis=1).max())
+
+
+def _usual(errors: Floats) -> float:
+    """A deviation that ignores outliers: those are what the flags are for."""
+    return float(np.quantile(np.abs(errors), 0.95)) / 1.96
+
+
+def _detuning_at(
     layout: Layout, front: Front, estimator: Estimator, margin: float, rng: np.random.Generator
-) -> Share | None:
-    """What a tone shows when it is `margin` outside the band."""
-    if not estimator.sees_detuning:
-        return None
+) -> float:
+    """Detuning over amplitude, for a tone that is `margin` outside the band."""
     signal = layout.spec.signal
     # Each frame's own noise stays in the detuning, however many frames are averaged.
     margin *= math.sqrt(min(layout.frames, 4))
@@ -109,17 +120,13 @@ def _detuning_limit(
     tones = draw_tones(narrowed(signal, snr_db=float(np.mean(signal.snr_db))), rng, count)
     tones = replace(tones, frequency=np.resize(edges, count))
     look = estimator.look(draw_samples(layout.spec, front, tones, rng, layout.frame))
-    ratio = look.detuning.sum() / max(look.amplitude.sum(), 1)
-    return Share.between(0.97 * ratio, 1.04 * ratio)
-
-
-def _dc(layout: Layout, front: Front) -> float:
-    return 0 if front.mirrored else largest_dc(layout.spec)
+    return float(look.detuning.sum() / max(look.amplitude.sum(), 1))
 
 
 def _meter(layout: Layout, front: Front) -> Meter:
     samples = layout.frame - front.skipped
-    dc, weakest = _dc(layout, front), layout.spec.signal.amplitudes[0]
+    dc = 0 if front.mirrored else largest_dc(layout.spec)
+    weakest = layout.spec.signal.amplitudes[0]
     # The mean is wanted to within a twentieth of the weakest tone.
     precision = 0.05 * weakest / max(dc, 1e-9)
     shift = (samples - 1).bit_length()
@@ -158,4 +165,9 @@ def _fit_limits(
         drift *= layout.decimation << estimator.result_bits
     spread = 2 * scatter * (math.sqrt(2 * math.log(layout.frames)) + 1.5) + drift
     bend = 4.5 * scatter * layout.frames + drift * layout.frames**2 / 6
+    # However noisy the spec, a frame that slips a turn or finds another peak must be flagged.
+    one_bin = (
+        2**estimator.phase_bits if layout.coherent else 2**estimator.result_bits / layout.frame
+    )
+    spread = min(spread, one_bin * (MOST_SPREAD_TURNS if layout.coherent else MOST_SPREAD_BINS))
     return math.ceil(spread), math.ceil(bend) if layout.coherent else None

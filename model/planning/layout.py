@@ -4,6 +4,7 @@ import abc
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ..cores.front import Front
 from ..errors import BadInput
@@ -12,8 +13,9 @@ from ..signals.converter import sample_range
 from ..spec import Spec
 from ..spec.schema import MAX_DECIMATION, MAX_FRAMES
 
-# Up to here, in cycles for each decimated sample, a third-order CIC holds aliases 36 dB down.
+# In cycles for each decimated sample. Above it, a CIC folds in more noise and needs more stages.
 HIGHEST_DECIMATED = 0.2
+MOST_ORDER = 4
 # Below this SNR over a whole frame, one frame in thousands is lost in the noise.
 SAFE_FRAME_SNR = 120
 MOST_FRAME_SAMPLES = 1 << 20
@@ -67,15 +69,21 @@ class Layout:
         return min(self.band[0], 0.5 - self.band[1]) * self.frame
 
     @property
-    def is_safe(self) -> bool:
-        snr = 10 ** (self.spec.signal.snr_db[0] / 10)
-        return snr * self.frame * self.decimation >= SAFE_FRAME_SNR
+    def lost_frames(self) -> float:
+        """About how many times frames that are lost in the noise raise the error."""
+        snr = 10 ** (self.spec.signal.snr_db[0] / 10) * self.frame * self.decimation
+        return 1 + self.frames * max(SAFE_FRAME_SNR / snr - 1, 0)
 
     def bound(self, snr_db: float) -> float:
         """The least error that this way of combining could reach, in cycles per sample."""
         if self.coherent:
             return cramer_rao(snr_db, self.samples) / math.sqrt(1 - self.frames**-2)
         return cramer_rao(snr_db, self.frame * self.decimation) / math.sqrt(self.frames)
+
+    def gross_error(self, snr_db: float) -> float:
+        """Noise alone does not explain more: the phase slipped, or the wrong peak was found."""
+        resolution = 0.5 / self.samples if self.coherent else 1.25 / (self.frame * self.decimation)
+        return max(resolution, 8 * self.bound(snr_db))
 
     def front(self, order: int | None = None, on_stream: bool = False) -> Front:
         port = self.spec.input
@@ -89,16 +97,21 @@ class Layout:
             on_stream=on_stream,
         )
 
+    @property
+    def alias_proof_order(self) -> int:
+        """The CIC stages that hold a full-scale alias of the decimation below the weakest tone."""
+        if self.decimation == 1:
+            return 1
+        top = self.band[1]
+        return math.ceil(_alias_db(self.spec) / (20 * math.log10((1 - top) / top)) - 1e-9)
+
     def _order(self) -> int:
-        """Enough that a full-scale alias falls below the weakest tone, if four stages can."""
         port = self.spec.input
         ratio = self.decimation * port.transfers_per_sample
         if ratio == 1:
             return 1
-        top = self.band[1]
-        needed = (5 - self.spec.signal.level_dbfs[0]) / (20 * math.log10((1 - top) / top))
-        # One more than the modulator's order keeps its shaped noise out.
-        order = 3 if port.is_stream else min(max(math.ceil(needed), 2), 4)
+        # One more than a modulator's order keeps its shaped noise out.
+        order = min(max(self.alias_proof_order, 3 if port.is_stream else 2), MOST_ORDER)
         return min(order, int((62 - port.used_bits) / math.log2(ratio)))
 
     @property
@@ -109,6 +122,10 @@ class Layout:
 class Planner(abc.ABC):
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
+
+    @property
+    def most_order(self) -> int:
+        return MOST_ORDER
 
     @abc.abstractmethod
     def check(self) -> None:
@@ -125,6 +142,10 @@ class Planner(abc.ABC):
         `by_choice` is true when no other method will be tried.
         """
 
+    @abc.abstractmethod
+    def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
+        """`[core]` keys that span the method's trade of error for area, near `frame` if given."""
+
     def layouts(self, frames: Iterable[int], longest: int) -> Iterator[Layout]:
         """The ways to fill `longest` samples with each frame, within what the spec fixes."""
         core, port = self.spec.core, self.spec.input
@@ -140,7 +161,8 @@ class Planner(abc.ABC):
         core = self.spec.core
         if core.decimation:
             return [core.decimation]
-        most = min(HIGHEST_DECIMATED / _top(self.spec), MAX_DECIMATION)
+        alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.most_order)))
+        most = min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
         spare = 3 * self.spec.input.packets
         fitting = [longest / (frame * count + spare) for count in (core.frames or 1, *range(2, 9))]
         wanted = [most, *(most * share for share in (0.9, 0.8, 0.7, 0.5)), *fitting]
@@ -167,6 +189,10 @@ def check_layout(spec: Spec) -> None:
         raise BadInput(
             f"[core] makes a result {transfers} input transfers long: the limit is {MOST_TRANSFERS}"
         )
+
+
+def _alias_db(spec: Spec) -> float:
+    return 5 - spec.signal.level_dbfs[0]
 
 
 def _is_high(spec: Spec) -> bool:

@@ -1,6 +1,7 @@
 """The network's frame, layer sizes, front and probes: all that is settled before training."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,11 @@ LEVELS_LEARNT_DB = 1.5
 
 
 class MlpPlanner(Planner):
+    @property
+    def most_order(self) -> int:
+        """A ramp between weights is two stages."""
+        return 2 if self.spec.input.is_stream else super().most_order
+
     def check(self) -> None:
         frame, hidden = self.spec.core.frame, self.spec.core.hidden
         if frame is not None and frame > MAX_FRAME:
@@ -60,14 +66,22 @@ class MlpPlanner(Planner):
         hidden = self.spec.core.hidden or (min(first, MAX_FIRST_LAYER // layout.frame), second)
         return [layout.chosen("mlp").with_core(hidden=hidden)]
 
+    def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
+        frames = [frame] if frame else [s.core.frame for s in self.worth_trying(longest, True)]
+        return [
+            {"frame": max(round(stretch * near), 4), "hidden": (units, units), "weight_bits": bits}
+            for near in filter(None, frames)
+            for stretch in (0.75, 1, 1.5)
+            for units, bits in ((2, None), (3, 3), (3, 4), (3, None), (5, None))
+        ]
+
 
 def _predicted_error(layout: Layout) -> float:
     width = layout.width_bins
     network = 1 + (0.03 if layout.coherent else 0.1) * width**2
     image = 1 + (0.9 / layout.clearance_bins) ** 4
-    lost_frames = 1 if layout.is_safe else 1 + layout.frames / 8
     size = 1 + 0.003 * layout.frame + 0.1 * width
-    return layout.bound(0) * network * image * lost_frames * size
+    return layout.bound(0) * network * image * layout.lost_frames * size
 
 
 def choose_front(layout: Layout, rng: np.random.Generator) -> Front:
@@ -75,6 +89,8 @@ def choose_front(layout: Layout, rng: np.random.Generator) -> Front:
     worst, best = spec.signal.snr_db
     if spec.input.is_stream:
         held, ramped = (layout.front(order, on_stream=True) for order in (1, 2))
+        if layout.alias_proof_order > 1:
+            return ramped
         snr_db = min((worst + best) / 2, worst + 10)
         errors = [reachable_error(spec, one, layout.frame, snr_db, rng) for one in (held, ramped)]
         return ramped if errors[0] > RAMPS_MUST_GAIN * errors[1] else held
@@ -110,7 +126,9 @@ def size_probes(layout: Layout, front: Front) -> Probes:
         rows = np.array([part for pair in taps for part in (pair.real, pair.imag)])
         # Short weights are much better at some scales than at others.
         scales = np.linspace(0.7, 1, 40) * (2 ** (bits - 1) - 0.51) / np.abs(rows).max()
-        scale = min(scales, key=lambda scale: np.abs((np.rint(rows * scale) / scale - rows) @ waves).max())
+        scale = min(
+            scales, key=lambda scale: np.abs((np.rint(rows * scale) / scale - rows) @ waves).max()
+        )
         weights = np.rint(rows * scale).astype(int)
         if largest_dc(layout.spec) and not front.mirrored:
             weights = _with_no_dc(weights, rows * scale)

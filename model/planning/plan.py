@@ -4,6 +4,8 @@ import logging
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..arrays import rms
 from ..cores.design import Design
 from ..cores.front import Front
@@ -12,11 +14,11 @@ from ..cores.parts import Estimator
 from ..errors import BadInput, CheckFailed
 from ..signals.bounds import cramer_rao, samples_for_error
 from ..signals.tones import Purpose, generator
-from ..spec import Spec
+from ..spec import Goal, Spec
 from .circuit import with_loop_parts
 from .combining import Trial, draw_trial, shortened, size_combiner
 from .guarding import size_guard
-from .layout import MOST_TRANSFERS, Layout, Planner, check_layout
+from .layout import MOST_TRANSFERS, SAFE_FRAME_SNR, Layout, Planner, check_layout
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ WORTH_MORE_AREA = 1.12
 USUAL_RESOLUTION = 1 / 150
 # Observations are planned so that a goal is this many times the bound.
 GOAL_OVER_BOUND = 1.6
+LEAST_CLEARANCE_BINS = 1
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,28 @@ def design_core(spec: Spec) -> tuple[Spec, Design]:
         power = 2 / 3 if spec.core.combine == "coherent" else 2
         longest = min(math.ceil(1.1 * longest * shortfall**power), allowed)
         best = _best_candidate(spec, planners, longest)
+    _warn_of_limits(Layout.of(best.spec), best.front)
     return best.spec, complete(best.spec, best.front, best.estimator)
+
+
+def variants(spec: Spec) -> list[Spec]:
+    """Specs of every method and several sizes, for the same signal and no error goal.
+
+    All get the same observation time, unless the spec gives a frame and no goal.
+    """
+    check_layout(spec)
+    spec = _with_implied_layout(spec)
+    goal, frame, longest = Goal(), spec.core.frame, _observation(spec)[0]
+    free = dict.fromkeys(("method", "frame", "hidden", "weight_bits", "activation_bits"))
+    if frame is None or spec.goal != Goal():
+        goal, frame = Goal(results_per_second=spec.signal.sample_rate / longest), None
+        free |= {"frames": None, "decimation": None}
+    spec = spec.with_core(**free).model_copy(update={"goal": goal})
+    return [
+        spec.with_core(method=name, **keys)
+        for name, method in METHODS.items()
+        for keys in load(method.planner)(spec).variants(frame, longest)
+    ]
 
 
 def complete(spec: Spec, front: Front, estimator: Estimator) -> Design:
@@ -80,18 +104,39 @@ def _with_implied_layout(spec: Spec) -> Spec:
 
 
 def _planners(spec: Spec) -> list[Planner]:
-    methods = [method_named(spec.core.method)] if spec.core.method else METHODS.values()
-    planners: list[Planner] = [load(method.planner)(spec) for method in methods]
+    """Of the method that the spec names, or implies by its keys, or else of all that can serve."""
+    every: dict[str, Planner] = {name: load(one.planner)(spec) for name, one in METHODS.items()}
+    implied = [name for name, planner in every.items() if planner.is_asked_for()]
+    names = implied or list(every)
+    if spec.core.method is not None:
+        method_named(spec.core.method)
+        names = [spec.core.method]
+    for name in set(implied) - set(names):
+        log.warning("the keys of method %r have no effect on method %r", name, names[0])
     able, refusals = [], []
-    for planner in [one for one in planners if one.is_asked_for()] or planners:
+    for name in names:
         try:
-            planner.check()
-            able.append(planner)
+            every[name].check()
+            able.append(every[name])
         except BadInput as refusal:
             refusals.append(refusal)
     if not able:
         raise refusals[-1]
     return able
+
+
+def _warn_of_limits(layout: Layout, front: Front) -> None:
+    rate = layout.spec.signal.sample_rate
+    if layout.clearance_bins < LEAST_CLEARANCE_BINS:
+        log.warning(
+            "tones within %.4g Hz of DC or Nyquist meet their own image, and measure poorly",
+            LEAST_CLEARANCE_BINS * rate / (layout.frame * layout.decimation),
+        )
+    if front.order < layout.alias_proof_order:
+        log.warning(
+            "core.decimation = %d can fold tones above %.6g Hz into the band: filter them first",
+            *(layout.decimation, rate / layout.decimation / 2),
+        )
 
 
 def _observation(spec: Spec) -> tuple[int, int]:
@@ -107,10 +152,9 @@ def _observation(spec: Spec) -> tuple[int, int]:
         return allowed, allowed
 
     low, high = signal.relative_band
-    frame = max(4 / min(low, 0.5 - high), 16, (core.frame or 0) * (core.decimation or 1))
-    frame = max(frame, 16 * (core.decimation or 1)) + 3 * spec.input.packets * (
-        core.decimation or 1
-    )
+    decimated = max(core.frame or 0, 16) + 3 * spec.input.packets
+    safe = SAFE_FRAME_SNR / 10 ** (snr_db / 10)
+    frame = max(4 / min(low, 0.5 - high), decimated * (core.decimation or 1), 2 * safe)
     wanted = frame * (core.frames or 1)
     if goal.rms_error_hz:
         wanted = max(wanted, samples_for_error(snr_db, goal.rms_error_hz / rate / GOAL_OVER_BOUND))
@@ -124,11 +168,13 @@ def _check_goal_against_bound(spec: Spec, allowed: int, goal_hz: float) -> None:
     bound_hz = cramer_rao(snr_db, allowed) * rate
     if goal_hz < bound_hz:
         needed = samples_for_error(snr_db, goal_hz / rate)
+        can_wait = needed * spec.input.transfers_per_sample <= MOST_TRANSFERS
+        slower = f", or results_per_second at most {rate / needed:.3g}" * can_wait
         raise CheckFailed(
             f"goal.rms_error_hz = {goal_hz:g} is below the Cramér–Rao bound, {bound_hz:.3g} Hz "
-            f"for {allowed} samples at {snr_db:g} dB. The bound meets it with results_per_second "
-            f"at most {rate / needed:.3g}, or snr_db from "
-            f"{snr_db + 20 * math.log10(bound_hz / goal_hz):.1f}; real cores need a little more"
+            f"for {allowed} samples at {snr_db:g} dB. The bound meets it with snr_db from "
+            f"{snr_db + 20 * math.log10(bound_hz / goal_hz):.1f}{slower}; real cores need a "
+            "little more"
         )
 
 
@@ -138,10 +184,11 @@ def _best_candidate(spec: Spec, planners: list[Planner], longest: int) -> Candid
     ]
     if not specs:
         core = spec.core
-        least = (core.frame or 8) * (core.frames or 1) * (core.decimation or 1)
+        shortest = Layout(spec, core.frame or 8, core.decimation or 1, core.frames or 1)
+        least = shortest.samples + shortest.lead_in * shortest.decimation
         raise CheckFailed(
-            f"goal.results_per_second = {spec.goal.results_per_second} is missed: a result takes "
-            f"at least {least} samples, which gives {spec.signal.sample_rate / least:g}"
+            f"goal.results_per_second is missed: it allows {longest} samples, and a result takes "
+            f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
         )
     candidates = [
         Candidate(one, *load(method_named(one.core.method or "").designer)(one)) for one in specs
@@ -149,7 +196,11 @@ def _best_candidate(spec: Spec, planners: list[Planner], longest: int) -> Candid
     if len(candidates) == 1:
         return candidates[0]
     worst, best = spec.signal.snr_db
-    scores = [math.sqrt(_error(one, worst) * _error(one, (worst + best) / 2)) for one in candidates]
+    # Both errors are referred to the worst SNR, so that neither hides the other.
+    middle, quieter = (worst + best) / 2, 10 ** ((best - worst) / 40)
+    scores = [
+        rms(np.array([_error(one, worst), quieter * _error(one, middle)])) for one in candidates
+    ]
     for one, score in zip(candidates, scores, strict=True):
         layout = Layout.of(one.spec)
         log.info(
@@ -166,5 +217,8 @@ def _error(candidate: Candidate, snr_db: float) -> float:
     spec, layout = candidate.spec, Layout.of(candidate.spec)
     rng = generator(spec.seed, Purpose.SIZING)
     drawn = draw_trial(layout, candidate.front, rng, snr_db, spec.signal.level_dbfs[0], 2000)
-    error = rms(Trial(layout, candidate.estimator, *drawn).errors)
-    return error * layout.bound(snr_db) / shortened(layout).bound(snr_db)
+    errors, short = Trial(layout, candidate.estimator, *drawn).errors, shortened(layout)
+    # More frames wear noise down fast, but also bring more slips.
+    slipped = np.abs(errors) > short.gross_error(snr_db)
+    noise = rms(errors * ~slipped) * layout.bound(snr_db) / short.bound(snr_db)
+    return math.hypot(noise, rms(errors * slipped) * math.sqrt(short.frames / layout.frames))

@@ -20,11 +20,14 @@ def read_audio(path: Path, options: Options) -> Recording:
     except (soundfile.SoundFileError, TypeError) as error:
         raise BadInput(f"{path} cannot be read as WAV or FLAC: {_reason(error)}") from None
     # libsndfile reads a short file without complaint, and mentions it only in its log.
-    sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", info.extra_info, re.MULTILINE)
-    if sizes and int(sizes[2]) < int(sizes[1]) < UNKNOWN_SIZE:
+    short = re.search(r"^(?:data|\s*Riff size) : (\d+) \(should be (\d+)\)", info.extra_info, re.M)
+    if (
+        short
+        and int(short[2]) < int(short[1])
+        and (info.format == "RF64" or int(short[1]) < UNKNOWN_SIZE)
+    ):
         raise BadInput(
-            f"{path} is cut short: its header promises {sizes[1]} bytes of samples, and "
-            f"{sizes[2]} are there"
+            f"{path} is cut short: its header promises {short[1]} bytes, and {short[2]} are there"
         )
     channel = options.pick_channel(path, [""] * info.channels)
     bits = re.fullmatch(r"PCM_[SU]?(\d+)", info.subtype)

@@ -20,6 +20,8 @@ MOST_RESAMPLING = 1e6
 LEAST_COUNTS = 4
 # Levels this far outside the spec's still measure well.
 LEVEL_SLACK_DB = 1.5
+# A mean this far beyond the spec's DC, in shares of full scale, is an offset to remove.
+DC_SLACK = 0.05
 
 
 def core_samples(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
@@ -85,14 +87,14 @@ def _finite(recording: Recording) -> Iterator[Floats]:
 def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> tuple[float, float]:
     """The file's values that become the core's zero and its full scale."""
     given, own = options.full_scale, recording.full_scale
-    if own is not None:
-        if given and given < LEAST_COUNTS < own:
-            log.info("--full-scale %g is taken as a share: %g counts", given, given * own)
-            return 0, given * own
-        return 0, given or own
+    if given and given < LEAST_COUNTS < (own or 0):
+        given *= own or 1
+        log.info("--full-scale is taken as a share of the format's range: %g counts", given)
+    if own and not given:
+        return 0, own
     mean = math.fsum(block.sum() for block in _finite(recording)) / max(recording.length, 1)
     if given:
-        if abs(mean) / given <= spec.signal.dc + 0.05:
+        if abs(mean) / given <= spec.signal.dc + DC_SLACK:
             return 0, given
         log.info("centring on the mean, %.6g", mean)
         return mean, given
@@ -119,21 +121,24 @@ def _best_amplitude(spec: Spec) -> float:
 def _converted(
     blocks: Iterator[Floats], recording: Recording, full_scale: float, spec: Spec
 ) -> Iterator[Ints]:
-    converter, level = Converter(spec), _Level(spec, spec.input_rate)
+    converter, level, total, count = Converter(spec), _Level(spec, spec.input_rate), 0.0, 0
     for block in blocks:
         level.watch(block)
+        total, count = total + block.sum(), count + len(block)
         yield converter.convert(block)
     quiet, loud = spec.signal.level_dbfs
     if level.strongest() < 1e-9:
         return
-    dbfs = 20 * math.log10(level.strongest())
-    if not quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
+    dbfs, offset = 20 * math.log10(level.strongest()), total / count
+    is_offset = abs(offset) > spec.signal.dc + min(DC_SLACK, level.strongest())
+    if is_offset or not quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
         fitting = full_scale * level.strongest() / _best_amplitude(spec)
         if fitting < LEAST_COUNTS < (recording.full_scale or 0):
             fitting /= recording.full_scale or 1
         log.warning(
-            "the recording is at %.1f dBFS, outside the spec's %g to %g: try --full-scale %.6g",
-            *(dbfs, quiet, loud, fitting),
+            "the recording is at %.1f dBFS with an offset of %.2g, and the spec is for %g to %g "
+            "and %g: try --full-scale %.6g",
+            *(dbfs, offset, quiet, loud, spec.signal.dc, fitting),
         )
 
 
@@ -143,7 +148,7 @@ class _Level:
     def __init__(self, spec: Spec, rate: float) -> None:
         stretch = max(20 / spec.signal.band[0], 500 / spec.signal.sample_rate)
         self._length = min(round(stretch * rate), 1 << 21)
-        self._rest = np.zeros(0)
+        self._rest: Floats = np.zeros(0)
         self._power: float | None = None
 
     def watch(self, block: Floats) -> None:

@@ -29,7 +29,8 @@ class Options:
 
     def pick_channel(self, path: Path, names: Sequence[str]) -> int:
         """The index of the channel asked for, by name or by number from 0."""
-        listed = ", ".join(f"{n} ({name})" if name else str(n) for n, name in enumerate(names))
+        shown = [f"{n} ({name[:40]})" if name else str(n) for n, name in enumerate(names)]
+        listed = ", ".join(shown if len(shown) <= 10 else [*shown[:8], "...", shown[-1]])
         if self.channel is None:
             if len(names) > 1:
                 raise BadInput(f"{path} has {len(names)} channels: choose --channel from {listed}")

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ..errors import BadInput
@@ -12,6 +13,7 @@ from ..errors import BadInput
 Row = list[str]
 
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")  # noqa: RUF001
+CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d([.,]\d+)?(Z|[-+]\d\d:?\d\d)?")
 MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|#[\w/]+[!?]", re.IGNORECASE)
 GROUPED = r"[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?"
 
@@ -41,10 +43,15 @@ class TableLayout:
             for column, cell in enumerate(row):
                 if re.fullmatch(key, cell, re.IGNORECASE):
                     return _cell(row, column + 1) or _cell(below, column) or None
+                if joined := re.fullmatch(rf"(?:{key})\s*[,:=]\s*(\S+)", cell, re.IGNORECASE):
+                    return joined[1]
         return None
 
     def number(self, cell: str) -> float:
-        """Raises ValueError."""
+        """A date or time of day gives seconds. Raises ValueError."""
+        if ":" in cell:
+            moment = datetime.fromisoformat(cell if cell[4:5] == "-" else f"1970-01-01T{cell}")
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         grouping = "," if self.decimal == "." else "."
         if grouping in cell:
             if not _is_grouped(cell, grouping):
@@ -61,7 +68,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def is_value(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell))
+    return bool(NUMBER.fullmatch(cell) or CLOCK.fullmatch(cell) or MISSING.fullmatch(cell))
 
 
 def _cell(row: Row, column: int) -> str:
@@ -88,6 +95,16 @@ def find_layout(path: Path, lines: list[str]) -> TableLayout:
     layout = _layout(path, lines, marks[0] if marks else ";")
     if layout.separator == "," and _commas_are_decimal(path, layout, lines):
         return _layout(path, lines, ";")
+    names = layout.preamble[-1] if layout.preamble else []
+    if (
+        layout.separator == ","
+        and 1 < len(names) <= layout.columns[-1]
+        and "." not in "".join(body)
+    ):
+        raise BadInput(
+            f"{path}, line {len(layout.preamble) + 1}: the rows have more cells than the "
+            f"{len(names)} names above them. If numbers hold commas, save it with semicolons"
+        )
     return layout
 
 
@@ -101,25 +118,36 @@ def _layout(path: Path, lines: list[str], separator: str) -> TableLayout:
         )
     columns = list(commonest[0][0])
     start = next(n for n, shape in enumerate(shapes) if set(columns) <= set(shape))
+
+    def follows_names(row: int) -> bool:
+        above = rows[row - 1] if row else []
+        return not shapes[row - 1] and all(_cell(above, n) for n in columns)
+
     # A first row with a hole in it is data, to be named as faulty, and not a title.
-    while start and columns[0] in shapes[start - 1]:
+    while start and (
+        columns[0] in shapes[start - 1]
+        or (set(columns) & set(shapes[start - 1]) and follows_names(start - 1))
+    ):
         start -= 1
-    cells = [_cell(row, column) for row in rows[start:] for column in columns]
-    decimal = _decimal_mark(path, [cell for cell in cells if NUMBER.fullmatch(cell)])
-    return TableLayout(separator, decimal, columns, rows[:start])
+    by_column = [
+        [_cell(row, n) for row in rows[start:] if NUMBER.fullmatch(_cell(row, n))] for n in columns
+    ]
+    return TableLayout(separator, _decimal_mark(path, by_column), columns, rows[:start])
 
 
-def _decimal_mark(path: Path, numbers: list[str]) -> str:
+def _decimal_mark(path: Path, columns: list[list[str]]) -> str:
+    numbers = [cell for column in columns for cell in column]
     for mark in ".,":
         if any(mark in cell and not _is_grouped(cell, mark) for cell in numbers):
             return mark
-    marked = [cell for cell in numbers if "," in cell]
-    if marked and len(marked) < len(numbers):
-        raise BadInput(
-            f"{path}: {marked[0]} may have a decimal comma or a thousands separator; save the "
-            "table without thousands separators, or with decimal points"
-        )
-    return "," if marked else "."
+    for column in columns:
+        marked = [cell for cell in column if "," in cell or "." in cell]
+        if marked and len(marked) < len(column):
+            raise BadInput(
+                f"{path}: {marked[0]} may have a decimal mark or a thousands separator; save "
+                "the table without thousands separators"
+            )
+    return "," if any("," in cell for cell in numbers) else "."
 
 
 def _commas_are_decimal(path: Path, layout: TableLayout, lines: list[str]) -> bool:

@@ -38,6 +38,8 @@ def read_table(path: Path, options: Options) -> Recording:
     except csv.Error as error:
         raise BadInput(f"{path} cannot be read as a table: {error}") from None
 
+    if not axes and any(map(time_axis.is_named_time, *layout.preamble[-1:] or [[]])):
+        log.warning("%s: its times are not numbers or ISO times, so gaps cannot be seen", path)
     promised = layout.stated("record length")
     if promised and is_value(promised) and layout.number(promised) > len(values):
         log.warning(
@@ -93,6 +95,11 @@ def _numbers(
             continue
         if skipped:
             raise _not_a_number(path, *skipped)
+        if any(map(is_value, row[layout.columns[-1] + 1 :])):
+            raise BadInput(
+                f"{path}, line {line}: more numbers than in the other rows. If numbers hold "
+                "commas, save the table with semicolons"
+            )
         origins.append(line)
         for column, found in zip(columns, numbers, strict=True):
             found.append(_or_nan(layout, row[column]))

@@ -30,10 +30,14 @@ def unit_in_seconds(heading: list[str]) -> float | None:
     return None
 
 
+def is_named_time(cell: str) -> bool:
+    """A bare x or t may as well be a channel."""
+    return len(cell) > 1 and bool(TIME_NAME.search(cell))
+
+
 def is_axis(heading: list[str], values: Floats) -> bool:
     """By its name, or because it rises all the way, as no tone does."""
-    # A bare x or t may as well be a channel.
-    if any(TIME_NAME.search(cell) and len(cell) > 1 for cell in heading):
+    if any(map(is_named_time, heading)):
         return True
     return len(values) > 2 and bool(values[-1] > values[0] and np.mean(np.diff(values) >= 0) > 0.99)
 

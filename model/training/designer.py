@@ -21,6 +21,9 @@ from .search import best_network
 
 log = logging.getLogger(__name__)
 
+# Examples times parameters squared, which is what each of the many refits costs.
+QUANTISING_EFFORT = 500_000_000
+
 
 def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
     layout, core = Layout.of(spec), spec.core
@@ -37,6 +40,8 @@ def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
             log.info("training the first layer for %s weights", core.weights)
             counters, problem, state, scales = train_counters(lesson, state.row, core.weights, rng)
         log.info("choosing word lengths")
+        size = problem.network.parameter_count
+        problem = problem.part(slice(max(QUANTISING_EFFORT // size**2, 8 * size)))
         integers = quantise(problem, state, scales, core.weight_bits, core.activation_bits)
 
     first, second, output = integers.layers

@@ -17,6 +17,9 @@ from ..output import check_folder_is_usable, publish
 
 log = logging.getLogger(__name__)
 
+MOST_FLAGGED = 0.5
+MOST_MISLEADING = 0.02
+
 
 def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> BuiltCore:
     """Design the core of a spec or spec file, check its Verilog, and write it to `output`."""
@@ -25,13 +28,14 @@ def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> Buil
     check_folder_is_usable(folder, file_names(asked))
     resolved, design = design_core(asked)
     log.info("chose %s; measuring its error", design.summary())
-    accuracy = _judge(resolved, design)
-    manifest, files = bundle(resolved, design, checked_hardware(resolved, design), accuracy)
+    accuracy = judge(resolved, design)
+    hardware = checked_hardware(resolved, design)
+    manifest, files = bundle(design, hardware, accuracy)
     publish(folder, files)
-    return BuiltCore(folder, manifest, resolved, design)
+    return BuiltCore(folder, manifest, hardware.spec, design)
 
 
-def _judge(spec: Spec, design: Design) -> Accuracy:
+def judge(spec: Spec, design: Design) -> Accuracy:
     """The error at the worst SNR, if the core is worth having and meets its goal."""
     worst, best = (measure(spec, design, snr_db) for snr_db in spec.signal.snr_db)
     guess = band_centre_error(spec.signal.band)
@@ -42,6 +46,18 @@ def _judge(spec: Spec, design: Design) -> Accuracy:
             f"error at {best.snr_db:g} dB is {best.rms_error_hz:.3g} Hz against {guess:.3g} Hz. "
             "Give it a longer frame"
         )
+    for accuracy in (worst, best):
+        shares = (
+            (accuracy.flagged, MOST_FLAGGED, "flagged"),
+            (accuracy.misleading, MOST_MISLEADING, "far off with no flag"),
+        )
+        for share, most, fault in shares:
+            if share > most:
+                raise CheckFailed(
+                    f"{design.summary()} cannot measure this signal: at {accuracy.snr_db:g} dB and "
+                    f"{accuracy.level_dbfs:g} dBFS, {share:.0%} of its results are {fault}. It "
+                    "needs a longer frame, another method, a narrower band or a higher snr_db"
+                )
     goal = spec.goal.rms_error_hz
     if goal is not None and worst.rms_error_hz > goal:
         raise CheckFailed(

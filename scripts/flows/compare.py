@@ -16,7 +16,7 @@ from ...verif.harness import compile_harness
 from ...verif.verilator import find_verilator
 from ..comparison import Comparison, Entry
 from ..output import check_file_is_ours, replacing
-from .synth import synth
+from .synth import synthesise
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,9 @@ def compare(
         entries = list(
             pool.map(lambda c, label: _entry(c, label, snrs, snr_db, device), cores, labels)
         )
-    comparison = Comparison(device, snr_db, entries, tools | entries[0].resources.tools)
+    for entry in entries:
+        tools |= entry.resources.tools
+    comparison = Comparison(device, snr_db, entries, tools)
 
     if output is not None:
         from ..report import render_report
@@ -73,5 +75,5 @@ def _entry(core: BuiltCore, label: str, snrs: list[float], snr_db: float, device
         observation_s=length / spec.input_rate,
         accuracy=curve[snrs.index(snr_db)],
         curve=curve,
-        resources=synth(core.folder, device),
+        resources=synthesise(core, device),
     )

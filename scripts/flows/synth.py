@@ -1,19 +1,77 @@
 """`synth`: what a built core costs on a device."""
 
 import logging
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from ...model.built import open_core
-from ...synth.devices import DEFAULT_DEVICE, device_named
+from ...model.built import BuiltCore, open_core
+from ...model.errors import CheckFailed
+from ...synth.devices import DEFAULT_DEVICE, DEVICES, RESOURCES, device_named
 from ...synth.resources import Resources, count_resources
 
 log = logging.getLogger(__name__)
 
 
-def synth(directory: str | PathLike[str], device: str = DEFAULT_DEVICE) -> Resources:
-    """Synthesise the core's Verilog with Yosys, and count its cells."""
+@dataclass(frozen=True)
+class Synthesis(Resources):
+    samples_per_second: float | None = None
+    """Input transfers at Fmax, from a source that can wait."""
+    adc_samples_per_second: float | None = None
+    """The same from a source that cannot."""
+    latency_ns: float | None = None
+
+    def rows(self) -> dict[str, str]:
+        """For a table."""
+        device = DEVICES[self.device]
+        rows = {device.title(resource): str(getattr(self, resource)) for resource in RESOURCES}
+        if device.router:
+            speeds = {
+                "placed logic cells": self.placed_cells,
+                "Fmax, MHz": self.fmax_mhz,
+                "samples a second": self.samples_per_second,
+                "samples a second, from an ADC": self.adc_samples_per_second,
+                "latency, ns": self.latency_ns,
+            }
+            rows |= {title: _figure(value) for title, value in speeds.items()}
+        return rows
+
+    def remarks(self) -> list[str]:
+        remarks = (
+            [f"does not fit {self.device}: it needs {self.exhausted}"] if self.exhausted else []
+        )
+        if self.has_untimed_paths:
+            remarks.append(
+                "may be slower than its Fmax: nextpnr does not time paths inside DSP blocks"
+            )
+        return remarks
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.1f}" if isinstance(value, float) and value < 1000 else f"{value:,.0f}"
+
+
+def synth(directory: str | PathLike[str], device: str = DEFAULT_DEVICE) -> Synthesis:
+    """Synthesise the core and, for Lattice, place and route it. It must fit."""
     device_named(device)
     core = open_core(Path(directory))
+    synthesis = synthesise(core, device)
+    if synthesis.exhausted:
+        raise CheckFailed(f"{core.spec.name} {synthesis.remarks()[0]}")
+    return synthesis
+
+
+def synthesise(core: BuiltCore, device: str) -> Synthesis:
     log.info("%s: synthesising for %s", core.spec.name, device)
-    return count_resources(core.verilog(), core.spec.name, device, core.spec.core.dsp)
+    used = count_resources(core.verilog(), core.spec.name, device, core.spec.core.dsp)
+    if used.fmax_mhz is None:
+        return Synthesis(**vars(used))
+    stated, hertz = core.manifest, used.fmax_mhz * 1e6
+    return Synthesis(
+        **vars(used),
+        samples_per_second=hertz * stated.samples_per_result / stated.cycles_per_result,
+        adc_samples_per_second=hertz / stated.cycles_per_sample,
+        latency_ns=1e9 * stated.latency_cycles / hertz,
+    )

@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from hertzforge.hdl.verilog import to_verilog
 from hertzforge.model.cores.mlp import Layer
 from hertzforge.model.training.quantise import tanh_table
 from hertzforge.verif.equality import check_in_volume, require_equal
@@ -96,9 +97,12 @@ def test_each_shape_of_core_equals_its_model(datapath, shape):
 
 
 @pytest.mark.parametrize("name", ["paper", "paper_fft", "mains", "sigma_delta", "comparator"])
-def test_the_verilog_is_one_clean_module_with_no_multiplier(example, name):
+@pytest.mark.parametrize("datapath", DATAPATHS)
+def test_the_verilog_is_one_clean_module_with_no_multiplier(example, tmp_path, name, datapath):
     core = example(name)
-    code = re.sub(r"//.*|/\*.*?\*/|\(\*.*?\*\)", "", core.verilog())
+    verilog = to_verilog(core.spec, core.design, datapath)
+    (tmp_path / f"{name}.v").write_text(verilog)
+    code = re.sub(r"//.*|/\*.*?\*/|\(\*.*?\*\)", "", verilog)
     assert re.findall(r"\bmodule\s+(\w+)", code) == [name]
     assert not re.search(r"[*/%]|readmem|`include", code)
     lint = [
@@ -109,5 +113,5 @@ def test_the_verilog_is_one_clean_module_with_no_multiplier(example, name):
         "1364-2005",
         f"{name}.v",
     ]
-    done = subprocess.run(lint, cwd=core.folder, capture_output=True, text=True)
+    done = subprocess.run(lint, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

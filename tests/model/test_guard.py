@@ -90,3 +90,33 @@ def test_gain_control_holds_the_error_over_level_dc_and_harmonics(amplitude):
 
 def test_a_spec_of_one_level_has_no_gain_control():
     assert designed(core=PAPER)[1].estimator.gain is None
+
+
+WIDE_LEVELS = DEFAULTS | {"band": [10, 12], "level_dbfs": [-60, -6]}
+
+
+@pytest.mark.parametrize(
+    ("signal", "sections"),
+    [
+        (WIDE_LEVELS, {"input": {"format": "bitstream"}, "goal": {"results_per_second": 1}}),
+        (WIDE_LEVELS | {"band": [0.9, 1]}, {"input": {"format": "bitstream", "oversampling": 16}}),
+        (WIDE_LEVELS | {"band": [0.9, 1]}, {}),
+    ],
+    ids=["stream", "decimated stream", "decimated"],
+)
+def test_a_strong_tone_elsewhere_is_not_taken_for_a_weak_one_in_the_band(signal, sections):
+    spec, design = designed(signal, **sections)
+    rate = 100 * spec.input.transfers_per_sample
+    aliases = 100 / spec.core.decimation - np.linspace(*signal["band"], 10)
+    hertz = np.concatenate([np.linspace(13, 49, 70), aliases[aliases < 50]])
+    results = results_of(spec, design, cosines(hertz / rate, 2 * design.samples_per_result, 0.4))
+    assert all((results.flags[1::2] != 0) | (np.abs(results.hertz(100)[1::2] - hertz) < 0.05))
+
+
+def test_at_a_low_snr_slips_and_noise_are_flagged_and_a_loud_clean_tone_is_not():
+    spec, design = designed(DEFAULTS | {"snr_db": [0, 20]}, core=PAPER | {"frames": 16})
+    noisy = results_of(spec, design, cosines(IN_BAND, 176, 0.1, 0))
+    slipped = np.abs(noisy.hertz(1) - IN_BAND) > 1 / 176
+    assert np.mean(slipped & (noisy.flags == 0)) < 0.002 < 0.01 < np.mean(slipped)
+    assert all(results_of(spec, design, cosines(IN_BAND[:500], 176, 0.003, -30)).flags)
+    assert not flags_of((spec, design), PAPER_AMPLITUDE).any()

@@ -56,6 +56,9 @@ TABLES = {
     "row numbers and times": (",time,v\n", "{n},{t},{v}"),
     "time last": ("v,time\n", "{v},{t}"),
     "epoch": ("timestamp,v\n", lambda n, t, v: f"{1.7e9 + t:.4f},{v}"),
+    "time of day": ("time,v\n", lambda n, t, v: f"12:00:{t:07.4f},{v}"),
+    "ISO times": ("when;v\n", lambda n, t, v: commas(f"2026-01-05T12:00:{t:07.4f}Z;{v}")),
+    "interval above one column": ("Sample Interval,0.0025\nvolts\n", "{v}"),
     "notes beside": ("", lambda n, t, v: ("Record Length,9e2" if n == 0 else ",") + f",,{t},{v},"),
 }
 
@@ -105,6 +108,11 @@ def spoilt(at, time=None, value=None):
         ("{t},{v},{v}", ROWS, "2 channels: choose --channel"),
         ("{v}", spoilt(5, value=""), "line 7.*missing"),
         ("{t};{v}", [(n, "1,234" if n % 2 else 7) for n in range(9)], "thousands separator"),
+        ("{t};{v}", [(n, "1.234" if n % 2 else 789) for n in range(9)], "thousands separator"),
+        ("{t},{v}", spoilt(9, value="1,107"), "line 11: more numbers"),
+        ("{t},{v}", [(n, "1,4776") for n in range(9)], "line 2: the rows have more cells"),
+        ("{t},{v}", spoilt(0, time="0 s"), "line 2.*not a number"),
+        ("{t},{v}", spoilt(0, time=""), "line 2.*missing"),
         ("words", ROWS, "no numbers"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -181,11 +189,12 @@ def test_an_rtl_sdrs_bytes_are_centred_between_two_codes(tmp_path):
         read(tmp_path / "a.cu8")
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.npy", "a.cs16", "a.sigmf-data"])
+@pytest.mark.parametrize("name", ["a.wav", "big.wav", "a.flac", "a.npy", "a.cs16", "a.sigmf-data"])
 def test_a_file_cut_short_is_named(tmp_path, name):
     long = np.resize(COUNTS, 50_000)
     soundfile.write(tmp_path / "a.wav", long, 400)
     soundfile.write(tmp_path / "a.flac", long, 400)
+    soundfile.write(tmp_path / "big.wav", long, 400, format="RF64")
     np.save(tmp_path / "a.npy", long)
     long.tofile(tmp_path / "a.cs16")
     write_sigmf(tmp_path, "ri16_le", long)
@@ -210,13 +219,14 @@ def test_volts_on_an_offset_are_centred_and_scaled_into_the_spec(tmp_path, caplo
     assert "centred on 1.65" in caplog.text
 
 
-def test_a_weak_recording_gets_a_hint_that_works(tmp_path, caplog):
-    soundfile.write(tmp_path / "a.wav", COUNTS // 100, 400)
+@pytest.mark.parametrize("counts", [COUNTS // 100, COUNTS // 12 + 2048], ids=["weak", "12-bit ADC"])
+def test_a_recording_outside_the_spec_gets_a_hint_that_works(tmp_path, caplog, counts):
+    soundfile.write(tmp_path / "a.wav", counts, 400)
     samples(tmp_path / "a.wav")
     hinted = float(caplog.messages[-1].split("--full-scale ")[1])
     caplog.clear()
     assert samples(tmp_path / "a.wav", full_scale=hinted).max() == pytest.approx(1024, rel=0.02)
-    assert not caplog.messages
+    assert "--full-scale" not in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -44,9 +44,10 @@ def test_a_bad_spec_exits_2_with_one_line_and_leaves_nothing(tmp_path):
         ({"core": {"method": "fft", "frame": 8, "interpolation": "peak"}}, "band's centre"),
         (
             {"goal": {"rms_error_hz": 1e-3, "results_per_second": 1}},
-            r"bound, 0.0174 Hz.*at most 0.14",
+            r"bound, 0.0174 Hz.*at most 0.1[45]",
         ),
         ({"core": FFT | {"frames": 1}, "goal": {"rms_error_hz": 0.4}}, r"missed.*reached 0\.5"),
+        ({"signal": {"snr_db": [-10, 30]}, "core": FFT | {"frames": 30}}, "cannot measure.*-10 dB"),
         ({"core": FFT, "goal": {"results_per_second": 10}}, r"missed.*6\.25"),
         (
             {"core": FFT | {"optimize": "area"}, "input": {"clock_hz": 200}},

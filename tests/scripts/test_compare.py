@@ -34,4 +34,6 @@ def test_the_error_is_that_of_the_verilog(paper_copy):
     path.write_text(
         re.sub(r"assign m_axis_tdata = .*;", "assign m_axis_tdata = 0;", path.read_text())
     )
-    assert compare([paper_copy]).cores[0].accuracy.rms_error_hz == pytest.approx(24, rel=0.01)
+    assert compare([paper_copy], "xc7a35t").cores[0].accuracy.rms_error_hz == pytest.approx(
+        24, rel=0.01
+    )

@@ -12,7 +12,7 @@ from hertzforge.model.signals.converter import digitise
 from hertzforge.scripts import CheckFailed, build, verify
 from hertzforge.verif.cosimulation import run_bench
 from hertzforge.verif.harness import compile_harness
-from support import PAPER, cosines, hertzforge, make_spec
+from support import DEFAULTS, PAPER, cosines, hertzforge, make_spec
 
 
 @pytest.mark.parametrize("name", ["paper", "paper_fft", "sigma_delta"])
@@ -23,8 +23,9 @@ def test_the_examples_pass_every_scenario(example, name):
     assert min(verification.scenarios.values()) >= 2
 
 
-def test_packets_of_any_length_pass_the_bench(tmp_path):
-    core = build(make_spec(input={"packets": True}, core=PAPER), tmp_path)
+@pytest.mark.parametrize("optimize", ["area", "speed"])
+def test_packets_of_any_length_pass_the_bench(tmp_path, optimize):
+    core = build(make_spec(input={"packets": True}, core=PAPER | {"optimize": optimize}), tmp_path)
     assert len(run_bench(core)) == 5
 
 
@@ -42,6 +43,29 @@ def test_the_comparator_loop_closes_and_says_when_results_are_lost(tmp_path, per
     path.write_text(re.sub(r"assign feedback = (.*);", r"assign feedback = ~\1;", path.read_text()))
     with pytest.raises(CheckFailed, match=r"Hz off|does not track"):
         run_bench(core)
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"core": PAPER | {"optimize": "speed"}},
+        {"signal": DEFAULTS, "core": PAPER | {"optimize": "speed", "frames": 4, "dsp": True}},
+        {"core": {"method": "fft", "frame": 32}, "input": {"clock_hz": 100}},
+        {
+            "signal": {"level_dbfs": -6},
+            "core": PAPER,
+            "input": {"format": "ternary", "oversampling": 8},
+        },
+    ],
+    ids=["speed", "gain control, frames and DSP", "a clock at the sample rate", "a fast stream"],
+)
+def test_a_pipeline_takes_a_sample_on_every_clock_and_passes_the_bench(tmp_path, sections):
+    core = build(make_spec(**sections), tmp_path)
+    stated = core.manifest
+    assert (stated.datapath, core.spec.core.optimize) == ("pipeline", "speed")
+    assert (stated.cycles_per_sample, stated.cycles_per_result) == (1, stated.samples_per_result)
+    assert (" * " in core.verilog()) == core.spec.core.dsp
+    assert len(run_bench(core)) == 5
 
 
 def test_a_slow_clock_brings_a_buffer_that_keeps_up(tmp_path):

@@ -1,0 +1,82 @@
+"""Run from a checkout: measures everything, and rewrites docs/figures.md and its plot."""
+
+import logging
+import os
+import platform
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ...model.signals.bounds import cramer_rao
+from ...model.spec import load_spec
+from ...verif.verilator import find_verilator
+from ..bundle import TEMPLATES
+from ..jobs import Job, run_jobs
+from ..plots import new_figure, plain_ticks, save
+from .plan import OVERSAMPLING, STREAM_SERIES, random_spec, sections
+from .throughput import throughput
+
+KEPT = Path("build/bench")
+
+
+def main(
+    recordings: Annotated[
+        Path, typer.Option(help="ENF-WHU mains as NAME.wav, each beside a NAME.truth.csv.")
+    ] = Path("../shared/recordings/tone"),
+) -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("hertzforge").setLevel(logging.INFO)
+    mains = sorted(recordings.resolve().glob("*.wav"))
+    planned = sections(Path("examples"), mains)
+    results = iter(run_jobs([job for jobs in planned.values() for job in jobs.values()], KEPT))
+    found = {title: {name: next(results) for name in jobs} for title, jobs in planned.items()}
+    # Alone, since it is timed.
+    [speeds] = run_jobs([Job(throughput, (load_spec(Path("examples/paper.toml")),))], KEPT, 1)
+
+    _plot_streams(found, Path("docs/oversampling.png"))
+    page = TEMPLATES.get_template("figures.md").render(
+        found=found,
+        speeds=speeds,
+        recordings=[path.stem for path in mains],
+        series=list(STREAM_SERIES),
+        random=[_against_its_time(int(number), row) for number, row in found["random"].items()],
+        verilator=find_verilator().version,
+        machine=f"{os.cpu_count()} {platform.machine()} cores",
+    )
+    Path("docs/figures.md").write_text(page, "utf-8")
+
+
+def _against_its_time(number: int, row: dict[str, Any]) -> dict[str, Any]:
+    spec = random_spec(number)
+    samples = round(spec.signal.sample_rate / (spec.goal.results_per_second or 1))
+    bound_hz = cramer_rao(20, samples) * spec.signal.sample_rate
+    return row | {"band": spec.signal.band, "samples": samples, "bound_hz": bound_hz}
+
+
+def _plot_streams(found: dict[str, Any], path: Path) -> None:
+    figure, errors = new_figure(
+        "oversampling", "error at 20 dB over the bound", width=10, columns=2
+    )
+    area = figure.axes[1]
+    area.set_ylabel("LUT4 on iCE40")
+    for title in STREAM_SERIES:
+        built = {int(ratio): row for ratio, row in found[title].items() if "core" in row}
+        errors.loglog(
+            list(built),
+            [row["errors"][0]["over_bound"] for row in built.values()],
+            "o-",
+            label=title,
+        )
+        area.semilogx(list(built), [row["used"][0]["lut"] for row in built.values()], "o-")
+    plain_ticks(errors.yaxis)
+    area.set_ylim(bottom=0)
+    for axes in (errors, area):
+        axes.set_xticks(OVERSAMPLING, [str(ratio) for ratio in OVERSAMPLING])
+        axes.set_xticks([], minor=True)
+    errors.legend(frameon=False)
+    save(figure, path)
+
+
+if __name__ == "__main__":
+    typer.run(main)

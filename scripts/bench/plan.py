@@ -1,0 +1,133 @@
+"""Everything that the benchmark measures, by section of its page."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...model.spec import Spec, load_spec, parse_spec
+from ..jobs import Job
+from .cores import guard_cases, measured_core, real_mains
+from .peers import ROUTED, alkaid_mlp, maia_fft
+
+SEEDS = 12
+RANDOM_SPECS = 15
+OVERSAMPLING = (8, 16, 32, 64, 128, 256)
+STREAM_SERIES = {
+    "multibit, order 2": ("multibit", 2),
+    "multibit, order 1": ("multibit", 1),
+    "ternary, order 2": ("ternary", 2),
+    "binary, order 2": ("binary", 2),
+}
+
+
+def changed(spec: Spec, seed: int = 0, **sections: dict[str, Any]) -> Spec:
+    table = spec.model_dump(exclude_unset=True)
+    table["seed"] = seed
+    return parse_spec(table | {name: table.get(name, {}) | keys for name, keys in sections.items()})
+
+
+def random_spec(number: int) -> Spec:
+    """Narrow, octaves wide, near DC, near Nyquist and middling bands take turns."""
+    rng = np.random.default_rng(number)
+
+    def about(low: float, high: float) -> float:
+        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+    centre, top, slow, gap = (
+        about(0.08, 0.4),
+        about(0.1, 0.45),
+        about(0.001, 0.02),
+        about(0.003, 0.03),
+    )
+    spread = np.array([-0.5, 0.5])
+    band = [
+        centre + about(0.001, 0.04) * spread,
+        [top / about(3, 30), top],
+        slow * (1 + about(0.1, 1.2) * spread),
+        [0.5 - gap - about(0.003, 0.1), 0.5 - gap],
+        centre + about(0.04, 0.12) * spread,
+    ][number % 5]
+    samples = min(round(about(3, 100) / min(band[0], 0.5 - band[1])), 20_000)
+    signal = {"sample_rate": 10_000, "band": [round(10_000 * float(edge), 1) for edge in band]}
+    return parse_spec({"signal": signal, "goal": {"results_per_second": 10_000 / samples}})
+
+
+def sections(examples: Path, recordings: list[Path]) -> dict[str, dict[str, Job]]:
+    specs = {path.stem: load_spec(path) for path in sorted(examples.glob("*.toml"))}
+    paper, fft, stream = (specs[name] for name in ("paper", "paper_fft", "sigma_delta"))
+    speed = {"optimize": "speed"}
+
+    def routed(spec: Spec, snrs: tuple[float, ...] = (20,)) -> Job:
+        return Job(measured_core, (spec, list(snrs), [*ROUTED, "xc7a35t"]))
+
+    def counted(spec: Spec, snrs: tuple[float, ...] = (20,)) -> Job:
+        return Job(measured_core, (spec, list(snrs), []))
+
+    three = (10, 20, 30)
+    return {
+        "paper": {
+            "MLP, area": routed(paper, three),
+            "MLP, speed": routed(changed(paper, core=speed), three),
+            "sigma-delta MLP": routed(stream, three),
+            "FFT-16, area": routed(fft, three),
+            "FFT-16, speed": routed(changed(fft, core=speed), three),
+            "FFT-16, speed, DSP": routed(changed(fft, core=speed | {"dsp": True}), three),
+            **{
+                f"FFT-{size}, {optimize}": routed(
+                    changed(fft, core={"frame": size, "optimize": optimize}), three
+                )
+                for size in (64, 256)
+                for optimize in ("area", "speed")
+            },
+        },
+        "peers": {
+            **{f"alkaid, {depth} deep": Job(alkaid_mlp, (paper, depth)) for depth in (1, 2)},
+            **{f"maia-hdl FFT-{size}": Job(maia_fft, (size, 12, 12)) for size in (16, 64, 256)},
+            "maia-hdl FFT-16, 8-bit twiddles": Job(maia_fft, (16, 12, 8)),
+        },
+        "seeds": {str(seed): counted(changed(paper, seed), three) for seed in range(SEEDS)},
+        "frames": {
+            combine: counted(changed(paper, core={"frames": 30, "combine": combine}), three)
+            for combine in ("coherent", "mean")
+        },
+        "guard": {"paper": Job(guard_cases, (paper,))},
+        "streams": {
+            "-24 dBFS": counted(changed(stream, signal={"level_dbfs": -24})),
+            "ternary input": counted(changed(stream, input={"format": "ternary"})),
+            "comparator loop": counted(
+                changed(stream, input={"format": "comparator", "clock_hz": 25_600})
+            ),
+            "FFT-16 behind a CIC": counted(changed(stream, core={"method": "fft"})),
+        },
+        **{
+            title: {
+                str(ratio): counted(
+                    changed(
+                        stream,
+                        input={"oversampling": ratio, "modulator_order": order},
+                        core={"weights": weights},
+                    )
+                )
+                for ratio in OVERSAMPLING
+            }
+            for title, (weights, order) in STREAM_SERIES.items()
+        },
+        "examples": {
+            name: counted(spec, spec.signal.snr_db[:1])
+            for name, spec in specs.items()
+            if spec not in (paper, fft, stream)
+        },
+        "mains": {
+            name: Job(real_mains, (spec, recordings))
+            for name, spec in (
+                ("`mains.toml`", specs["mains"]),
+                (
+                    'the same, `combine = "mean"`',
+                    changed(specs["mains"], core={"combine": "mean", "frame": 16}),
+                ),
+                ("`mains_fft.toml`", specs["mains_fft"]),
+            )
+        },
+        "random": {str(number): counted(random_spec(number)) for number in range(RANDOM_SPECS)},
+    }
