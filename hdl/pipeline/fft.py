@@ -64,13 +64,16 @@ def _reordered(
     with s.m.If(s.tick(time + len(bins) - 1)):
         s.m.d.sync += bank.eq(~bank)
     place = s.count(time + len(bins) - 1, len(wanted))
+    # A table answers within two clocks.
+    writing = a.lookup(s, slots, s.count(time - 2, len(bins)))
+    reading = a.lookup(s, [k - lowest + 1 for k in wanted], place)
     s.m.d.comb += [
-        write.addr.eq(Cat(bank, a.lookup(s, slots, s.count(time - 1, len(bins))).value)),
+        write.addr.eq(Cat(bank, s.at(writing, time))),
         write.data.eq(Cat(s.at(part, time) for part in parts)),
         write.en.eq(s.during(time, len(bins))),
-        read.addr.eq(Cat(~bank, a.lookup(s, [k - lowest + 1 for k in wanted], place).value)),
+        read.addr.eq(Cat(~bank, reading.value)),
     ]
-    return [Timed(read.data[n], parts[0].span, place.start + 2, None) for n in range(2)], place
+    return [Timed(read.data[n], parts[0].span, reading.start + 1, None) for n in range(2)], place
 
 
 def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Timed]]:

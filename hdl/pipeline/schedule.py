@@ -129,7 +129,9 @@ class Schedule:
 
     def _delayed(self, value: Value) -> Value:
         if id(value) not in self._delays:
-            later = Signal(value.shape(), reset_less=True, name="delayed")
+            # What reset clears, such as a sign that a sample is there, must not outlive it here.
+            is_reset = isinstance(value, Signal) and not value.reset_less
+            later = Signal(value.shape(), reset_less=not is_reset, name="delayed")
             self._own.d.sync += later.eq(value)
             self._delays[id(value)] = value, later
         return self._delays[id(value)][1]

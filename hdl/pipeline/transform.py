@@ -9,7 +9,7 @@ from amaranth.lib.memory import Memory
 
 from ...model.cores.fft import Fft
 from . import arithmetic as a
-from .schedule import Schedule, Span, Timed, shape_for
+from .schedule import Schedule, Span, Timed
 
 # A longer delay goes in a memory.
 LONGEST_IN_REGISTERS = 8
@@ -84,7 +84,7 @@ def _butterfly(
 ) -> Timed:
     if raw.span == turned.span == (0, 0):
         return a.ZERO
-    entering, odd, result = Signal(shape_for(span)), s.at(turned, time), s.register(span)
+    entering, odd, result = s.register(span), s.at(turned, time), s.register(span)
     even = _delay_line(s, entering, delay)
     difference = odd - even if conjugate else even - odd
     s.m.d.comb += entering.eq(Mux(is_odd, difference.shift_right(1), s.at(raw, time)))

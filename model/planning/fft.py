@@ -22,7 +22,7 @@ FRAMES = [1 << stages for stages in range(3, 11)]
 # Together the word lengths may move a result by this share of the estimator's own error, which
 # raises that error by 2%. However poor the estimator, they move it no further than MOST_BINS.
 SHARE_OF_ERROR = 0.2
-MOST_BINS = 0.002
+MOST_BINS = 0.001
 
 
 class FftPlanner(Planner):
@@ -92,7 +92,9 @@ def design_fft(spec: Spec) -> tuple[Front, Fft]:
     exact = errors(generous)
     allowed = SHARE_OF_ERROR * _typical(exact)
     if not layout.coherent:
-        allowed = min(allowed, MOST_BINS / (layout.frame * layout.decimation))
+        # The default has no bias to hide behind, so its own error is nearly limit enough.
+        is_default = (spec.core.window, spec.core.interpolation) == ("hann", "barycentric")
+        allowed = min(allowed, MOST_BINS * (1 + is_default) / (layout.frame * layout.decimation))
 
     chosen = {}
     for key, most in vars(generous).items():
