@@ -33,6 +33,8 @@ def read_table(path: Path, options: Options) -> Recording:
             layout = find_layout(path, head)
             axes, channels = _roles(layout, head)
             names = [" ".join(layout.heading(column)[:1]) for column in channels]
+            if len(names) == 1 and time_axis.is_named_time(names[0]) and not axes:
+                raise BadInput(f"{path} has only its column of times, and no values beside them")
             wanted = [channels[options.pick_channel(path, names)], *axes[:1]]
             (values, *times), lines = _numbers(path, layout, itertools.chain(head, file), wanted)
     except csv.Error as error:

@@ -113,6 +113,7 @@ def spoilt(at, time=None, value=None):
         ("{t},{v}", [(n, "1,4776") for n in range(9)], "line 2: the rows have more cells"),
         ("{t},{v}", spoilt(0, time="0 s"), "line 2.*not a number"),
         ("{t},{v}", spoilt(0, time=""), "line 2.*missing"),
+        ("{t},", ROWS, "no values beside"),
         ("words", ROWS, "no numbers"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
