@@ -101,7 +101,7 @@ def print_exploration(found: Exploration) -> None:
         "error, Hz",
         DEVICES[found.device].lut_name,
         "block RAM",
-        "clocks a sample",
+        "clocks a sample, from an ADC",
     ]
     rows = (
         [

@@ -22,6 +22,7 @@ class Placement:
     """Placed cells by nextpnr's names, the wrapper's included."""
     fmax_mhz: float
     has_untimed_paths: bool
+    """nextpnr has no delay for the multiplier inside an iCE40 DSP block."""
 
 
 def wrapper(top: str, ports: dict[str, tuple[str, int]]) -> str:
@@ -63,7 +64,7 @@ def place_and_route(folder: Path, top: str, device: Device, router: Router, dsp:
     return Placement(
         cells={name: use["used"] for name, use in report["utilization"].items() if use["used"]},
         fmax_mhz=round(min(mhz for name, mhz in clocks.items() if UNTIMED not in name), 2),
-        has_untimed_paths=UNTIMED in (folder / "nextpnr.log").read_text("utf-8"),
+        has_untimed_paths=report["utilization"].get("ICESTORM_DSP", {}).get("used", 0) > 0,
     )
 
 

@@ -34,7 +34,7 @@ class Timed:
 
     @classmethod
     def constant(cls, number: int) -> "Timed":
-        return cls(Const(number), (number, number), -FOREVER, FOREVER)
+        return cls(Const(number), (number, number), 0, FOREVER)
 
     def wired(self, change: Callable[[Value], Value], span: Span) -> "Timed":
         """A change that needs no register, such as picking bits."""

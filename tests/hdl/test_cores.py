@@ -60,6 +60,21 @@ def test_no_input_overflows_a_network_of_any_weights(datapath, seed, shifts):
         check_in_volume(harness, design, 5000)
 
 
+@pytest.mark.parametrize("dead", [0, 1, 2])
+@pytest.mark.parametrize("datapath", DATAPATHS)
+def test_a_layer_whose_weights_are_all_zero_is_no_special_case(datapath, dead):
+    spec, design = designed(core=PAPER)
+    layers = list(design.estimator.layers)
+    layers[dead] = layers[dead].model_copy(
+        update={"weights": (0 * np.array(layers[dead].weights)).tolist()}
+    )
+    design = design.model_copy(
+        update={"estimator": design.estimator.model_copy(update={"layers": layers})}
+    )
+    with simulated(spec, design, datapath) as harness:
+        assert len(set(check_in_volume(harness, design, 200).results.words)) == 1
+
+
 FFT = {"method": "fft", "frame": 16}
 SMALL = {"frame": 12, "hidden": [3, 2]}
 LOW = DEFAULTS | {"band": [1, 1.5]}

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from support import ROOT, cosines, results_of
-
 from hertzforge.model.built import open_core
 from hertzforge.verif.equality import check_in_volume
 from hertzforge.verif.harness import compile_harness
+from support import ROOT, cosines, results_of
 
 STORED = sorted((ROOT / "tests" / "stored").glob("format*/*"))
 

@@ -42,6 +42,7 @@ def test_the_examples_are_small(example, name, luts, brams):
     assert used.bram <= brams
     assert used.dsp == 0
     assert used.placed_cells > used.lut
+    assert used.remarks() == []
     assert used.fmax_mhz >= (48 if name in ("paper", "sigma_delta") else 24)
 
 
@@ -60,6 +61,13 @@ def test_the_pipelines_are_small_and_fast(example, name, luts):
         0,
         True,
     )
+
+
+def test_a_dsp_block_that_nextpnr_cannot_time_is_noticed():
+    verilog = (
+        "module m(input aclk, input [15:0] a, b, output [31:0] y); assign y = a * b; endmodule"
+    )
+    assert count_resources(verilog, "m", "ice40up5k", dsp=True).has_untimed_paths
 
 
 def test_rates_follow_from_fmax_and_xilinx_has_none(example):
