@@ -16,14 +16,12 @@ class CombinerStage:
         if combiner.unwrapping and look.phase:
             self._term = self._advance(combiner.unwrapping, look.frequency, look.phase)
             self._first_term = arrivals.in_frame_before(arrivals.first_frame)
-            self._plain = arrivals.sum_over_frames(
-                a.select(s, arrivals.first_frame, 0, self._term), frames - 1
-            )
-            self._ramp = arrivals.sum_over_frames(self._plain, (frames + 1) // 2)
-            parabola = arrivals.sum_over_frames(self._ramp, (frames + 3) // 3)
+            counted = a.select(s, arrivals.first_frame, 0, self._term)
+            self._plain = arrivals.sum_over_frames(counted, combiner.growth[0])
+            self._ramp = arrivals.sum_over_frames(self._plain, combiner.growth[1])
+            parabola = arrivals.sum_over_frames(self._ramp, combiner.growth[2])
             total = a.weighted_sum(s, [(frames + 1, self._ramp), (-2, parabola)])
-            weights = frames * (frames**2 - 1) // 6
-            total = total.known_within(*(weights * end for end in self._term.span))
+            total = total.known_within(*(combiner.parabola_sum * end for end in self._term.span))
         else:
             self._term, self._first_term = look.frequency, arrivals.first_frame
             total = arrivals.sum_over_frames(look.frequency, frames)

@@ -9,12 +9,7 @@ from .routine import Look
 class CombinerRoutine:
     def __init__(self, p: Assembler, combiner: Combiner) -> None:
         self._p, self._combiner = p, combiner
-        frames = combiner.frames
-        # Sums of sums: the second weighs the terms by a ramp, and the third by a parabola.
-        growth = (
-            [frames - 1, (frames + 1) // 2, (frames + 3) // 3] if combiner.unwrapping else [frames]
-        )
-        self._totals = [Total(p, count) for count in growth if frames > 1]
+        self._totals = [Total(p, count) for count in combiner.growth if combiner.frames > 1]
         self._highest, self._lowest = p.variable(0, 0), p.variable(0, 0)
 
     def add_frame(self, look: Look, counter: Cell | None) -> None:
@@ -66,9 +61,8 @@ class CombinerRoutine:
         total = self._totals[0].cell if self._totals else self._term
         if combiner.unwrapping:
             _, ramp, parabola = (each.cell for each in self._totals)
-            weights = combiner.frames * (combiner.frames**2 - 1) // 6
             weighted_sum(p, [(combiner.frames + 1, ramp), (-2, parabola)])
-            total = p.known_within(*(weights * end for end in self._term.span)).keep()
+            total = p.known_within(*(combiner.parabola_sum * end for end in self._term.span)).keep()
         elif (combiner.scale, combiner.shift, combiner.base) == (1, 0, 0) and total.low >= 0:
             return total
         weighted_sum(p, [(combiner.scale, total)], combiner.shift).add(combiner.base)

@@ -34,6 +34,20 @@ class Combiner(Frozen):
     result_bits: int
     """The result is in units of 2**-result_bits cycles for each sample at the spec's rate."""
 
+    @property
+    def growth(self) -> tuple[int, ...]:
+        """In hardware each running sum adds up the one before, and is at most this many times it.
+
+        With unwrapping, the second weighs the terms by a ramp and the third by a parabola.
+        """
+        frames = self.frames
+        return (frames - 1, (frames + 1) // 2, (frames + 3) // 3) if self.unwrapping else (frames,)
+
+    @property
+    def parabola_sum(self) -> int:
+        """Of the weights that the least-squares line puts on the advances."""
+        return self.frames * (self.frames**2 - 1) // 6
+
     def terms(self, look: Look) -> Ints:
         """A row for each result: its frames' frequencies, or the advances between them."""
         frequency, phase = (part.reshape(-1, self.frames) for part in (look.frequency, look.phase))

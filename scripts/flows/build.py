@@ -37,7 +37,8 @@ def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> Buil
 
 def judge(spec: Spec, design: Design) -> Accuracy:
     """The error at the worst SNR, if the core is worth having and meets its goal."""
-    worst, best = (measure(spec, design, snr_db) for snr_db in spec.signal.snr_db)
+    ends = [measure(spec, design, snr_db) for snr_db in sorted(set(spec.signal.snr_db))]
+    worst, best = ends[0], ends[-1]
     guess = band_centre_error(spec.signal.band)
     # The margin is for the measurement's own scatter, so that a constant answer cannot pass.
     if best.rms_error_hz >= guess * (1 - 2 / best.trials**0.5):
@@ -46,7 +47,7 @@ def judge(spec: Spec, design: Design) -> Accuracy:
             f"error at {best.snr_db:g} dB is {best.rms_error_hz:.3g} Hz against {guess:.3g} Hz. "
             "Give it a longer frame"
         )
-    for accuracy in (worst, best):
+    for accuracy in ends:
         shares = (
             (accuracy.flagged, MOST_FLAGGED, "flagged"),
             (accuracy.misleading, MOST_MISLEADING, "far off with no flag"),
