@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint bench setup clean
+.PHONY: demo test lint bench model setup clean
 
 demo: $(READY)
 	$(BIN)/hertzforge demo
@@ -24,6 +24,10 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/pip install -c constraints.txt -e ".[peers]"
 	$(BIN)/python -m hertzforge.scripts.bench
+
+# Trains the shipped IQ-ResNet again. It takes about an hour on one core, and resumes.
+model: $(READY)
+	$(BIN)/python -m hertzforge.model.training.general build/checkpoints
 
 setup: $(READY)
 

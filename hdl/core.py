@@ -7,11 +7,10 @@ from amaranth.lib.wiring import In, Out
 from ..model.built import Datapath
 from ..model.cores.design import WORD_BITS, Design
 from ..model.cores.guard import Flag
-from ..model.spec import Spec
+from ..model.spec import Input, Spec
+from .datapaths import datapaths_of
 from .inputs.comparator import ComparatorLoop
 from .inputs.packets import PacketFitter
-from .pipeline.datapath import SpeedDatapath
-from .programs.datapath import AreaDatapath
 from .queues import Latch
 
 # More results than any datapath holds at once.
@@ -22,7 +21,11 @@ class Core(wiring.Component):
     def __init__(self, spec: Spec, design: Design, datapath: Datapath) -> None:
         self._spec, self._design, self._datapath = spec, design, datapath
         port = spec.input
-        inputs = {"s_axis_tdata": In(port.width), "s_axis_tvalid": In(1), "s_axis_tready": Out(1)}
+        inputs = {
+            "s_axis_tdata": In(spec.input_width),
+            "s_axis_tvalid": In(1),
+            "s_axis_tready": Out(1),
+        }
         if port.packets:
             inputs["s_axis_tlast"] = In(1)
         if port.format == "comparator":
@@ -35,11 +38,8 @@ class Core(wiring.Component):
         m = Module()
         m.domains.sync = sync = ClockDomain(local=True)
         m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
-        m.submodules.datapath = datapath = (
-            SpeedDatapath(self._design, self._spec.core.dsp)
-            if self._datapath == "pipeline"
-            else AreaDatapath(self._design, buffered=self._datapath != "sequencer")
-        )
+        datapath = datapaths_of(self._spec, self._design).component(self._datapath)
+        m.submodules.datapath = datapath
         results, flags = datapath.o, self._settling(m, datapath.o)
         if self._spec.input.format == "comparator":
             self._from_comparator(m, datapath.i)
@@ -66,14 +66,8 @@ class Core(wiring.Component):
             m.d.comb += fitter.last.eq(self.s_axis_tlast)
             m.d.comb += fitter.result_leaves.eq(results.valid & results.ready)
             samples, flag = fitter.i, Mux(fitter.short, Flag.NO_SIGNAL.value, 0)
-        word = self.s_axis_tdata[: port.used_bits]
-        if port.format == "bitstream":
-            word = _plus_or_minus_one(word)
-        elif port.format == "ternary":
-            # The unused code, -2, counts as -1, so that no input can overflow anything.
-            word = Cat(word.any(), word[1])
-        elif port.encoding == "offset":
-            word = word ^ (1 << (port.bits - 1))
+        starts = range(0, len(self.s_axis_tdata), port.width)
+        word = Cat(_number(port, self.s_axis_tdata[n : n + port.used_bits]) for n in starts)
         m.d.comb += [
             samples.payload.eq(word),
             samples.valid.eq(self.s_axis_tvalid),
@@ -112,6 +106,16 @@ class Core(wiring.Component):
             results.ready.eq(1),
         ]
         return held.o
+
+
+def _number(port: Input, bits: Value) -> Value:
+    """In two's complement."""
+    if port.format == "bitstream":
+        return _plus_or_minus_one(bits)
+    if port.format == "ternary":
+        # The unused code, -2, counts as -1, so that no input can overflow anything.
+        return Cat(bits.any(), bits[1])
+    return Cat(bits[:-1], ~bits[-1]) if port.encoding == "offset" else bits
 
 
 def _plus_or_minus_one(bit: Value) -> Value:

@@ -1,7 +1,6 @@
-"""Running outside tools, and where their files are kept."""
+"""Running outside tools."""
 
 import logging
-import os
 import subprocess
 import sys
 import tempfile
@@ -10,18 +9,12 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
+from ..model.cache import cache_folder
 from ..model.errors import ToolError
 
 log = logging.getLogger(__name__)
-
-
-def cache_folder() -> Path:
-    folder = Path(os.environ.get("HERTZFORGE_CACHE") or platformdirs.user_cache_dir("hertzforge"))
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder.resolve()
 
 
 @contextmanager

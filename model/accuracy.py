@@ -1,4 +1,4 @@
-"""Measuring a core's error on fresh tones over its whole band."""
+"""Measuring a core's error on fresh signals over its whole band."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +7,10 @@ import numpy as np
 
 from .arrays import Ints, rms
 from .cores.design import Design, Results
-from .planning.layout import Layout
-from .signals.bounds import cramer_rao
 from .signals.converter import capture
-from .signals.tones import Purpose, draw_tones, generator, narrowed
+from .signals.tones import Purpose, generator, narrowed
 from .spec import Spec
+from .trials import trials_of
 
 Engine = Callable[[Ints], Results]
 """Runs samples through a core from reset: the golden model, or the Verilog."""
@@ -46,7 +45,7 @@ def measure(
 ) -> Accuracy:
     """The error at the worse end of the spec's levels, from about `samples` input samples."""
     levels = sorted(set(spec.signal.level_dbfs))
-    trials = samples // (design.samples_per_result * len(levels))
+    trials = samples // (design.samples_per_result * len(levels) * design.effort)
     trials = min(max(trials, LEAST_TRIALS), MOST_TRIALS)
     return max(
         (measure_at(spec, design, snr_db, level, trials, engine) for level in levels),
@@ -62,24 +61,23 @@ def measure_at(
     trials: int,
     engine: Engine | None = None,
 ) -> Accuracy:
-    rng = generator(spec.seed, Purpose.MEASURING)
-    rate, oversampling = spec.signal.sample_rate, spec.input.transfers_per_sample
-    samples, repeats = design.samples_per_result // oversampling, design.settling_results + 1
-    tones = draw_tones(narrowed(spec.signal, snr_db=snr_db, level_dbfs=level_dbfs), rng, trials)
-    hertz, flags = [], []
-    for batch in tones.batches(repeats * design.samples_per_result):
-        inputs = capture(spec, batch.waveform(rng, repeats * samples, oversampling), rng)
-        results = (engine or design.results)(inputs.ravel())
-        hertz.append(results.hertz(rate)[repeats - 1 :: repeats])
+    rng, rate = generator(spec.seed, Purpose.MEASURING), spec.signal.sample_rate
+    source = trials_of(spec, narrowed(spec.signal, snr_db=snr_db, level_dbfs=level_dbfs))
+    samples = design.samples_per_result // spec.input.transfers_per_sample
+    repeats, misses, flags = design.settling_results + 1, [], []
+    for frequency, waves in source.batches(rng, trials, repeats * samples):
+        inputs = capture(spec, waves, rng)
+        results = (engine or design.results)(inputs.reshape(-1, *inputs.shape[2:]))
+        misses.append(results.hertz(rate)[repeats - 1 :: repeats] - frequency * rate)
         flags.append(results.flags[repeats - 1 :: repeats])
-    errors, flagged = np.concatenate(hertz) - tones.frequency * rate, np.concatenate(flags) != 0
-    gross = np.abs(errors) > Layout.of(spec).gross_error(snr_db) * rate
+    errors, flagged = np.concatenate(misses), np.concatenate(flags) != 0
+    gross = np.abs(errors) > source.gross_error(snr_db) * rate
     return Accuracy(
         snr_db,
         level_dbfs,
         trials,
         rms_error_hz=rms(errors),
-        bound_hz=cramer_rao(snr_db, samples) * rate,
+        bound_hz=source.bound(snr_db, samples) * rate,
         flagged=float(np.mean(flagged)),
         misleading=float(np.mean(gross & ~flagged)),
     )

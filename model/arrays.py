@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
+Complexes = NDArray[Any]
 
 
 def fold(values: Ints) -> Ints:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from .cores.design import Design
+from .cores.methods import KINDS, load
 from .errors import BadInput
 from .spec import Spec, load_spec
 
@@ -23,7 +24,7 @@ def _inside_the_directory(name: str) -> str:
 
 
 FileName = Annotated[str, AfterValidator(_inside_the_directory)]
-Datapath = Literal["sequencer", "buffered sequencer", "pipeline"]
+Datapath = Literal["sequencer", "buffered sequencer", "pipeline", "correlator", "convolver"]
 
 
 class Timing(BaseModel):
@@ -98,11 +99,11 @@ def open_core(folder: Path) -> BuiltCore:
     for name in (SPEC, DESIGN):
         if digest(_read(folder / name)) != manifest.files.get(name):
             raise BadInput(f"{folder / name} was changed after the build: build the core again")
+    spec = load_spec(folder / SPEC)
     try:
-        design = Design.model_validate_json(_read(folder / DESIGN))
+        design = load(KINDS[spec.signal.kind].design).model_validate_json(_read(folder / DESIGN))
     except ValidationError as error:
         raise _damaged(folder / DESIGN, error) from None
-    spec = load_spec(folder / SPEC)
     for key, value in (("name", spec.name), ("samples_per_result", design.samples_per_result)):
         if getattr(manifest, key) != value:
             raise BadInput(f"{folder / MANIFEST} is damaged: {key} should be {value!r}")

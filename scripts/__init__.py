@@ -6,6 +6,7 @@ from .flows.compare import compare
 from .flows.demo import demo
 from .flows.explore import explore
 from .flows.run import run
+from .flows.study import study
 from .flows.synth import synth
 from .flows.verify import verify
 
@@ -19,6 +20,7 @@ __all__ = [
     "demo",
     "explore",
     "run",
+    "study",
     "synth",
     "verify",
 ]

@@ -1,9 +1,6 @@
 """The files of a built directory."""
 
 import json
-from pathlib import Path
-
-import jinja2
 
 from ..model import built
 from ..model.accuracy import Accuracy
@@ -12,16 +9,9 @@ from ..model.cores.design import Design
 from ..model.signals.bounds import band_centre_error
 from ..model.spec import Spec, spec_to_toml
 from .hardware import Hardware
+from .rendering import TEMPLATES, with_prefix
 
 CIRCUIT = "circuit.txt"
-PREFIXES = dict(zip(range(-12, 12, 3), ["p", "n", "u", "m", "", "k", "M", "G"], strict=True))
-
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=jinja2.select_autoescape(),
-    undefined=jinja2.StrictUndefined,
-    keep_trailing_newline=True,
-)
 
 
 def file_names(spec: Spec) -> list[str]:
@@ -44,11 +34,11 @@ def bundle(
     manifest = Manifest(
         format=built.FORMAT,
         name=spec.name,
-        method=design.estimator.method,
+        method=design.method,
         summary=design.summary(),
         sample_rate=spec.signal.sample_rate,
         verilog=f"{spec.name}.v",
-        input_width=spec.input.width,
+        input_width=spec.input_width,
         samples_per_result=design.samples_per_result,
         settling_results=design.settling_results,
         datapath=hardware.datapath,
@@ -63,11 +53,6 @@ def bundle(
     )
     described = {"format": 0, "name": ""} | manifest.model_dump(exclude_none=True)
     return manifest, files | {built.MANIFEST: json.dumps(described, indent=2) + "\n"}
-
-
-def with_prefix(value: float, unit: str) -> str:
-    power = max((p for p in PREFIXES if value >= 10.0**p * (1 - 1e-9)), default=-12)
-    return f"{value / 10.0**power:.6g} {PREFIXES[power]}{unit}"
 
 
 def _circuit(spec: Spec) -> str:

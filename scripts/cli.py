@@ -23,6 +23,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 Built = Annotated[Path, Argument(metavar="DIR", help="A directory that build wrote.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Device = Annotated[str, Option(help=f"One of {', '.join(DEVICES)}.")]
+Jobs = Annotated[int | None, Option(min=1, help="Processes; one for each core if not given.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+]
 
 
 def _output(help_text: str) -> Any:
@@ -133,13 +137,30 @@ def explore(
     spec: Annotated[Path, Argument(help="A TOML file that describes the signal.")],
     output: Annotated[Path, _output("The directory to write, or to resume in.")],
     device: Device = DEFAULT_DEVICE,
-    jobs: Annotated[
-        int | None, Option(min=1, help="Processes; one for each core if not given.")
-    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Search methods and sizes for the front of error against area."""
-    _show(scripts.explore(spec, output, device, jobs), as_json, printing.print_exploration)
+    found = scripts.explore(spec, output, device, jobs, scheduler)
+    _show(found, as_json, printing.print_exploration)
+
+
+@app.command()
+def study(
+    kind: Annotated[str, Argument(metavar="tone|cfo", help="Which paper.")],
+    output: Annotated[Path, _output("The directory to write, or to resume in.")],
+    full: Annotated[
+        bool, Option("--full", help="More trials; for cfo, the paper's budget.")
+    ] = False,
+    only: Annotated[list[str] | None, Option(help="One experiment. It may be repeated.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Run a paper's experiments, beside the bound and strong rivals."""
+    done = scripts.study(kind, output, full=full, only=only or (), jobs=jobs, scheduler=scheduler)
+    _show(done, as_json, printing.print_study)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 
+from ..hdl.datapaths import datapaths_of
 from ..hdl.verilog import to_verilog
 from ..model.built import Datapath, Timing
 from ..model.cores.design import Design
@@ -14,14 +15,6 @@ from ..verif.timing import measure_timing
 
 log = logging.getLogger(__name__)
 
-# The crystal of the slowest common boards, for a spec that names no clock.
-USUAL_CLOCK_HZ = 12e6
-# A core that would leave its input waiting for longer gets a buffer at any clock.
-LONGEST_STALL = 4096
-# No frame this long is done within that stall.
-ALWAYS_BUFFERED_FRAME = 64
-# No program for the sequencer is shorter than this for each decimated sample.
-LEAST_CLOCKS_PER_SAMPLE = 16
 CHECKED_CLOCKS = 10_000_000
 
 
@@ -52,25 +45,16 @@ def checked_hardware(spec: Spec, design: Design) -> Hardware:
 def _keeping_up(spec: Spec, design: Design) -> Hardware:
     """The smallest datapath that is fast enough."""
     clock, optimize = spec.input.clock_hz, spec.core.optimize
-    every_clock = optimize == "speed" or (design.front.on_stream and clock is None)
-    allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
-    may_pipeline = optimize == "speed" or "optimize" not in spec.core.model_fields_set
-    worth_trying = optimize == "area" or design.front.ratio >= LEAST_CLOCKS_PER_SAMPLE
-
-    if worth_trying and not every_clock and design.estimator.frame < ALWAYS_BUFFERED_FRAME:
-        hardware = _measured(spec, design, "sequencer")
-        if hardware.timing.cycles_per_sample <= max(min(allowed, LONGEST_STALL), 1):
-            return hardware
-    if worth_trying:
-        hardware = _measured(spec, design, "buffered sequencer")
-        spacing = hardware.timing.cycles_per_sample
-        if spacing <= allowed or not (clock or (every_clock and may_pipeline)):
-            return hardware
-        if may_pipeline:
-            log.info("the sequencer would need %d clocks a sample", spacing)
-    if may_pipeline:
-        hardware = _measured(spec, design, "pipeline")
-    spacing = hardware.timing.cycles_per_sample
+    for datapath, allowed in datapaths_of(spec, design).candidates():
+        hardware = _measured(spec, design, datapath)
+        if (spacing := hardware.timing.cycles_per_sample) <= allowed:
+            break
+        log.info("it would need %d clocks a sample", spacing)
+    if optimize == "speed" and spacing > 1:
+        raise TooSlow(
+            f"core.optimize = 'speed' is missed: {design.summary()} takes "
+            f"{hardware.timing.cycles_per_result} clocks a result. It needs a longer result"
+        )
     if clock is not None and spacing * spec.input_rate > clock * (1 + 1e-9):
         raise TooSlow(
             f"input.clock_hz = {clock:.10g} is too slow: with optimize = {optimize!r} the core "
@@ -85,8 +69,7 @@ def _measured(spec: Spec, design: Design, datapath: Datapath) -> Hardware:
         spec = spec.with_core(optimize="speed")
     verilog = to_verilog(spec, design, datapath)
     with compile_harness(verilog, spec, design.samples_per_result) as harness:
-        slack = design.front.ratio * (1 if datapath == "sequencer" else design.estimator.frame)
-        timing = measure_timing(harness, design, slack)
+        timing = measure_timing(harness, design, datapaths_of(spec, design).slack(datapath))
         results = CHECKED_CLOCKS // max(timing.cycles_per_result, 20 * design.samples_per_result)
         if results > 3:
             check_in_volume(harness, design, results)

@@ -1,56 +1,115 @@
 """Independent jobs in parallel. Results are kept as they finish, so a stopped run resumes."""
 
 import functools
+import hashlib
 import json
 import logging
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
 from ..model.built import digest
+from ..model.errors import BadInput, HertzforgeError, ToolError
 from .output import replacing
 
 log = logging.getLogger(__name__)
+
+KEPT = ".hertzforge-jobs"
+CONNECT_SECONDS = 10
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Job(NamedTuple):
     function: Callable[..., Any]
     """Seeded by its arguments alone. It returns something that JSON can hold."""
     arguments: tuple[Any, ...] = ()
+    is_ours: bool = True
+    """A user's code may have changed since the last run, so its results are not kept."""
 
 
 @functools.cache
-def _source_digest() -> str:
-    """Kept results are stale once the code that makes cores has changed."""
-    from .. import hdl, model, synth
+def source_digest() -> str:
+    """Kept results are stale once the code or the shipped model has changed."""
+    from .. import hdl, model, scripts, synth, verif
 
-    folders = (Path(package.__path__[0]) for package in (model, hdl, synth))
-    return digest(
-        "".join(path.read_text("utf-8") for f in folders for path in sorted(f.rglob("*.py")))
-    )
-
-
-def _run_and_keep(job: Job, record: Path) -> None:
-    result = job.function(*job.arguments)
-    with replacing(record) as draft:
-        draft.write_bytes(to_json(result))
+    folders = (Path(package.__path__[0]) for package in (model, hdl, synth, verif, scripts))
+    paths = (path for f in folders for kind in ("*.py", "*.npz") for path in sorted(f.rglob(kind)))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
-def run_jobs(jobs: Sequence[Job], folder: Path, processes: int | None = None) -> list[Any]:
-    """Each job's result, as read back from JSON."""
+def _run(key: str, job: Job, source: str) -> tuple[str, bytes]:
+    from threadpoolctl import threadpool_limits
+
+    if source != source_digest():
+        raise ToolError("a worker has another version of hertzforge: install the same on all")
+    # With one thread, sums have one order, so the numbers do not depend on where a job runs.
+    with _ONE_AT_A_TIME, threadpool_limits(1):
+        return key, to_json(job.function(*job.arguments))
+
+
+def run_jobs(
+    jobs: Sequence[Job], folder: Path, processes: int | None = None, scheduler: str | None = None
+) -> list[Any]:
+    """Each job's result, as read back from JSON. Only this process needs to see `folder`."""
+    keys = [_key(job) if job.is_ours else f"unkept {n}" for n, job in enumerate(jobs)]
+    by_key = dict(zip(keys, jobs, strict=True))
+    done = {key: (folder / key).read_bytes() for key in by_key if (folder / key).exists()}
+    waiting = {key: job for key, job in by_key.items() if key not in done}
+    log.info("%d of %d jobs to do", len(waiting), len(by_key))
+    finishing = _on_dask(waiting, scheduler) if scheduler else _locally(waiting, processes)
+    with closing(finishing):  # type: ignore[type-var]
+        for key, result in finishing:
+            done[key] = result
+            if by_key[key].is_ours:
+                with replacing(folder / key) as draft:
+                    draft.write_bytes(result)
+            log.info("%d of %d done", len(done), len(by_key))
+    return [json.loads(done[key]) for key in keys]
+
+
+def _key(job: Job) -> str:
+    described = to_json([source_digest(), job.function.__name__, job.arguments], fallback=_named)
+    return digest(described.decode())[:20] + ".json"
+
+
+def _named(function: Any) -> str:
+    return f"{function.__module__}.{function.__qualname__}"
+
+
+def _locally(jobs: Mapping[str, Job], processes: int | None) -> Iterator[tuple[str, bytes]]:
     from joblib import Parallel, delayed
 
-    keys = (to_json([_source_digest(), job.function.__name__, job.arguments]) for job in jobs)
-    records = [folder / f"{digest(key.decode())[:20]}.json" for key in keys]
-    waiting = {
-        record: job for record, job in zip(records, jobs, strict=True) if not record.exists()
-    }
-    total = len(set(records))
-    log.info("%d of %d jobs to do", len(waiting), total)
     pool = Parallel(processes or -1, return_as="generator_unordered", batch_size=1)
-    finishing = pool(delayed(_run_and_keep)(job, record) for record, job in waiting.items())
-    for done, _ in enumerate(finishing, total - len(waiting) + 1):
-        log.info("%d of %d done", done, total)
-    return [json.loads(record.read_bytes()) for record in records]
+    yield from pool(delayed(_run)(key, job, source_digest()) for key, job in jobs.items())
+
+
+def _on_dask(jobs: Mapping[str, Job], address: str) -> Iterator[tuple[str, bytes]]:
+    try:
+        import distributed
+    except ImportError:
+        raise BadInput(
+            "--scheduler needs Dask: install hertzforge with its `cluster` extra"
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, ImportError) as error:
+        raise BadInput(f"--scheduler {address}: no Dask scheduler answers: {error}") from None
+    with client:
+        if not client.nthreads():
+            log.info("waiting for a worker to join %s", address)
+        # A partial hides the job's tuples from Dask, which would take them for tasks.
+        calls = [functools.partial(_run, key, job, source_digest()) for key, job in jobs.items()]
+        futures = [client.submit(call, pure=False) for call in calls]
+        try:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except HertzforgeError:
+            raise
+        except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
+            raise ToolError(
+                f"the cluster at {address} failed: {error}. Run again to resume"
+            ) from None

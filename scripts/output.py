@@ -11,9 +11,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..hdl.tools import cache_folder
 from ..model.built import MANIFEST, digest, read_manifest
+from ..model.cache import cache_folder
 from ..model.errors import BadInput
+
+PAGE_MARK = b'<meta name="generator" content="hertzforge'
 
 
 @contextmanager

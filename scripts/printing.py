@@ -11,12 +11,14 @@ from rich.table import Table
 
 from ..model.built import BuiltCore
 from ..synth.devices import DEVICES
-from .bundle import CIRCUIT, with_prefix
+from .bundle import CIRCUIT
 from .comparison import Comparison
 from .flows.demo import Demo
 from .flows.explore import Exploration
+from .flows.study import Study
 from .flows.synth import Synthesis
 from .flows.verify import Verification
+from .rendering import with_prefix
 
 FAST_CLOCK_HZ = 48e6
 
@@ -124,6 +126,12 @@ def print_comparison(comparison: Comparison) -> None:
     print_table(headings, ([title, *cells] for title, cells in comparison.table()))
     for line in comparison.verdict():
         print(line)
+
+
+def print_study(done: Study) -> None:
+    print(
+        f"{len(done.tables)} figures and their tables are in {done.page.parent}; open {done.page}"
+    )
 
 
 def print_demo(demo: Demo) -> None:

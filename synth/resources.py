@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from ..hdl.tools import cache_folder, run_yosys, scratch_folder
+from ..hdl.tools import run_yosys, scratch_folder
+from ..model.cache import cache_folder
 from ..model.errors import ToolError
 from .devices import RESOURCES, Device, device_named
 from .placement import exhausted, place_and_route

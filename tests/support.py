@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hertzforge.hdl.verilog import to_verilog
-from hertzforge.model.planning.plan import design_core
+from hertzforge.model.cores.methods import design_core
 from hertzforge.model.signals.converter import Converter
 from hertzforge.model.spec import parse_spec
 from hertzforge.verif.harness import compile_harness

@@ -4,7 +4,7 @@
 // Reply:   count of words taken, count of results, the clock at which each word was taken, then
 //          data, flags and clock of each result. Every number is 64 bits wide.
 //
-// With PACKETS, bit 32 of a word is s_axis_tlast. With LOOP_PERIOD, each word is held on `sense`
+// With PACKETS, bit 48 of a word is s_axis_tlast. With LOOP_PERIOD, each word is held on `sense`
 // for that many clocks.
 #include <cstdint>
 #include <cstdio>
@@ -13,6 +13,8 @@
 #include "Vtop.h"
 
 using Numbers = std::vector<int64_t>;
+
+static const int64_t TLAST = int64_t(1) << 48;
 
 static bool receive(Numbers& numbers) {
     return fread(numbers.data(), sizeof(int64_t), numbers.size(), stdin) == numbers.size();
@@ -40,9 +42,9 @@ static bool offer(Vtop& core, const int64_t* word, int64_t clock) {
     return word && (clock + 1) % LOOP_PERIOD == 0;
 #else
     core.s_axis_tvalid = word != nullptr;
-    if (word) core.s_axis_tdata = uint32_t(*word);
+    if (word) core.s_axis_tdata = *word & (TLAST - 1);
 #ifdef PACKETS
-    core.s_axis_tlast = word && *word >> 32;
+    core.s_axis_tlast = word && *word & TLAST;
 #endif
     settle(core);
     return word && core.s_axis_tready;

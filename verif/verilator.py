@@ -12,7 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..hdl.tools import cache_folder, run_tool
+from ..hdl.tools import run_tool
+from ..model.cache import cache_folder
 from ..model.errors import ToolError
 
 log = logging.getLogger(__name__)

@@ -2,12 +2,12 @@
 
 from amaranth.lib import wiring
 
-from ...model.cores.design import Design
+from ...model.cores.tone import ToneDesign
 from .decimator import Decimator
 from .stream_layer import StreamLayer
 
 
-def front_end(design: Design) -> wiring.Component:
+def front_end(design: ToneDesign) -> wiring.Component:
     """Its `o` gives each frame's samples, then `design.extra_words` more."""
     layer = design.stream_layer
     return Decimator(design.front) if layer is None else StreamLayer(design.front, layer)

@@ -5,8 +5,9 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.arrays import signed_bits
-from ...model.cores.design import WORD_BITS, Design
-from ...model.cores.methods import METHODS, load
+from ...model.cores.design import WORD_BITS
+from ...model.cores.methods import TONE_METHODS, load
+from ...model.cores.tone import ToneDesign
 from ..inputs.front_end import front_end
 from ..results import RESULT
 from .combiner import CombinerStage
@@ -19,7 +20,7 @@ class SpeedDatapath(wiring.Component):
     """Frames go back to back. A result that is not taken stops everything from the next clock,
     which is long before the next result is due."""
 
-    def __init__(self, design: Design, dsp: bool) -> None:
+    def __init__(self, design: ToneDesign, dsp: bool) -> None:
         self._design, self._dsp = design, dsp
         sample = signed(signed_bits(*design.front.input_span))
         super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
@@ -30,7 +31,7 @@ class SpeedDatapath(wiring.Component):
         m.submodules.pipeline = EnableInserter(advance)(inner)
         inner.submodules.front = front = front_end(design)
         arrivals = count_arrivals(inner, front.o, design, self._dsp)
-        pipeline = load(METHODS[design.estimator.method].pipeline)
+        pipeline = load(TONE_METHODS[design.estimator.method].pipeline)
         look = pipeline(arrivals, design.front, design.estimator)
         combiner = CombinerStage(arrivals, design.combiner, look)
         raised = flags(arrivals, design.guard, design.combiner.frames, look, combiner)

@@ -7,7 +7,7 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
-from ...model.cores.design import Design
+from ...model.cores.tone import ToneDesign
 from .schedule import Schedule, Span, Timed, shape_for
 
 
@@ -98,7 +98,7 @@ def sum_until(
     return s.hold(Timed(summed, span, last, last + 1))
 
 
-def count_arrivals(m: Module, words: stream.Interface, design: Design, dsp: bool) -> Arrivals:
+def count_arrivals(m: Module, words: stream.Interface, design: ToneDesign, dsp: bool) -> Arrivals:
     frame, frames = design.estimator.frame, design.combiner.frames
     extra_words = design.extra_words
     length = frame + extra_words

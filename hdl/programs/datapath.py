@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.arrays import signed_bits
-from ...model.cores.design import Design
+from ...model.cores.tone import ToneDesign
 from ..inputs.front_end import front_end
 from ..queues import Fifo, Latch
 from ..results import RESULT
@@ -16,7 +16,7 @@ from .whole import write_program
 class AreaDatapath(wiring.Component):
     """With `buffered`, a whole frame can arrive while the one before it is worked on."""
 
-    def __init__(self, design: Design, buffered: bool) -> None:
+    def __init__(self, design: ToneDesign, buffered: bool) -> None:
         self._design, self._buffered = design, buffered
         sample = signed(signed_bits(*design.front.input_span))
         super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})

@@ -2,8 +2,9 @@
 
 from contextlib import nullcontext
 
-from ...model.cores.design import WORD_BITS, Design
-from ...model.cores.methods import METHODS, load
+from ...model.cores.design import WORD_BITS
+from ...model.cores.methods import TONE_METHODS, load
+from ...model.cores.tone import ToneDesign
 from ..sequencer import Assembler
 from ..sequencer.steps import Program
 from .combiner import CombinerRoutine
@@ -11,9 +12,9 @@ from .guard import GuardRoutine
 from .routine import Routine
 
 
-def write_program(design: Design) -> Program:
+def write_program(design: ToneDesign) -> Program:
     p, frames = Assembler(), design.combiner.frames
-    estimator: Routine = load(METHODS[design.estimator.method].routine)(
+    estimator: Routine = load(TONE_METHODS[design.estimator.method].routine)(
         p, design.front, design.estimator
     )
     for _ in range(design.lead_in):

@@ -1,7 +1,7 @@
 """Arithmetic built from the sequencer's steps. Each leaves its answer in the accumulator."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ...model.arrays import signed_digits
 from ...model.cores.parts import Cordic
@@ -72,13 +72,15 @@ def at_least(p: Assembler, limit: int) -> Assembler:
     return p.subtract(limit).rectify().add(limit) if limit else p.rectify()
 
 
-def proper_fraction(p: Assembler, numerator: Operand, denominator: Cell, bits: int) -> Assembler:
+def proper_fraction(
+    p: Assembler, numerator: Operand, denominator: Cell, bits: int, unrolled: bool = False
+) -> Assembler:
     """As the model's function of the same name, by restoring division."""
     remainder = p.variable(0, 2 * denominator.high)
     quotient = p.variable(0, (1 << bits) - 1)
     at_most(p.load(numerator), denominator).store(remainder)
     p.load(0).store(quotient)
-    with p.repeat(bits):
+    for _ in range(bits) if unrolled else _looped(p, bits):
         p.load(remainder).known_within(0, denominator.high)
         p.add(Cell(remainder.address, 0, denominator.high)).store(remainder)
         # Negative exactly when the divisor, denominator + 1, fits; folded, it is what is left.
@@ -88,11 +90,20 @@ def proper_fraction(p: Assembler, numerator: Operand, denominator: Cell, bits: i
     return p.load(quotient)
 
 
-def polar(p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int) -> list[Cell]:
+def _looped(p: Assembler, times: int) -> Iterator[Cell]:
+    with p.repeat(times) as counter:
+        yield counter
+
+
+def polar(
+    p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int, unrolled: bool = False
+) -> list[Cell]:
     """As `Cordic.polar`, for a vector no longer than `radius`. Without angles, only the length."""
     limit, half_turn = cordic.limit(radius), 1 << cordic.phase_bits >> 1
     along, size = p.variable(0, limit), p.variable(0, 2 * limit)
-    across, angle = p.variable(-2 * limit, 2 * limit), p.variable(-half_turn, half_turn)
+    # The steps can turn a little further than a quarter.
+    reach = half_turn // 2 + sum(cordic.angles) + len(cordic.angles)
+    across, angle = p.variable(-2 * limit, 2 * limit), p.variable(-reach, reach)
 
     def turn(source: Cell, by: Operand | None, is_last: bool) -> None:
         p.load(source).fold().store(size)
@@ -109,7 +120,11 @@ def polar(p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int
         by = cordic.angles[step] if cordic.angles else None
         turn(across if step else imaginary, by, is_last=step == cordic.steps - 1)
         p.load(size).halve(2 * step).add(along).store(along)
-    if rest := cordic.angles[cordic.growing_steps :]:
+    rest = cordic.angles[cordic.growing_steps :]
+    if unrolled:
+        for step, by in enumerate(rest, 1):
+            turn(across, by, is_last=step == len(rest))
+    elif rest:
         table, pointer = p.table(rest), p.variable(0, 0)
         with p.repeat(len(rest)) as counter:
             p.load(counter).add(table.address + len(rest)).store(p.declare(pointer, *p.span))

@@ -1,17 +1,14 @@
 """A whole core as frozen data, and its golden model."""
 
+import abc
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import SerializeAsAny, field_validator
 
 from ..arrays import Floats, Ints
-from .combiner import Combiner
-from .front import Front
-from .guard import Flag, Guard
-from .methods import METHODS
-from .parts import Estimator, Frozen, Linear
+from .guard import Flag
+from .parts import Frozen
 
 WORD_BITS = 32
 
@@ -26,71 +23,42 @@ class Results(NamedTuple):
         return self.words * (sample_rate / 2**WORD_BITS)
 
 
-class Design(Frozen):
-    front: Front
-    estimator: SerializeAsAny[Estimator]
-    combiner: Combiner
-    guard: Guard
-    lead_in: int
-    """Samples dropped before each result's first frame, so that a packet stands alone."""
+class Design(Frozen, abc.ABC):
+    """Inputs have one transfer a row: a number, or I and Q."""
+
     settling_results: int
 
-    @field_validator("estimator", mode="before")
-    @classmethod
-    def _of_its_method(cls, value: Any) -> Any:
-        if isinstance(value, dict) and value.get("method") in METHODS:
-            return METHODS[value["method"]].estimator.model_validate(value)
-        if not isinstance(value, Estimator):
-            raise ValueError("unknown method")
-        return value
+    @property
+    @abc.abstractmethod
+    def method(self) -> str: ...
 
     @property
-    def samples_per_result(self) -> int:
-        return (self.lead_in + self.estimator.frame * self.combiner.frames) * self.front.ratio
+    @abc.abstractmethod
+    def samples_per_result(self) -> int: ...
 
     @property
-    def stream_layer(self) -> Linear | None:
-        return self.estimator.on_samples if self.front.on_stream else None
-
-    @property
-    def extra_words(self) -> int:
-        """The stream layer's sums, which in hardware follow each frame's samples."""
-        return len(self.stream_layer.weights) if self.stream_layer else 0
-
-    @property
+    @abc.abstractmethod
     def centre(self) -> float:
         """The middle of the inputs that a result covers, counted from its first transfer."""
-        front = self.front
-        unused = (self.lead_in + front.skipped) * front.ratio
-        return (self.samples_per_result - 1 + unused - (front.order - 1) * (front.ratio - 1)) / 2
 
+    @property
+    def effort(self) -> int:
+        """Roughly, the golden model's time for a sample, over the usual."""
+        return 1
+
+    @abc.abstractmethod
     def summary(self) -> str:
-        parts = [self.estimator.summary()]
-        if self.front.decimation > 1:
-            parts.append(f"decimated by {self.front.decimation}")
-        if self.combiner.frames > 1:
-            way = "by phase" if self.combiner.unwrapping else "averaged"
-            parts.append(f"{self.combiner.frames} frames {way}")
-        return ", ".join(parts)
+        """The core in a few words, for tables."""
 
+    @abc.abstractmethod
     def results(self, inputs: Ints) -> Results:
         """What the core gives for these inputs after reset. A partial result gives nothing."""
-        length = self.samples_per_result
-        samples = self.front.apply(inputs[: len(inputs) // length * length])
-        frames = samples.reshape(-1, length // self.front.ratio)[:, self.lead_in :]
-        frames = frames.reshape(-1, self.estimator.frame)
-        look = self.estimator.look(frames)
-        terms = self.combiner.terms(look)
-        result = self.combiner.combine(terms)
-        readings = self.guard.meter.read(frames, look, self.combiner.frames)
-        flags = self.guard.flags(readings, self.combiner, terms, result)
-        flags[: self.settling_results] |= Flag.SETTLING
-        return Results(result << (WORD_BITS - self.combiner.result_bits), flags)
 
     def packet_results(self, packets: Sequence[Ints]) -> Results:
         """One result for each packet, from its first samples. A short one is padded with zeros."""
         length = self.samples_per_result
-        whole = [np.pad(packet[:length], (0, max(length - len(packet), 0))) for packet in packets]
+        zeros = np.zeros((length, *packets[0].shape[1:]), np.int64)
+        whole = [part for packet in packets for part in (packet[:length], zeros[len(packet) :])]
         words, flags = self.results(np.concatenate(whole))
         short = np.array([len(packet) < length for packet in packets])
         return Results(words, flags | short * Flag.NO_SIGNAL.value)
@@ -110,7 +78,7 @@ class Replay:
         self._pieces.append(inputs)
         self._waiting += len(inputs)
         if self._waiting < length * (self._repeated + 1):
-            return Results(inputs[:0], inputs[:0])
+            return Results(*np.zeros((2, 0), np.int64))
         inputs = np.concatenate(self._pieces)
         words, flags = self._design.results(inputs)
         fresh = Results(words[self._repeated :], flags[self._repeated :])

@@ -1,17 +1,19 @@
-"""The table of methods: the one place where a method is registered."""
+"""The tables of methods: the one place where a method is registered."""
 
 import pkgutil
 from dataclasses import dataclass
 from typing import Any
 
 from ..errors import BadInput
+from ..spec import Spec
+from .design import Design
 from .fft import Fft
 from .mlp import Mlp
 from .parts import Estimator
 
 
 @dataclass(frozen=True)
-class Method:
+class ToneMethod:
     """Parts are named rather than imported, so that reading a core needs neither torch nor
     Amaranth."""
 
@@ -26,15 +28,15 @@ class Method:
     """From a frame's arrivals to a `Look`, at a sample every clock."""
 
 
-METHODS = {
-    "mlp": Method(
+TONE_METHODS = {
+    "mlp": ToneMethod(
         Mlp,
         planner="model.planning.mlp:MlpPlanner",
         designer="model.training.designer:design_mlp",
         routine="hdl.programs.mlp:MlpRoutine",
         pipeline="hdl.pipeline.mlp:look",
     ),
-    "fft": Method(
+    "fft": ToneMethod(
         Fft,
         planner="model.planning.fft:FftPlanner",
         designer="model.planning.fft:design_fft",
@@ -44,13 +46,60 @@ METHODS = {
 }
 """Smaller cores first: of two that are equally good, the earlier is chosen."""
 
+CARRIER_METHODS = {
+    "autocorr": "model.cfo.planning:design_autocorr",
+    "resnet": "model.cfo.planning:design_resnet",
+}
+"""From a spec with its frame chosen, to its Design. The first is the default."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What differs between one `signal.kind` and another."""
+
+    methods: tuple[str, ...]
+    design: str
+    """A `Design`."""
+    designer: str
+    """From a spec, to the spec with every choice made and its Design."""
+    variants: str
+    """From a spec, to those that `explore` tries."""
+    trials: str
+    """A `Trials`: fresh signals to measure a core on."""
+    datapaths: str
+    """A `Datapaths`: the hardware that a Design can have."""
+
+
+KINDS = {
+    "tone": Kind(
+        tuple(TONE_METHODS),
+        design="model.cores.tone:ToneDesign",
+        designer="model.planning.plan:design_tone",
+        variants="model.planning.plan:variants",
+        trials="model.trials:ToneTrials",
+        datapaths="hdl.datapaths:ToneDatapaths",
+    ),
+    "cfo": Kind(
+        tuple(CARRIER_METHODS),
+        design="model.cfo.design:CarrierDesign",
+        designer="model.cfo.planning:design_carrier",
+        variants="model.cfo.planning:variants",
+        trials="model.trials:CarrierTrials",
+        datapaths="hdl.datapaths:CarrierDatapaths",
+    ),
+}
+
 
 def load(part: str) -> Any:
     return pkgutil.resolve_name(f"hertzforge.{part}")
 
 
-def method_named(name: str) -> Method:
-    if name not in METHODS:
-        known = " or ".join(map(repr, METHODS))
-        raise BadInput(f"core.method = {name[:80]!r}: must be {known}")
-    return METHODS[name]
+def design_core(spec: Spec) -> tuple[Spec, Design]:
+    """The spec with every choice made, and its Design."""
+    kind, method = KINDS[spec.signal.kind], spec.core.method
+    if method not in (None, *kind.methods):
+        raise BadInput(
+            f"core.method = {str(method)[:80]!r}: must be {' or '.join(map(repr, kind.methods))} "
+            f"for signal.kind = {spec.signal.kind!r}"
+        )
+    return load(kind.designer)(spec)

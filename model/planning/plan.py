@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import rms
-from ..cores.design import Design
 from ..cores.front import Front
-from ..cores.methods import METHODS, load, method_named
+from ..cores.methods import TONE_METHODS, load
 from ..cores.parts import Estimator
+from ..cores.tone import ToneDesign
 from ..errors import BadInput, CheckFailed
 from ..signals.bounds import cramer_rao, samples_for_error
 from ..signals.tones import Purpose, generator
@@ -38,7 +38,7 @@ class Candidate:
     estimator: Estimator
 
 
-def design_core(spec: Spec) -> tuple[Spec, Design]:
+def design_tone(spec: Spec) -> tuple[Spec, ToneDesign]:
     """The spec with every choice made, and its Design."""
     check_layout(spec)
     spec = _with_implied_layout(with_loop_parts(spec))
@@ -75,18 +75,18 @@ def variants(spec: Spec) -> list[Spec]:
     spec = spec.with_core(**free).model_copy(update={"goal": goal})
     return [
         spec.with_core(method=name, **keys)
-        for name, method in METHODS.items()
+        for name, method in TONE_METHODS.items()
         for keys in load(method.planner)(spec).variants(frame, longest)
     ]
 
 
-def complete(spec: Spec, front: Front, estimator: Estimator) -> Design:
+def complete(spec: Spec, front: Front, estimator: Estimator) -> ToneDesign:
     """The estimator with a combiner and a guard sized for it."""
     layout = Layout.of(spec)
     combiner = size_combiner(layout, estimator)
     rng = generator(spec.seed, Purpose.SIZING)
     settles = front.history > layout.lead_in or spec.input.format == "comparator"
-    return Design(
+    return ToneDesign(
         front=front,
         estimator=estimator,
         combiner=combiner,
@@ -105,11 +105,12 @@ def _with_implied_layout(spec: Spec) -> Spec:
 
 def _planners(spec: Spec) -> list[Planner]:
     """Of the method that the spec names, or implies by its keys, or else of all that can serve."""
-    every: dict[str, Planner] = {name: load(one.planner)(spec) for name, one in METHODS.items()}
+    every: dict[str, Planner] = {
+        name: load(one.planner)(spec) for name, one in TONE_METHODS.items()
+    }
     implied = [name for name, planner in every.items() if planner.is_asked_for()]
     names = implied or list(every)
     if spec.core.method is not None:
-        method_named(spec.core.method)
         names = [spec.core.method]
     for name in set(implied) - set(names):
         log.warning("the keys of method %r have no effect on method %r", name, names[0])
@@ -191,7 +192,7 @@ def _best_candidate(spec: Spec, planners: list[Planner], longest: int) -> Candid
             f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
         )
     candidates = [
-        Candidate(one, *load(method_named(one.core.method or "").designer)(one)) for one in specs
+        Candidate(one, *load(TONE_METHODS[one.core.method or ""].designer)(one)) for one in specs
     ]
     if len(candidates) == 1:
         return candidates[0]

@@ -8,7 +8,7 @@ import soundfile
 
 from ..arrays import Floats
 from ..errors import BadInput
-from .recording import BLOCK, Options, Recording
+from .recording import BLOCK, Options, Recording, joined
 
 # A writer that streams to a pipe cannot go back to the header, and leaves a size this large.
 UNKNOWN_SIZE = 0x7FFF0000
@@ -29,7 +29,7 @@ def read_audio(path: Path, options: Options) -> Recording:
         raise BadInput(
             f"{path} is cut short: its header promises {short[1]} bytes, and {short[2]} are there"
         )
-    channel = options.pick_channel(path, [""] * info.channels)
+    parts = options.pick_parts(path, [""] * info.channels)
     bits = re.fullmatch(r"PCM_[SU]?(\d+)", info.subtype)
     full_scale = 2.0 ** (int(bits[1]) - 1) if bits else 1.0
 
@@ -37,7 +37,7 @@ def read_audio(path: Path, options: Options) -> Recording:
         try:
             with soundfile.SoundFile(path) as file:
                 while len(block := file.read(BLOCK, always_2d=True)):
-                    yield block[:, channel] * full_scale
+                    yield joined([block[:, part] * full_scale for part in parts])
         except soundfile.SoundFileError as error:
             raise BadInput(f"{path} is damaged or cut short: {_reason(error)}") from None
 

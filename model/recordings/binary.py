@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import BadInput
-from .recording import BLOCK, Options, Recording
+from .recording import BLOCK, Options, Recording, joined
 
 
 @dataclass(frozen=True)
@@ -34,27 +34,34 @@ class Array:
 
 
 def _recording(
-    path: Path, array: Array, column: int, rate: float | None = None, zero: float | None = None
+    path: Path, parts: list[tuple[Array, int]], rate: float | None = None, zero: float | None = None
 ) -> Recording:
+    """`parts` holds the array and column of the real values, or of I and of Q."""
+    kind, rows = parts[0][0].kind, parts[0][0].rows
     # No converter has 64 bits: such integers are NumPy's default, and carry no scale.
-    has_scale = array.kind.kind in "iu" and array.kind.itemsize < 8
-    half = 2.0 ** (8 * array.kind.itemsize - 1) if has_scale else None
-    centre = (zero or half or 0) if array.kind.kind == "u" else 0
-    return Recording(
-        path, rate, array.rows, lambda: (block - centre for block in array.column(column)), half
-    )
+    half = 2.0 ** (8 * kind.itemsize - 1) if kind.kind in "iu" and kind.itemsize < 8 else None
+    centre = (zero or half or 0) if kind.kind == "u" else 0
+
+    def blocks() -> Iterator[Floats]:
+        for each in zip(*(array.column(column) for array, column in parts), strict=True):
+            yield joined([block - centre for block in each])
+
+    return Recording(path, rate, rows, blocks, half)
 
 
-def _pick(path: Path, options: Options, channels: int, is_complex: bool) -> int:
+def _pick(path: Path, options: Options, channels: int, is_complex: bool) -> list[int]:
     if not is_complex:
-        return options.pick_channel(path, [""] * channels)
+        return options.pick_parts(path, [""] * channels)
+    if options.is_complex and "," not in str(options.channel):
+        first = 2 * options.pick_channel(path, [""] * channels)
+        return [first, first + 1]
     if options.channel is None:
         raise BadInput(
             f"{path} holds complex I/Q samples, and a tone core takes real ones. To measure one "
             "part alone, which loses the frequency's sign, give --channel i or --channel q"
         )
     numbers = ["", *map(str, range(1, channels))]
-    return options.pick_channel(path, [part + number for number in numbers for part in "iq"])
+    return options.pick_parts(path, [part + number for number in numbers for part in "iq"])
 
 
 def read_raw_iq(kind: str, path: Path, options: Options) -> Recording:
@@ -64,7 +71,7 @@ def read_raw_iq(kind: str, path: Path, options: Options) -> Recording:
         raise BadInput(f"{path} is cut short: its last sample has {extra} of {pair} bytes")
     array = Array(path, 0, rows, 2, np.dtype(kind))
     # An RTL-SDR's zero lies between two codes.
-    return _recording(path, array, _pick(path, options, 1, is_complex=True), zero=127.5)
+    return _recording(path, [(array, n) for n in _pick(path, options, 1, True)], zero=127.5)
 
 
 def read_npy(path: Path, options: Options) -> Recording:
@@ -83,11 +90,14 @@ def read_npy(path: Path, options: Options) -> Recording:
     kind, parts = mapped.real.dtype, 1 + is_complex
     # Time is the longer axis.
     length, channels = max(shape), math.prod(shape) // max(shape)
-    column = _pick(path, options, channels, is_complex)
+    columns = _pick(path, options, channels, is_complex)
     if shape[0 if mapped.flags.c_contiguous else -1] == length:
-        return _recording(path, Array(path, mapped.offset, length, channels * parts, kind), column)
-    start = mapped.offset + column // parts * length * mapped.dtype.itemsize
-    return _recording(path, Array(path, start, length, parts, kind), column % parts)
+        array = Array(path, mapped.offset, length, channels * parts, kind)
+        return _recording(path, [(array, column) for column in columns])
+    starts = [mapped.offset + n * length * mapped.dtype.itemsize for n in range(channels)]
+    return _recording(
+        path, [(Array(path, starts[n // parts], length, parts, kind), n % parts) for n in columns]
+    )
 
 
 def read_sigmf(path: Path, options: Options) -> Recording:
@@ -121,8 +131,8 @@ def read_sigmf(path: Path, options: Options) -> Recording:
         channels * parts,
         info["component_dtype"],
     )
-    column = _pick(path, options, channels, info["is_complex"])
-    return _recording(path, array, column, rate if 0 < rate < math.inf else None)
+    columns = _pick(path, options, channels, info["is_complex"])
+    return _recording(path, [(array, n) for n in columns], rate if 0 < rate < math.inf else None)
 
 
 def _check_continuous(path: Path, captures: list[dict[str, Any]]) -> None:

@@ -33,7 +33,10 @@ def core_samples(recording: Recording, options: Options, spec: Spec) -> Iterator
         log.info("resampling from %.10g Hz to the core's %.10g Hz", rate, spec.input_rate)
     values = ((block - offset) / full_scale for block in _finite(recording))
     return _converted(
-        resampled(values, rate, spec.input_rate, spec.signal.band[1]), recording, full_scale, spec
+        resampled(values, rate, spec.input_rate, spec.signal.highest_hz),
+        recording,
+        full_scale,
+        spec,
     )
 
 
@@ -55,7 +58,7 @@ def _as_captured(recording: Recording, options: Options, spec: Spec) -> Iterator
 
 
 def _rate(recording: Recording, options: Options, spec: Spec) -> float:
-    rate, top = options.rate or recording.rate, spec.signal.band[1]
+    rate, top = options.rate or recording.rate, spec.signal.highest_hz
     if rate is None:
         raise BadInput(f"{recording.path} does not say its sample rate: give --rate")
     if recording.rate and not math.isclose(rate, recording.rate):
@@ -92,25 +95,29 @@ def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> t
         log.info("--full-scale is taken as a share of the format's range: %g counts", given)
     if own and not given:
         return 0, own
-    mean = math.fsum(block.sum() for block in _finite(recording)) / max(recording.length, 1)
+    mean = sum(block.sum() for block in _finite(recording)) / max(recording.length, 1)
     if given:
-        if abs(mean) / given <= spec.signal.dc + DC_SLACK:
+        if _largest_part(mean) / given <= spec.signal.dc + DC_SLACK:
             return 0, given
-        log.info("centring on the mean, %.6g", mean)
+        log.info("centring on the mean, %s", f"{mean:.6g}")
         return mean, given
     level, core_rate = _Level(spec, spec.signal.sample_rate), spec.signal.sample_rate
     centred = (block - mean for block in recording.blocks())
-    for block in resampled(centred, rate, core_rate, spec.signal.band[1]):
+    for block in resampled(centred, rate, core_rate, spec.signal.highest_hz):
         level.watch(block)
     # What rounding leaves of a constant is not a signal to magnify.
     is_flat = level.strongest() <= 1e-12 * abs(mean)
     full_scale = 1.0 if is_flat else level.strongest() / _best_amplitude(spec)
     log.info(
-        "the values have no full scale of their own: centred on %.6g and scaled so that %.6g "
+        "the values have no full scale of their own: centred on %s and scaled so that %.6g "
         "from there is full scale",
-        *(mean, full_scale),
+        *(f"{mean:.6g}", full_scale),
     )
     return mean, full_scale
+
+
+def _largest_part(value: complex) -> float:
+    return max(abs(value.real), abs(value.imag))
 
 
 def _best_amplitude(spec: Spec) -> float:
@@ -129,8 +136,8 @@ def _converted(
     quiet, loud = spec.signal.level_dbfs
     if level.strongest() < 1e-9:
         return
-    dbfs, offset = 20 * math.log10(level.strongest()), total / count
-    is_offset = abs(offset) > spec.signal.dc + min(DC_SLACK, level.strongest())
+    dbfs, offset = 20 * math.log10(level.strongest()), _largest_part(total / count)
+    is_offset = offset > spec.signal.dc + min(DC_SLACK, level.strongest())
     if is_offset or not quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
         fitting = full_scale * level.strongest() / _best_amplitude(spec)
         if fitting < LEAST_COUNTS < (recording.full_scale or 0):
@@ -143,10 +150,12 @@ def _converted(
 
 
 class _Level:
-    """The amplitude of a tone as strong as the strongest stretch, so that pauses do not count."""
+    """That of the strongest stretch, so that pauses do not count: a tone's peak, or I/Q's RMS."""
 
     def __init__(self, spec: Spec, rate: float) -> None:
-        stretch = max(20 / spec.signal.band[0], 500 / spec.signal.sample_rate)
+        signal = spec.signal
+        stretch = max(0 if signal.is_complex else 20 / signal.band[0], 500 / signal.sample_rate)
+        self._crest = 1 if signal.is_complex else math.sqrt(2)
         self._length = min(round(stretch * rate), 1 << 21)
         self._rest: Floats = np.zeros(0)
         self._power: float | None = None
@@ -161,4 +170,4 @@ class _Level:
 
     def strongest(self) -> float:
         counts = len(self._rest) > (0 if self._power is None else self._length // 4)
-        return math.sqrt(2 * max(self._power or 0, float(self._rest.var()) if counts else 0))
+        return self._crest * math.sqrt(max(self._power or 0, self._rest.var() if counts else 0))

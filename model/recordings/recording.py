@@ -3,11 +3,13 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from ..arrays import Floats
+import numpy as np
+
+from ..arrays import Complexes, Floats
 from ..errors import BadInput
 
 log = logging.getLogger(__name__)
@@ -21,11 +23,34 @@ class Options:
     channel: int | str | None = None
     format: str | None = None
     full_scale: float | None = None
+    is_complex: bool = False
+    """Whether the core takes I and Q."""
 
     def __post_init__(self) -> None:
         for option, value in (("--rate", self.rate), ("--full-scale", self.full_scale)):
             if value is not None and not (math.isfinite(value) and value > 0):
                 raise BadInput(f"{option} {value:g}: must be a number above 0")
+
+    def pick_parts(self, path: Path, names: Sequence[str]) -> list[int]:
+        """Among real channels: the one asked for, or those that hold I and Q."""
+        if not self.is_complex:
+            return [self.pick_channel(path, names)]
+        if len(names) == 1:
+            raise BadInput(
+                f"{path} holds real samples, and a carrier-offset core takes complex ones: I and "
+                "Q as a complex file, or as two channels"
+            )
+        if self.channel is None and len(names) == 2:
+            return [1, 0] if [name[:1].casefold() for name in names] == ["q", "i"] else [0, 1]
+        asked = str(self.channel).split(",")
+        parts = [
+            replace(self, channel=one).pick_channel(path, names) for one in asked[1:] and asked
+        ]
+        if len(parts) != 2 or parts[0] == parts[1]:
+            raise BadInput(
+                f"{path} has {len(names)} real channels: name those of I and Q, as --channel 0,1"
+            )
+        return parts
 
     def pick_channel(self, path: Path, names: Sequence[str]) -> int:
         """The index of the channel asked for, by name or by number from 0."""
@@ -45,9 +70,16 @@ class Options:
         raise BadInput(f"{path} has no channel {self.channel}: choose --channel from {listed}")
 
 
+def joined(parts: Sequence[Floats]) -> Complexes:
+    """One real channel as it is, or I + jQ."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.column_stack(parts).view(np.complex128)[:, 0]
+
+
 @dataclass(frozen=True)
 class Recording:
-    """One channel of a file, in the file's own unit."""
+    """One real or complex channel of a file, in the file's own unit."""
 
     path: Path
     rate: float | None

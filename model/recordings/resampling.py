@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from ..arrays import Floats
-from .recording import BLOCK
+from .recording import BLOCK, joined
 
 # soxr is flat to this share of the lower rate. A band beyond it needs a steeper filter.
 SOXR_FLAT = 0.45
@@ -27,12 +27,19 @@ def resampled(blocks: Iterator[Floats], rate: float, target: float, top: float) 
 
 
 def _by_soxr(blocks: Iterator[Floats], rate: float, target: float) -> Iterator[Floats]:
-    resampler = soxr.ResampleStream(rate, target, 1, dtype="float64", quality="VHQ")
+    first = next(blocks, np.zeros(0))
+    parts = 2 if np.iscomplexobj(first) else 1
+    resampler = soxr.ResampleStream(rate, target, parts, dtype="float64", quality="VHQ")
     piece = max(int(BLOCK * min(rate / target, 1)), 1)
-    for block in blocks:
+
+    def converted(block: Floats, last: bool = False) -> Floats:
+        columns = np.column_stack([block.real, block.imag][:parts])
+        return joined(list(resampler.resample_chunk(columns, last).T))
+
+    for block in itertools.chain([first], blocks):
         for start in range(0, len(block), piece):
-            yield resampler.resample_chunk(block[start : start + piece])
-    yield resampler.resample_chunk(np.zeros(0), last=True)
+            yield converted(block[start : start + piece])
+    yield converted(first[:0], last=True)
 
 
 def _lower_half(blocks: Iterator[Floats], top: float) -> Iterator[Floats]:

@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import BadInput
 from . import time_axis
-from .recording import BLOCK, Options, Recording
+from .recording import BLOCK, Options, Recording, joined
 from .table_layout import MISSING, TableLayout, find_layout, is_value, split_rows
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,9 @@ def read_table(path: Path, options: Options) -> Recording:
             names = [" ".join(layout.heading(column)[:1]) for column in channels]
             if len(names) == 1 and time_axis.is_named_time(names[0]) and not axes:
                 raise BadInput(f"{path} has only its column of times, and no values beside them")
-            wanted = [channels[options.pick_channel(path, names)], *axes[:1]]
-            (values, *times), lines = _numbers(path, layout, itertools.chain(head, file), wanted)
+            parts = [channels[part] for part in options.pick_parts(path, names)]
+            read, lines = _numbers(path, layout, itertools.chain(head, file), parts + axes[:1])
+            values, times = joined(read[: len(parts)]), read[len(parts) :]
     except csv.Error as error:
         raise BadInput(f"{path} cannot be read as a table: {error}") from None
 

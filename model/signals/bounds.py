@@ -9,6 +9,11 @@ def cramer_rao(snr_db: float, samples: float) -> float:
     return math.sqrt(12 / (snr * samples * (samples**2 - 1))) / (2 * math.pi)
 
 
+def carrier_bound(snr_db: float, samples: float) -> float:
+    """The same for a complex carrier whose symbols are known. No blind estimate comes near it."""
+    return cramer_rao(snr_db, samples) / math.sqrt(2)
+
+
 def band_centre_error(band: tuple[float, float]) -> float:
     """The RMS error of always answering the band's centre, in the band's unit."""
     return (band[1] - band[0]) / math.sqrt(12)

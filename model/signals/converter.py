@@ -6,7 +6,7 @@ from ..arrays import Floats, Ints
 from ..spec import Input, Spec
 from .modulators import COMPARATOR_NOISE, COMPARATOR_OFFSET, LEVEL_BITS, Modulator, RcLoop
 
-TLAST = 1 << 32
+TLAST = 1 << 48
 """Marks a port word as the last of its packet."""
 
 
@@ -20,7 +20,9 @@ def largest_dc(spec: Spec) -> float:
 
 
 def digitise(waveform: Floats, bits: int) -> Ints:
-    """Round and saturate as an ADC does. Full scale is 1."""
+    """Round and saturate as an ADC does. Full scale is 1. I and Q become a last axis."""
+    if np.iscomplexobj(waveform):
+        waveform = np.stack([waveform.real, waveform.imag], axis=-1)
     half = 1 << (bits - 1)
     scaled = waveform * half
     return np.rint(np.clip(scaled, -half, half - 1, out=scaled), out=scaled).astype(np.int64)
@@ -60,7 +62,8 @@ def capture(spec: Spec, waves: Floats, rng: np.random.Generator, any_order: bool
         return np.array([converter.convert(wave, loop=loop.as_built(rng)) for wave in waves])
     if spec.input.is_stream and any_order:
         return np.array([converter.convert(wave, int(rng.integers(1, 3))) for wave in waves])
-    return converter.convert(waves.ravel()).reshape(waves.shape)
+    samples = converter.convert(waves.ravel())
+    return samples.reshape(waves.shape + samples.shape[1:])
 
 
 def port_words(port: Input, samples: Ints, junk: np.random.Generator | None = None) -> Ints:
@@ -73,4 +76,4 @@ def port_words(port: Input, samples: Ints, junk: np.random.Generator | None = No
     words = samples & ((1 << bits) - 1)
     if junk is not None:
         words |= junk.integers(1 << (port.width - bits), size=words.shape) << bits
-    return words
+    return words if words.ndim == 1 else words[:, 0] | words[:, 1] << port.width

@@ -35,6 +35,12 @@ def _as_range(value: Any) -> Any:
     return (value, value) if isinstance(value, int | float) else _as_pair(value)
 
 
+def _as_names(value: Any) -> Any:
+    if isinstance(value, list | tuple) and not value:
+        raise ValueError("must name at least one")
+    return [value] if isinstance(value, str) else value
+
+
 def _in_order(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] > pair[1]:
         raise ValueError("the lower value comes first")
@@ -45,6 +51,9 @@ Positive = Annotated[float, _number(ge=1e-12, le=1e15)]
 Frequency = Annotated[float, _number()]
 Snr = Annotated[float, _number(ge=-30, le=120)]
 Level = Annotated[float, _number(ge=-120, le=0)]
+Spacing = Annotated[float, _number(ge=2, le=256)]
+Modulation = Literal["bpsk", "2fsk", "16qam", "4pam", "qpsk", "8psk"]
+Names = BeforeValidator(_as_names)
 Units = Annotated[int, _whole(1, 16)]
 Pair, Range, Ordered = (
     BeforeValidator(_as_pair),
@@ -57,6 +66,8 @@ MAX_DECIMATION = 4096
 MAX_FRAMES = 4096
 # A second-order modulator overloads well below full scale.
 STREAM_LEVELS = (-30.0, -6.0)
+CARRIER_DEFAULTS = {"snr_db": (-10.0, 30.0), "level_dbfs": (-30.0, -12.0)}
+LONGEST_FRAMES = {"tone": 1024, "cfo": 4096}
 
 
 class Section(BaseModel):
@@ -64,13 +75,15 @@ class Section(BaseModel):
 
 
 class Signal(Section):
-    kind: Literal["tone"] = "tone"
+    kind: Literal["tone", "cfo"] = "tone"
     sample_rate: Positive
     band: Annotated[tuple[Frequency, Frequency], Pair, Ordered]
     snr_db: Annotated[tuple[Snr, Snr], Range, Ordered] = (10.0, 40.0)
     level_dbfs: Annotated[tuple[Level, Level], Range, Ordered] = (-30.0, -3.0)
     dc: Annotated[float, _number(ge=0, le=0.9)] = 0.02
     harmonics_dbc: Annotated[float, Field(strict=True)] = -40.0
+    modulations: Annotated[tuple[Modulation, ...], Names] = ("bpsk", "2fsk", "16qam", "4pam")
+    samples_per_symbol: Annotated[tuple[Spacing, Spacing], Range, Ordered] = (4.0, 16.0)
 
     @field_validator("harmonics_dbc")
     @classmethod
@@ -84,8 +97,14 @@ class Signal(Section):
         low, high = self.band
         stated = f"signal.band = [{low:.10g}, {high:.10g}]"
         nyquist = self.sample_rate / 2
-        if low <= 0:
-            raise ValueError(f"{stated}: a tone's band must start above 0 Hz")
+        if low <= 0 and not self.is_complex:
+            raise ValueError(
+                f"{stated}: a tone's band must start above 0 Hz. For I/Q, set kind = 'cfo'"
+            )
+        if low <= -nyquist:
+            raise ValueError(
+                f"{stated}: must start above {-nyquist:.10g} Hz (minus half of sample_rate)"
+            )
         if high >= nyquist:
             raise ValueError(
                 f"{stated}: must end below the Nyquist frequency, {nyquist:.10g} Hz "
@@ -99,13 +118,22 @@ class Signal(Section):
         return self
 
     @property
+    def is_complex(self) -> bool:
+        return self.kind == "cfo"
+
+    @property
+    def highest_hz(self) -> float:
+        """The band's farthest point from zero."""
+        return max(map(abs, self.band))
+
+    @property
     def relative_band(self) -> tuple[float, float]:
         """The band in cycles per sample."""
         return self.band[0] / self.sample_rate, self.band[1] / self.sample_rate
 
     @property
     def amplitudes(self) -> tuple[float, float]:
-        """The weakest and strongest tone's peak, as a share of full scale."""
+        """The weakest and strongest level, as a share of full scale."""
         return math.pow(10, self.level_dbfs[0] / 20), math.pow(10, self.level_dbfs[1] / 20)
 
 
@@ -142,7 +170,7 @@ class Input(Section):
 
     @property
     def width(self) -> int:
-        """Bits in `s_axis_tdata`, or in `sense`."""
+        """Bits of `s_axis_tdata` or `sense` for one number."""
         return 1 if self.format == "comparator" else 8 * math.ceil(self.used_bits / 8)
 
 
@@ -154,7 +182,7 @@ class Goal(Section):
 class Core(Section):
     method: Annotated[str, Field(strict=True)] | None = None
     decimation: Annotated[int, _whole(1, MAX_DECIMATION)] | None = None
-    frame: Annotated[int, _whole(4, 1024)] | None = None
+    frame: Annotated[int, Field(strict=True, ge=4)] | None = None
     frames: Annotated[int, _whole(1, MAX_FRAMES)] | None = None
     hidden: Annotated[tuple[Units, Units], Pair] | None = None
     weight_bits: Annotated[int, _whole(2, 16)] | None = None
@@ -177,13 +205,13 @@ class Spec(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_the_formats_levels(cls, table: Any) -> Any:
+    def _with_the_ranges_of_its_kind(cls, table: Any) -> Any:
         signal, port = table.get("signal"), table.get("input")
-        if (
-            isinstance(signal, dict)
-            and isinstance(port, dict)
-            and port.get("format", "pcm") != "pcm"
-        ):
+        if not isinstance(signal, dict):
+            return table
+        if signal.get("kind") == "cfo":
+            return {**table, "signal": CARRIER_DEFAULTS | signal}
+        if isinstance(port, dict) and port.get("format", "pcm") != "pcm":
             return {**table, "signal": {"level_dbfs": STREAM_LEVELS, **signal}}
         return table
 
@@ -193,6 +221,16 @@ class Spec(Section):
         if problem := name_problem(name):
             raise ValueError(problem)
         return name
+
+    @model_validator(mode="after")
+    def _keys_suit_the_kind(self) -> Self:
+        if self.signal.is_complex and self.input.is_stream:
+            raise ValueError(
+                f"input.format = {self.input.format!r}: must be 'pcm' for signal.kind = 'cfo'"
+            )
+        if (self.core.frame or 0) > (longest := LONGEST_FRAMES[self.signal.kind]):
+            raise ValueError(f"core.frame = {self.core.frame}: must be at most {longest}")
+        return self
 
     @model_validator(mode="after")
     def _input_can_carry_the_signal(self) -> Self:
@@ -215,6 +253,10 @@ class Spec(Section):
                     f"the loop's rate, {self.input_rate:.10g} Hz, such as {whole:.10g}"
                 )
         return self
+
+    @property
+    def input_width(self) -> int:
+        return self.input.width * (2 if self.signal.is_complex else 1)
 
     @property
     def input_rate(self) -> float:

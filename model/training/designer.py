@@ -1,11 +1,8 @@
 """From a spec to an integer MLP."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
-import torch
 
 from ..cores.front import Front
 from ..cores.mlp import Layer, Mlp
@@ -18,6 +15,7 @@ from .examples import prepare
 from .quantise import quantise
 from .rounding import Partial
 from .search import best_network
+from .threads import one_thread
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +32,7 @@ def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
     gain = size_gain(layout, front, probes, rng)
     lesson = prepare(layout, front, probes, gain, rng)
     problem, scales, counters = lesson.problem, lesson.scales, None
-    with _one_thread():
+    with one_thread():
         state = Partial.all_free(best_network(problem, lesson.basis, rng))
         if core.weights != "multibit":
             log.info("training the first layer for %s weights", core.weights)
@@ -57,14 +55,3 @@ def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
         layers=(on_samples if isinstance(on_samples, Layer) else first, second, output),
         tanh=integers.tanh,
     )
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Sums then have one order, so a seed gives the same network however busy the machine is."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

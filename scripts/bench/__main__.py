@@ -11,9 +11,9 @@ import typer
 from ...model.signals.bounds import cramer_rao
 from ...model.spec import load_spec
 from ...verif.verilator import find_verilator
-from ..bundle import TEMPLATES
 from ..jobs import Job, run_jobs
 from ..plots import new_figure, plain_ticks, save
+from ..rendering import TEMPLATES
 from .plan import OVERSAMPLING, STREAM_SERIES, random_spec, sections
 from .throughput import throughput
 

@@ -13,6 +13,7 @@ from ...hdl.tools import scratch_folder
 from ...model.accuracy import measure
 from ...model.arrays import Floats, rms
 from ...model.built import BuiltCore
+from ...model.cores.tone import ToneDesign
 from ...model.errors import CheckFailed
 from ...model.signals.bounds import cramer_rao
 from ...model.signals.converter import capture
@@ -49,7 +50,7 @@ def measured_core(spec: Spec, snrs: list[float], devices: list[str]) -> dict[str
             used = [synthesise(core, device) for device in devices]
             return {
                 "core": stated,
-                "ramped": core.design.front.skipped > 0,
+                "ramped": isinstance(core.design, ToneDesign) and core.design.front.skipped > 0,
                 "build_s": seconds,
                 "errors": [vars(error) | {"over_bound": error.over_bound} for error in errors],
                 "used": used

@@ -12,7 +12,7 @@ from ...hdl.verilog import netlist_to_verilog
 from ...model.arrays import signed_bits
 from ...model.cores.mlp import Mlp
 from ...model.errors import CheckFailed
-from ...model.planning.plan import design_core
+from ...model.planning.plan import design_tone
 from ...model.spec import Spec
 from ...synth.resources import Resources, count_resources
 
@@ -41,7 +41,7 @@ def alkaid_mlp(spec: Spec, stage_depth: int) -> list[Resources]:
     """The spec's integer network, compiled by alkaid with this many adders between registers."""
     from alkaid.codegen import RTLModel
 
-    design = design_core(spec)[1]
+    design = design_tone(spec)[1]
     if not isinstance(design.estimator, Mlp):
         raise ValueError("alkaid compiles networks")
     logic = _traced(design.estimator, design.front.span, stage_depth)

@@ -10,7 +10,7 @@ import numpy as np
 from ...hdl.verilog import to_verilog
 from ...model.arrays import Ints
 from ...model.cores.design import Replay
-from ...model.planning.plan import design_core
+from ...model.cores.methods import design_core
 from ...model.signals.converter import sample_range
 from ...model.spec import Spec
 from ...verif.harness import compile_harness

@@ -7,8 +7,8 @@ from pathlib import Path
 from ...model.accuracy import Accuracy, measure
 from ...model.built import BuiltCore
 from ...model.cores.design import Design
+from ...model.cores.methods import design_core
 from ...model.errors import CheckFailed
-from ...model.planning.plan import design_core
 from ...model.signals.bounds import band_centre_error
 from ...model.spec import Spec, load_spec
 from ..bundle import bundle, file_names
@@ -48,8 +48,12 @@ def judge(spec: Spec, design: Design) -> Accuracy:
             "Give it a longer frame"
         )
     for accuracy in ends:
+        # A carrier's range may reach into the noise, as the paper's does. Flags then say so.
+        may_drown = spec.signal.is_complex and accuracy is not best
+        if may_drown and accuracy.flagged > MOST_FLAGGED:
+            log.warning("at %g dB, %.0f%% are flagged", accuracy.snr_db, 100 * accuracy.flagged)
         shares = (
-            (accuracy.flagged, MOST_FLAGGED, "flagged"),
+            (accuracy.flagged, 1 if may_drown else MOST_FLAGGED, "flagged"),
             (accuracy.misleading, MOST_MISLEADING, "far off with no flag"),
         )
         for share, most, fault in shares:

@@ -15,14 +15,13 @@ from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...verif.harness import compile_harness
 from ...verif.verilator import find_verilator
 from ..comparison import Comparison, Entry
-from ..output import check_file_is_ours, replacing
+from ..output import PAGE_MARK, check_file_is_ours, replacing
 from .synth import synthesise
 
 log = logging.getLogger(__name__)
 
 CLOCKS_PER_POINT = 10_000_000
 SNR_STEP_DB = 5
-PAGE_MARK = b'<meta name="generator" content="hertzforge'
 
 
 def compare(

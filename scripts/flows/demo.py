@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ...model.spec import parse_spec
 from ..comparison import Comparison
-from ..output import check_file_is_ours
+from ..output import PAGE_MARK, check_file_is_ours
 from .build import build
-from .compare import PAGE_MARK, compare
+from .compare import compare
 from .verify import Verification, verify
 
 log = logging.getLogger(__name__)

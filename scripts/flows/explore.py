@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
 
+from ...model.cores.methods import KINDS, design_core, load
 from ...model.errors import BadInput, CheckFailed
-from ...model.planning.plan import design_core, variants
 from ...model.spec import Spec, load_spec, spec_to_toml
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..front import Point, front_of
 from ..hardware import TooSlow, checked_hardware
-from ..jobs import Job, run_jobs
+from ..jobs import KEPT, Job, run_jobs
 from ..output import check_file_is_ours, replacing
 from .build import judge
 
@@ -38,6 +38,7 @@ def explore(
     output: str | PathLike[str],
     device: str = DEFAULT_DEVICE,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Exploration:
     """Build and synthesise many variants. Run again, it does only what is not yet in `output`."""
     from ..plots import plot_front, save
@@ -49,8 +50,9 @@ def explore(
     check_file_is_ours(plot, b"hertzforge")
     check_file_is_ours(table, ",".join(COLUMNS).encode())
 
-    work = [Job(try_variant, (variant, device)) for variant in variants(asked)]
-    outcomes = [one for pair in run_jobs(work, folder / ".hertzforge-jobs", jobs) for one in pair]
+    variants = load(KINDS[asked.signal.kind].variants)(asked)
+    work = [Job(try_variant, (variant, device)) for variant in variants]
+    outcomes = [one for pair in run_jobs(work, folder / KEPT, jobs, scheduler) for one in pair]
     points = [Point(**outcome) for outcome in outcomes if isinstance(outcome, dict)]
     refused = [outcome for outcome in outcomes if isinstance(outcome, str)]
     for reason in dict.fromkeys(refused):
@@ -87,7 +89,7 @@ def try_variant(variant: Spec, device: str) -> list[Point | str]:
             continue
         used = count_resources(hardware.verilog, spec.name, device, spec.core.dsp, route=False)
         point = Point(
-            design.estimator.method,
+            design.method,
             optimize,
             design.summary(),
             spec.core.weight_bits,

@@ -53,7 +53,7 @@ def run(
         raise BadInput(f"unknown engine {engine!r}: choose from {', '.join(ENGINES)}")
     _check_destinations(output, plot)
     core = open_core(Path(directory))
-    options = Options(rate, channel, format, full_scale)
+    options = Options(rate, channel, format, full_scale, core.spec.signal.is_complex)
     recording = open_recording(Path(file), options)
     blocks = core_samples(recording, options, core.spec)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hertzforge.model.accuracy import measure
 from hertzforge.model.arrays import rms
-from hertzforge.model.planning.plan import design_core
+from hertzforge.model.cores.methods import design_core
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.spec import parse_spec
 from support import cosines, results_of

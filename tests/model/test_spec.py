@@ -2,8 +2,8 @@ import math
 import tomllib
 
 import pytest
+from hertzforge.model.cores.methods import design_core
 from hertzforge.model.errors import BadInput
-from hertzforge.model.planning.plan import design_core
 from hertzforge.model.spec import load_spec, parse_spec, spec_to_toml
 from hertzforge.model.spec.files import KNOWN_KEYS
 from hertzforge.model.spec.names import legal_name, name_problem

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 from hertzforge.model.arrays import rms
+from hertzforge.model.cores.methods import design_core
 from hertzforge.model.cores.mlp import Linear, Mlp, Probes
 from hertzforge.model.cores.parts import Cordic
-from hertzforge.model.planning.plan import design_core
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.training.levenberg import Problem, fit
 from hertzforge.model.training.network import Network

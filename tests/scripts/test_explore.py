@@ -2,9 +2,9 @@ import csv
 import logging
 
 import pytest
+from hertzforge.model.planning import plan
 from hertzforge.model.planning.plan import variants
 from hertzforge.scripts import BadInput, build, explore
-from hertzforge.scripts.flows import explore as flow
 from hertzforge.scripts.front import Point, front_of
 from hertzforge.synth.resources import count_resources
 from hypothesis import given
@@ -49,7 +49,7 @@ def test_exploring_resumes_and_each_spec_on_the_front_builds_its_point(
         spec.with_core(method="fft", frame=8, interpolation="peak"),
     ]
     for count in (1, 3):
-        monkeypatch.setattr(flow, "variants", lambda _, count=count: some[:count])
+        monkeypatch.setattr(plan, "variants", lambda _, count=count: some[:count])
         found = explore(spec, tmp_path / "out", jobs=2)
     assert "2 of 3 jobs to do" in caplog.text
     assert len(found.points) == 4

@@ -1,0 +1,1 @@
+"""Blind estimation of a modulated carrier's offset."""
