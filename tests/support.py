@@ -32,10 +32,34 @@ PAPER = {"method": "mlp", "frame": 11, "hidden": [3, 3]}
 PAPER_AMPLITUDE = 10 ** (-3 / 20)
 DEFAULTS = {"snr_db": [10, 40], "level_dbfs": [-30, -3], "dc": 0.02, "harmonics_dbc": -40}
 
+CLEAR = {"snr_db": [10, 30]}
+CARRIER_SHAPES = {
+    "packets of three frames": {
+        "signal": CLEAR | {"samples_per_symbol": [20, 40]},
+        "input": {"packets": True, "bits": 17, "encoding": "offset"},
+        "core": {"frame": 128, "frames": 3, "activation_bits": 6},
+    },
+    "no DC and few bits": {
+        "signal": CLEAR | {"dc": 0, "level_dbfs": -9, "band": [-0.45, -0.1]},
+        "input": {"bits": 5},
+        "core": {"frame": 4096, "activation_bits": 3},
+    },
+    "a network on packets": {
+        "signal": CLEAR,
+        "input": {"packets": True, "bits": 8},
+        "core": {"method": "resnet", "frame": 64, "frames": 2, "weight_bits": 6},
+    },
+}
+
 
 def make_spec(signal=None, **sections):
     """The paper's signal, but for what is given."""
     return parse_spec({"signal": PAPER_SIGNAL | (signal or {}), **sections})
+
+
+def carrier_spec(signal=None, **sections):
+    defaults = {"kind": "cfo", "sample_rate": 1, "band": [-0.2, 0.2]}
+    return parse_spec({"signal": defaults | (signal or {}), **sections})
 
 
 def designed(signal=None, **sections):
