@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .arrays import Ints, rms
+from .arrays import Floats, Ints, rms
 from .cores.design import Design, Results
 from .signals.converter import capture
 from .signals.tones import Purpose, generator, narrowed
 from .spec import Spec
-from .trials import trials_of
+from .trials import Trials, trials_of
 
 Engine = Callable[[Ints], Results]
 """Runs samples through a core from reset: the golden model, or the Verilog."""
@@ -61,16 +62,10 @@ def measure_at(
     trials: int,
     engine: Engine | None = None,
 ) -> Accuracy:
-    rng, rate = generator(spec.seed, Purpose.MEASURING), spec.signal.sample_rate
     source = trials_of(spec, narrowed(spec.signal, snr_db=snr_db, level_dbfs=level_dbfs))
+    errors, flagged = misses_of(design, source, trials, engine)
+    rate = spec.signal.sample_rate
     samples = design.samples_per_result // spec.input.transfers_per_sample
-    repeats, misses, flags = design.settling_results + 1, [], []
-    for frequency, waves in source.batches(rng, trials, repeats * samples):
-        inputs = capture(spec, waves, rng)
-        results = (engine or design.results)(inputs.reshape(-1, *inputs.shape[2:]))
-        misses.append(results.hertz(rate)[repeats - 1 :: repeats] - frequency * rate)
-        flags.append(results.flags[repeats - 1 :: repeats])
-    errors, flagged = np.concatenate(misses), np.concatenate(flags) != 0
     gross = np.abs(errors) > source.gross_error(snr_db) * rate
     return Accuracy(
         snr_db,
@@ -81,3 +76,19 @@ def measure_at(
         flagged=float(np.mean(flagged)),
         misleading=float(np.mean(gross & ~flagged)),
     )
+
+
+def misses_of(
+    design: Design, source: Trials, trials: int, engine: Engine | None = None
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Each trial's error in Hz, and whether it was flagged."""
+    spec, rate = source.spec, source.signal.sample_rate
+    rng, repeats = generator(spec.seed, Purpose.MEASURING), design.settling_results + 1
+    samples = design.samples_per_result // spec.input.transfers_per_sample
+    misses, flags = [], []
+    for frequency, waves in source.batches(rng, trials, repeats * samples):
+        inputs = capture(spec, waves, rng)
+        results = (engine or design.results)(inputs.reshape(-1, *inputs.shape[2:]))
+        misses.append(results.hertz(rate)[repeats - 1 :: repeats] - frequency * rate)
+        flags.append(results.flags[repeats - 1 :: repeats])
+    return np.concatenate(misses), np.concatenate(flags) != 0

@@ -12,12 +12,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def example(tmp_path_factory):
-    """Builds each example once, for all workers."""
-    root = tmp_path_factory.getbasetemp()
+@pytest.fixture(scope="session", autouse=True)
+def root(tmp_path_factory):
+    """The folder that this run's workers share."""
+    folder = tmp_path_factory.getbasetemp()
     if "PYTEST_XDIST_WORKER" in os.environ:
-        root = root.parent
+        folder = folder.parent
+    os.environ["HERTZFORGE_TEST_FOLDER"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def example(root):
+    """Builds each example once, for all workers."""
 
     def built(name):
         with FileLock(root / f"{name}.lock"):

@@ -3,6 +3,8 @@
 import functools
 import json
 import math
+import os
+import pickle
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,7 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hertzforge.hdl.verilog import to_verilog
+from hertzforge.model.built import digest
 from hertzforge.model.cores.methods import design_core
 from hertzforge.model.signals.converter import Converter
 from hertzforge.model.spec import parse_spec
@@ -32,25 +36,6 @@ PAPER = {"method": "mlp", "frame": 11, "hidden": [3, 3]}
 PAPER_AMPLITUDE = 10 ** (-3 / 20)
 DEFAULTS = {"snr_db": [10, 40], "level_dbfs": [-30, -3], "dc": 0.02, "harmonics_dbc": -40}
 
-CLEAR = {"snr_db": [10, 30]}
-CARRIER_SHAPES = {
-    "packets of three frames": {
-        "signal": CLEAR | {"samples_per_symbol": [20, 40]},
-        "input": {"packets": True, "bits": 17, "encoding": "offset"},
-        "core": {"frame": 128, "frames": 3, "activation_bits": 6},
-    },
-    "no DC and few bits": {
-        "signal": CLEAR | {"dc": 0, "level_dbfs": -9, "band": [-0.45, -0.1]},
-        "input": {"bits": 5},
-        "core": {"frame": 4096, "activation_bits": 3},
-    },
-    "a network on packets": {
-        "signal": CLEAR,
-        "input": {"packets": True, "bits": 8},
-        "core": {"method": "resnet", "frame": 64, "frames": 2, "weight_bits": 6},
-    },
-}
-
 
 def make_spec(signal=None, **sections):
     """The paper's signal, but for what is given."""
@@ -63,14 +48,22 @@ def carrier_spec(signal=None, **sections):
 
 
 def designed(signal=None, **sections):
-    """The resolved spec and the Design for `make_spec`, made once in each worker."""
-    return _designed(json.dumps([signal, sections], sort_keys=True))
+    """The resolved spec and the Design for `make_spec`, made once for all workers."""
+    return _designed(make_spec, json.dumps([signal, sections], sort_keys=True))
+
+
+def designed_carrier(signal=None, **sections):
+    return _designed(carrier_spec, json.dumps([signal, sections], sort_keys=True))
 
 
 @functools.cache
-def _designed(arguments):
+def _designed(spec_of, arguments):
     signal, sections = json.loads(arguments)
-    return design_core(make_spec(signal, **sections))
+    kept = Path(os.environ["HERTZFORGE_TEST_FOLDER"]) / digest(spec_of.__name__ + arguments)
+    with FileLock(kept.with_suffix(".lock")):
+        if not kept.exists():
+            kept.write_bytes(pickle.dumps(design_core(spec_of(signal, **sections))))
+    return pickle.loads(kept.read_bytes())
 
 
 def recording(name):

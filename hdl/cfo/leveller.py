@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.cfo.centring import Centring
-from ...model.cfo.resnet import INPUT_BITS, INPUT_RMS, Leveller
+from ...model.cfo.resnet import INPUT_BITS, Leveller
 from ..stages import Stages
 from .store import pair
 
@@ -40,7 +40,7 @@ class GainSearch(wiring.Component):
         [parts] = line.next(list(self.i.payload))
         [products] = line.next([part * gain for part in parts])
         [rounded] = line.next([((product >> shift - 1) + 1) >> 1 for product in products])
-        top = (1 << INPUT_BITS - 1) - 1
+        top = self._leveller.largest
         limited = [Mux(each > top, top, Mux(each < ~top, ~top, each)) for each in rounded]
         [scaled] = line.next([each[:INPUT_BITS].as_signed() for each in limited])
         m.d.comb += [self.o.valid.eq(line.tags.valid & found), self.o.payload.eq(Cat(scaled))]
@@ -52,7 +52,7 @@ class GainSearch(wiring.Component):
             m.d.sync += energy.eq(energy + power)
         line.next()
         with m.If(line.moves & line.tags.last):
-            fits = energy < self._frame * INPUT_RMS**2
+            fits = energy < self._frame * self._leveller.power
             m.d.sync += [energy.eq(0), draining.eq(0), trying.eq(trying >> 1), found.eq(trying[0])]
             m.d.sync += gain.eq(Mux(fits, gain, gain & ~trying) | trying >> 1)
             with m.If(found):

@@ -1,6 +1,6 @@
 """The carrier's offset from a few lags of its autocorrelation, with no multiplier."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ INDEX_BITS = 3
 class Correlator(Frozen):
     """Sums of a short sample times the conjugate of an earlier one, cut down to -1, 0 or 1."""
 
+    block: ClassVar[int] = BLOCK
     lags: tuple[int, ...]
     """Zero and one first."""
     size_bits: int
@@ -98,6 +99,7 @@ class LagEstimator(Frozen):
     at an offset of zero, that error does not average away.
     """
 
+    index_bits: ClassVar[int] = INDEX_BITS
     lags: tuple[int, ...]
     cordic: Cordic
     gains: tuple[tuple[int, ...], ...]

@@ -1,12 +1,13 @@
 """IQ-ResNet in integers: the golden model."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..cores.parts import Frozen
-from .weights import WIRING, Affine, gathered, in_pieces
+from .weights import WIRING, Affine, Wiring, gathered, in_pieces
 
 INPUT_BITS = 8
 # Peaks of four times the RMS still fit the input.
@@ -16,19 +17,20 @@ INPUT_RMS = 32
 class Leveller(Frozen):
     """Scales a frame to unit power, by trying each bit of the gain from the highest down."""
 
+    largest: ClassVar[int] = (1 << INPUT_BITS - 1) - 1
+    power: ClassVar[int] = INPUT_RMS**2
     gain_bits: int
     shift: int
 
     def scaled(self, frames: Ints, gain: Ints) -> Ints:
-        half = 1 << INPUT_BITS - 1
         rounded = (frames * gain[:, None, None] + (1 << self.shift - 1)) >> self.shift
-        return np.clip(rounded, -half, half - 1)
+        return np.clip(rounded, ~self.largest, self.largest)
 
     def apply(self, frames: Ints) -> Ints:
         gain = np.zeros(len(frames), np.int64)
         for bit in reversed(range(self.gain_bits)):
             tried = self.scaled(frames, gain + (1 << bit)).reshape(len(frames), -1)
-            gain += (np.vecdot(tried, tried) < frames.shape[1] * INPUT_RMS**2) << bit
+            gain += (np.vecdot(tried, tried) < frames.shape[1] * self.power) << bit
         return self.scaled(frames, gain)
 
 
@@ -50,6 +52,7 @@ class Layer(Frozen):
 
 
 class Network(Frozen):
+    wiring: ClassVar[tuple[Wiring, ...]] = WIRING
     leveller: Leveller
     weight_bits: int
     activation_bits: int

@@ -52,9 +52,8 @@ class MlpPlanner(Planner):
 
     def is_asked_for(self) -> bool:
         core = self.spec.core
-        return bool(
-            core.hidden or core.weight_bits or core.activation_bits or core.weights != "multibit"
-        )
+        sized = core.hidden or core.weight_bits or core.activation_bits
+        return bool(sized or core.weights != "multibit" or core.recipe == "paper")
 
     def worth_trying(self, longest: int, by_choice: bool) -> list[Spec]:
         layout = min(self.layouts(FRAMES, longest), key=_predicted_error, default=None)

@@ -191,6 +191,7 @@ class Core(Section):
     optimize: Literal["area", "speed"] = "area"
     dsp: StrictBool = False
     weights: Literal["multibit", "ternary", "binary"] = "multibit"
+    recipe: Literal["hertzforge", "paper"] = "hertzforge"
     window: Literal["hann", "none"] = "hann"
     interpolation: Literal["barycentric", "quadratic", "peak"] = "barycentric"
 

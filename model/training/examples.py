@@ -1,11 +1,13 @@
 """What the network learns from: tones in the band, and tones just outside it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from ..arrays import Floats
 from ..cores.front import Front
 from ..cores.mlp import Gain, Probes
 from ..planning.frames import affordable, draw_samples, reachable_error
@@ -39,6 +41,8 @@ class Lesson:
     scales: Scales
     basis: torch.Tensor
     """The directions in which a frame can hold a signal."""
+    inputs_for: Callable[[Tones], Floats]
+    """Fresh frames of these tones, as the network sees them."""
 
 
 def prepare(
@@ -66,10 +70,13 @@ def prepare(
     reach = min(blind, margin + middle) if probes.notch else blind
 
     tones, outside = _tones(layout, reach * half_width / layout.decimation, count, rng)
-    frames = draw_samples(spec, front, tones, rng, frame, any_order=True)
-    inputs = frames[:, front.skipped :].astype(float)
-    if gain:
-        inputs *= gain.factor(probes.measure(frames)[0])[:, None] / 2**gain.bits
+
+    def as_seen(some: Tones) -> Floats:
+        frames = draw_samples(spec, front, some, rng, frame, any_order=True)
+        scale = gain.factor(probes.measure(frames)[0])[:, None] / 2**gain.bits if gain else 1.0
+        return frames[:, front.skipped :] * scale
+
+    inputs = as_seen(tones)
     fraction = round(math.log2(max(np.sqrt(2 * np.mean(inputs**2)), 1)))
     targets = (front.frequency(tones.frequency) - centre) / half_width
     errors = np.minimum(reachable(tones.snr_db, tones.amplitude), 0.5)
@@ -88,7 +95,8 @@ def prepare(
     basis = _signal_subspace(
         replace(tones, frequency=front.frequency(tones.frequency)), inputs, rng
     )
-    return Lesson(problem, Scales(fraction, centre, half_width, gain is not None), basis)
+    scales = Scales(fraction, centre, half_width, gain is not None)
+    return Lesson(problem, scales, basis, lambda some: as_seen(some) / 2**fraction)
 
 
 def _tones(

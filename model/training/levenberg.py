@@ -1,6 +1,8 @@
 """Levenberg–Marquardt on many networks at once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -34,9 +36,11 @@ class Problem:
             weights=self.weights[examples],
         )
 
+    def weights_at(self, outputs: Tensor) -> Tensor:
+        return self.weights * ((outputs - self.targets) * self.open_side <= 0)
+
     def residuals(self, outputs: Tensor) -> Tensor:
-        misses = outputs - self.targets
-        return self.weights * misses * (misses * self.open_side <= 0)
+        return self.weights_at(outputs) * (outputs - self.targets)
 
     def error(self, rows: Tensor) -> Tensor:
         outputs = self.network.activations(rows, self.inputs)[-1][:, 0]
@@ -54,7 +58,7 @@ class Problem:
             part = self.part(slice(start, start + length))
             values = self.network.activations(rows, part.inputs)
             residuals = part.residuals(values[-1][:, 0])
-            jacobian = self.network.jacobian(rows, values, part.weights * (residuals != 0))
+            jacobian = self.network.jacobian(rows, values, part.weights_at(values[-1][:, 0]))
             hessian.baddbmm_(jacobian, jacobian.mT)
             gradient += (jacobian @ residuals[:, :, None])[:, :, 0]
         return hessian / count + self.decay.diag(), gradient / count + self.decay * rows
@@ -62,13 +66,18 @@ class Problem:
 
 def fit(problem: Problem, rows: Tensor, iterations: int, free: Tensor | None = None) -> Tensor:
     """Improve each row, moving only the parameters that `free` marks. No row gets worse."""
+    return [rows, *islice(improving(problem, rows, free), iterations)][-1]
+
+
+def improving(problem: Problem, rows: Tensor, free: Tensor | None = None) -> Iterator[Tensor]:
+    """The rows after each iteration, until none gains any more."""
     moving = torch.arange(rows.shape[1]) if free is None else free.nonzero()[:, 0]
     if not len(moving):
-        return rows
+        return
     identity = torch.eye(len(moving), dtype=rows.dtype)
     loss = problem.loss(rows)
     damping = loss * 1e-2
-    for _ in range(iterations):
+    while True:
         hessian, gradient = problem.normal_equations(rows)
         hessian, gradient = hessian[:, moving][:, :, moving], gradient[:, moving]
         before = loss
@@ -86,6 +95,6 @@ def fit(problem: Problem, rows: Tensor, iterations: int, free: Tensor | None = N
             waiting = waiting[~better]
             if not len(waiting):
                 break
+        yield rows
         if not len(waiting) and bool((loss > before * (1 - 2e-5)).all()):
-            break
-    return rows
+            return

@@ -1,12 +1,11 @@
 """`demo`: the paper's network, the FFT reference and the sigma-delta core, from spec to report."""
 
 import logging
-import math
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from ...model.spec import parse_spec
+from ...model.paper_recipe import paper_spec
 from ..comparison import Comparison
 from ..output import PAGE_MARK, check_file_is_ours
 from .build import build
@@ -16,26 +15,10 @@ from .verify import Verification, verify
 log = logging.getLogger(__name__)
 
 DEFAULT_FOLDER = Path("build/demo")
-PAPER_SIGNAL = {
-    "sample_rate": 100,
-    "band": [23, 25],
-    "snr_db": [10, 30],
-    "level_dbfs": -3,
-    "dc": 0,
-    "harmonics_dbc": -math.inf,
-}
 SPECS = [
-    parse_spec({"name": "paper", "signal": PAPER_SIGNAL} | rest)
-    for rest in (
-        {"core": {"method": "mlp", "frame": 11, "hidden": [3, 3]}},
-        {"name": "paper_fft", "core": {"method": "fft", "frame": 16}},
-        {
-            "name": "sigma_delta",
-            "signal": PAPER_SIGNAL | {"level_dbfs": -6},
-            "input": {"format": "bitstream"},
-            "core": {"method": "mlp", "frame": 16, "hidden": [3, 3]},
-        },
-    )
+    paper_spec("paper", method="mlp", frame=11, hidden=[3, 3]),
+    paper_spec("paper_fft", method="fft", frame=16),
+    paper_spec("sigma_delta", {"format": "bitstream"}, method="mlp", frame=16, hidden=[3, 3]),
 ]
 
 

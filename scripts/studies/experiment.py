@@ -35,6 +35,11 @@ class Point(NamedTuple):
         reach = float(stdtrit(len(rows) - 1, 0.975) * rows.std(ddof=1) / len(rows) ** 0.5)
         return cls(x, value, max(value - reach, 0), value + reach, values.size)
 
+    @classmethod
+    def rms(cls, x: float, values: Floats) -> "Point":
+        _, value, low, high, trials = cls.mean(x, values**2)
+        return cls(x, value**0.5, low**0.5, high**0.5, trials)
+
 
 class Curve(NamedTuple):
     label: str

@@ -91,4 +91,4 @@ def _draw_curve(axes: Axes, points: np.ndarray, style: dict[str, Any]) -> Any:
     x, value, low, high = points.T
     # An interval that reaches zero would stretch a logarithmic axis without end.
     axes.fill_between(x, np.maximum(low, value / 5), high, color=style["color"], alpha=0.15, lw=0)
-    return axes.plot(x, value, linewidth=1.2, markersize=3.5, **style)[0]
+    return axes.plot(x, value, linewidth=1.2, markersize=4.5, fillstyle="none", **style)[0]

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 from hertzforge.hdl.datapaths import datapaths_of
-from hertzforge.model.cores.methods import design_core
 from hertzforge.scripts import synth
 from hertzforge.verif.cosimulation import run_bench
 from hertzforge.verif.equality import check_in_volume
-from support import CARRIER_SHAPES, carrier_spec, simulated
+from shapes import CARRIER_SHAPES
+from support import designed_carrier, simulated
 
 
 @pytest.mark.parametrize("shape", CARRIER_SHAPES)
 def test_each_shape_equals_its_model(shape):
-    spec, design = design_core(carrier_spec(**CARRIER_SHAPES[shape]))
+    spec, design = designed_carrier(**CARRIER_SHAPES[shape])
     [(datapath, _)] = datapaths_of(spec, design).candidates()
     with simulated(spec, design, datapath) as harness:
         trace = check_in_volume(harness, design, 28 if design.network else 300)

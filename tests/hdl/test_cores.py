@@ -10,28 +10,13 @@ from hertzforge.model.cores.mlp import Layer
 from hertzforge.model.training.quantise import tanh_table
 from hertzforge.verif.equality import check_in_volume, require_equal
 from hertzforge.verif.verilator import find_verilator
-from support import DEFAULTS, PAPER, designed, simulated
+from shapes import FFT_SHAPES, SHAPES
+from support import PAPER, designed, simulated
 
 DATAPATHS = ["buffered sequencer", "pipeline"]
-WIDE = {"band": [0.1, 49.9], "dc": 0.1}
 
 
-@pytest.mark.parametrize(
-    ("size", "signal", "port", "core"),
-    [
-        (8, WIDE, {}, {}),
-        (8, WIDE, {"bits": 2}, {"window": "none", "interpolation": "quadratic"}),
-        (
-            16,
-            {"band": [10, 30]},
-            {"bits": 24, "encoding": "offset"},
-            {"interpolation": "quadratic"},
-        ),
-        (32, WIDE, {"bits": 8}, {"interpolation": "peak"}),
-        (64, {"band": [40, 49]}, {"encoding": "offset"}, {"window": "none"}),
-        (1024, WIDE | {"snr_db": 90}, {"bits": 17}, {}),
-    ],
-)
+@pytest.mark.parametrize(("size", "signal", "port", "core"), FFT_SHAPES)
 @pytest.mark.parametrize("datapath", DATAPATHS)
 def test_the_fft_equals_its_model(datapath, size, signal, port, core):
     spec, design = designed(signal, input=port, core=core | {"method": "fft", "frame": size})
@@ -73,31 +58,6 @@ def test_a_layer_whose_weights_are_all_zero_is_no_special_case(datapath, dead):
     )
     with simulated(spec, design, datapath) as harness:
         assert len(set(check_in_volume(harness, design, 200).results.words)) == 1
-
-
-FFT = {"method": "fft", "frame": 16}
-SMALL = {"frame": 12, "hidden": [3, 2]}
-LOW = DEFAULTS | {"band": [1, 1.5]}
-QUIET = DEFAULTS | {"level_dbfs": [-30, -6]}
-SHAPES = {
-    "gain control": (DEFAULTS, {}, SMALL),
-    "mean taken off": (DEFAULTS | {"dc": 0.3}, {}, SMALL | {"weights": "binary"}),
-    "several probes": (DEFAULTS | {"band": [15, 30]}, {"bits": 16}, SMALL | {"frames": 3}),
-    "mean of frames": ({}, {}, SMALL | {"frames": 5, "combine": "mean"}),
-    "two frames": ({}, {}, FFT | {"frames": 2, "window": "none"}),
-    "many frames": ({"snr_db": 80}, {"bits": 24}, FFT | {"frames": 300}),
-    "long frames": (DEFAULTS | {"dc": 0.3}, {}, {"method": "fft", "frame": 128, "frames": 3}),
-    "decimated": (LOW, {}, FFT | {"decimation": 13, "frames": 4}),
-    "mirrored": (DEFAULTS | {"band": [48, 49]}, {}, FFT | {"decimation": 10}),
-    "packets": (DEFAULTS, {"packets": True}, FFT),
-    "decimated packets": (LOW, {"packets": True}, FFT | {"decimation": 12, "frames": 3}),
-    "stream into the FFT": ({}, {"format": "bitstream", "oversampling": 50}, FFT),
-    "ternary into the FFT": ({}, {"format": "ternary", "oversampling": 256}, FFT),
-    "more units than clocks": (DEFAULTS, {}, {"frame": 5, "hidden": [7, 6]}),
-    "ramps": (QUIET, {"format": "bitstream", "oversampling": 24}, SMALL | {"frames": 3}),
-    "ramps on ternary": (QUIET, {"format": "ternary"}, SMALL | {"weights": "ternary"}),
-    "counters": ({}, {"format": "ternary", "oversampling": 8}, SMALL | {"weights": "binary"}),
-}
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -1,0 +1,93 @@
+{% extends "tone.c" %}
+
+{% block estimator_state %}
+    {{ [-d.estimator.spectrum_limit, d.estimator.spectrum_limit] | c_type }} spectra[2][{{ d.estimator.frame }}][2];
+{% endblock %}
+
+{% block estimator %}
+{% from "parts.c" import polar %}
+{% set fft = d.estimator %}
+{% set above, below = fft.offset_taps %}
+typedef {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} part;
+typedef part bin[2];
+
+{{ polar("magnitude", fft.magnitudes) }}
+{% if fft.phases %}
+{{ polar("polar", fft.phases) }}
+{% endif %}
+static wide twiddled(wide value, int turn) {
+    {{ fft.cosines | c_table("cosines") | indent }}
+    return TIMES_FRACTION(value, cosines[turn], {{ fft.twiddle_bits }});
+}
+
+static void halve_into(part *target, wide real, wide imaginary) {
+    target[0] = (part)DOWN(real, 1);
+    target[1] = (part)DOWN(imaginary, 1);
+}
+
+/* Each stage joins the half-spectra of two interleaved runs of samples. */
+static bin *transform(core *state) {
+    for (int n = 0; n < FRAME; n++) {
+        state->spectra[0][n][0] = (part)state->frame[n];
+        state->spectra[0][n][1] = 0;
+    }
+    for (int stage = 0; stage < {{ fft.stages }}; stage++) {
+        const int runs = FRAME >> (stage + 1), last = 1 << stage, bins = last / 2 + 1;
+        bin *from = state->spectra[stage & 1], *to = state->spectra[~stage & 1];
+        for (int run = 0; run < runs; run++, to += last + 1) {
+            for (int k = 0; k < bins; k++) {
+                const part *even = from[run * bins + k], *odd = from[(run + runs) * bins + k];
+                const int cosine = k * runs, sine = FRAME / 4 - cosine;
+                const wide real = twiddled(odd[0], cosine) + twiddled(odd[1], sine);
+                const wide imaginary = twiddled(odd[1], cosine) - twiddled(odd[0], sine);
+                halve_into(to[last - k], even[0] - real, imaginary - even[1]);
+                halve_into(to[k], even[0] + real, even[1] + imaginary);
+            }
+        }
+    }
+    return state->spectra[{{ fft.stages % 2 }}];
+}
+
+static wide windowed(bin *spectrum, int k, int p) {
+{% if fft.window == "hann" %}
+    if (k > 0 && k < FRAME / 2)
+        return DOWN(2 * (wide)spectrum[k][p] - spectrum[k - 1][p] - spectrum[k + 1][p], 2);
+{% endif %}
+    return spectrum[k][p];
+}
+
+static wide height(bin *spectrum, int k) {
+    wide angle;
+    return magnitude(windowed(spectrum, k, 0), windowed(spectrum, k, 1), &angle);
+}
+
+static view look(core *state) {
+    bin *spectrum = transform(state);
+    view seen = {0, -1, 0, 0};
+    int peak = 0;
+{% if fft.dc_removal != "none" %}
+    spectrum[0][0] = {{ "spectrum[1][0]" if fft.dc_removal == "windowed mean" else 0 }};
+{% endif %}
+    for (int k = {{ fft.bins[0] }}; k <= {{ fft.bins[1] }}; k++) {
+        const wide here = height(spectrum, k);
+        if (here > seen.amplitude) seen.amplitude = here, peak = k;
+    }
+    seen.frequency = UP(peak, {{ fft.fraction_bits }});
+{% if fft.interpolation != "peak" %}
+    wide below = height(spectrum, peak - 1), above = height(spectrum, peak + 1);
+{% if fft.window == "hann" %}
+    /* DC and Nyquist hold the tone's image. The window's shape says what they would be without. */
+    if (peak == 1) below = MAX(seen.amplitude - above, 0);
+    if (peak == FRAME / 2 - 1) above = MAX(seen.amplitude - below, 0);
+{% endif %}
+    const wide tilt = {{ above[2] }} * (above - below);
+    const wide weight = MAX({{ below[1] }} * seen.amplitude + {{ below[0] }} * (below + above), 0);
+    seen.frequency += with_sign_of(tilt, PROPER_FRACTION(fold(tilt), weight, {{ fft.fraction_bits }}));
+{% endif %}
+{% if fft.phases %}
+    polar(windowed(spectrum, peak, 0), windowed(spectrum, peak, 1), &seen.phase);
+    seen.phase += UP((wide)peak * {{ fft.twice_centre }}, {{ fft.phase_bits }}) >> {{ fft.stages + 1 }};
+{% endif %}
+    return seen;
+}
+{% endblock %}

@@ -1,0 +1,70 @@
+"""The tone study's jobs on integer cores. Errors are RMS over the band, in Hz."""
+
+import math
+from collections.abc import Sequence
+
+from ...model.accuracy import Engine, misses_of
+from ...model.cores.design import Design
+from ...model.cores.methods import design_core
+from ...model.signals.bounds import cramer_rao
+from ...model.signals.tones import Purpose, generator, narrowed
+from ...model.spec import Spec
+from ...model.trials import trials_of
+from ...synth.resources import count_resources
+from ...verif.harness import compile_harness
+from ..hardware import checked_hardware
+from .experiment import Point
+from .tone_floats import SIGNAL, SNRS, in_the_band, our_network
+
+SNR_DB = 20
+
+
+def _error(
+    x: float, spec: Spec, design: Design, snr_db: float, trials: int, engine: Engine | None = None
+) -> Point:
+    source = trials_of(spec, narrowed(spec.signal, snr_db=snr_db))
+    return Point.rms(x, misses_of(design, source, trials, engine)[0])
+
+
+def error_of(x: float, spec: Spec, trials: int) -> list[Point]:
+    return [_error(x, *design_core(spec), SNR_DB, trials)]
+
+
+def bounds(cases: Sequence[tuple[float, float, int]]) -> list[Point]:
+    """For each x, SNR and count of samples."""
+    return [Point.exact(x, cramer_rao(snr, n) * SIGNAL.sample_rate) for x, snr, n in cases]
+
+
+def costs(asked: Spec, trials: int) -> dict[str, list[Point]]:
+    spec, design = design_core(asked)
+    hardware, samples = checked_hardware(spec, design), design.samples_per_result
+    used = count_resources(hardware.verilog, spec.name, "ice40up5k", route=False)
+    error = _error(samples, spec, design, SNR_DB, trials)
+    counts = {"lut": used.lut, "bram": used.bram, "clocks": hardware.timing.cycles_per_result}
+    table = {key: [Point.exact(samples, count)] for key, count in counts.items()}
+    return table | {"error": [error], "front": [error._replace(x=used.lut)]}
+
+
+def multiplications(frames: Sequence[int], units: int | None) -> list[Point]:
+    """Of a network with `units` in each layer, or of a real radix-2 FFT, less those by 1 and j."""
+    return [
+        Point.exact(n, units * (n + units + 1) if units else n * (math.log2(n) - 3) + 4)
+        for n in frames
+    ]
+
+
+def three_arithmetics(asked: Spec, trials: int) -> dict[str, list[Point]]:
+    """Each meets the same tones."""
+    spec, design = design_core(asked)
+    length, hidden = design.samples_per_result, spec.core.hidden
+    floating = our_network(length, hidden) if hidden else in_the_band("Hann barycentric")
+    table: dict[str, list[Point]] = {"float": [], "integer": [], "RTL": []}
+    with compile_harness(checked_hardware(spec, design).verilog, spec, length) as harness:
+        for snr_db in SNRS:
+            source = trials_of(spec, narrowed(spec.signal, snr_db=snr_db))
+            [(frequency, waves)] = source.batches(generator(0, Purpose.MEASURING), trials, length)
+            misses = (floating(waves) - frequency) * SIGNAL.sample_rate
+            table["float"].append(Point.rms(snr_db, misses))
+            for key, engine in (("integer", None), ("RTL", harness.results)):
+                table[key].append(_error(snr_db, spec, design, snr_db, trials, engine))
+    return table

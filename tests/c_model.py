@@ -1,0 +1,50 @@
+"""Compiling a C model as strictly as a firmware project would, and holding it to the golden one."""
+
+import subprocess
+
+import numpy as np
+from hertzforge.model.c import to_c
+from hertzforge.model.cores.design import Results
+from hertzforge.verif.equality import require_equal
+from hertzforge.verif.stimulus import mixed_stimulus
+from hertzforge.verif.verilator import find_verilator
+
+MAIN = """
+#include <stdio.h>
+#include "NAME_model.h"
+static NAME_state state;
+int main(void) {
+    NAME_result result;
+    int64_t word;
+    state.taken = 5;
+    NAME_reset(&state);
+    while (fread(&word, sizeof word, 1, stdin))
+        if (NAME_push(&state, INPUTS, &result))
+            printf("%ld %d\\n", (long)result.word, result.flags);
+    return 0;
+}
+"""
+STRICT = ["-std=c99", "-O1", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
+TRAPS = ["-fsanitize=undefined,bounds", "-fsanitize-undefined-trap-on-error"]
+
+
+def compiler():
+    """Verilator needs one too, and brings its own where it was installed for us."""
+    tools = find_verilator().own_tools
+    return next(tools.glob("*-gcc")) if tools else "gcc"
+
+
+def check_c_model(spec, design, folder, results, written=False):
+    for name, text in {} if written else to_c(spec, design).items():
+        (folder / name).write_text(text)
+    width = spec.input.width
+    inputs = [f"(int32_t)(word >> {n} & 0xFFFFFF)" for n in range(0, spec.input_width, width)]
+    inputs += ["word >> 48"] * spec.input.packets
+    main = MAIN.replace("NAME", spec.name).replace("INPUTS", ", ".join(inputs))
+    (folder / "main.c").write_text(main)
+    command = [compiler(), *STRICT, *TRAPS, "main.c", f"{spec.name}_model.c", "-o", "model"]
+    compiled = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert compiled.returncode == 0, compiled.stderr
+    words, expected = mixed_stimulus(spec, design, np.random.default_rng(0), results)
+    printed = subprocess.check_output([folder / "model"], input=words.tobytes())
+    require_equal(Results(*np.array(printed.split(), np.int64).reshape(-1, 2).T), expected)

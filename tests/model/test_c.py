@@ -1,0 +1,24 @@
+"""The C model of many shapes of core against the golden model."""
+
+import pytest
+from c_model import check_c_model
+from shapes import CARRIER_SHAPES, FFT_SHAPES, SHAPES
+from support import designed, designed_carrier
+
+
+@pytest.mark.parametrize(("size", "signal", "port", "core"), FFT_SHAPES)
+def test_each_fft(tmp_path, size, signal, port, core):
+    spec, design = designed(signal, input=port, core=core | {"method": "fft", "frame": size})
+    check_c_model(spec, design, tmp_path, 100_000 // size)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_tone_core(tmp_path, shape):
+    signal, port, core = SHAPES[shape]
+    spec, design = designed(signal, input=port, core=core)
+    check_c_model(spec, design, tmp_path, 500_000 // design.samples_per_result)
+
+
+@pytest.mark.parametrize("shape", CARRIER_SHAPES)
+def test_each_carrier_core(tmp_path, shape):
+    check_c_model(*designed_carrier(**CARRIER_SHAPES[shape]), tmp_path, 200)

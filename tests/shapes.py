@@ -1,0 +1,62 @@
+"""Shapes of core that between them take every branch of the generators."""
+
+from support import DEFAULTS
+
+WIDE = {"band": [0.1, 49.9], "dc": 0.1}
+FFT_SHAPES = [
+    (8, WIDE, {}, {}),
+    (8, WIDE, {"bits": 2}, {"window": "none", "interpolation": "quadratic"}),
+    (
+        16,
+        {"band": [10, 30]},
+        {"bits": 24, "encoding": "offset"},
+        {"interpolation": "quadratic"},
+    ),
+    (32, WIDE, {"bits": 8}, {"interpolation": "peak"}),
+    (64, {"band": [40, 49]}, {"encoding": "offset"}, {"window": "none"}),
+    (1024, WIDE | {"snr_db": 90}, {"bits": 17}, {}),
+]
+
+FFT = {"method": "fft", "frame": 16}
+SMALL = {"frame": 12, "hidden": [3, 2]}
+LOW = DEFAULTS | {"band": [1, 1.5]}
+QUIET = DEFAULTS | {"level_dbfs": [-30, -6]}
+SHAPES = {
+    "gain control": (DEFAULTS, {}, SMALL),
+    "mean taken off": (DEFAULTS | {"dc": 0.3}, {}, SMALL | {"weights": "binary"}),
+    "several probes": (DEFAULTS | {"band": [15, 30]}, {"bits": 16}, SMALL | {"frames": 3}),
+    "mean of frames": ({}, {}, SMALL | {"frames": 5, "combine": "mean"}),
+    "two frames": ({}, {}, FFT | {"frames": 2, "window": "none"}),
+    "many frames": ({"snr_db": 80}, {"bits": 24}, FFT | {"frames": 300}),
+    "long frames": (DEFAULTS | {"dc": 0.3}, {}, {"method": "fft", "frame": 128, "frames": 3}),
+    "decimated": (LOW, {}, FFT | {"decimation": 13, "frames": 4}),
+    "mirrored": (DEFAULTS | {"band": [48, 49]}, {}, FFT | {"decimation": 10}),
+    "packets": (DEFAULTS, {"packets": True}, FFT),
+    "decimated packets": (LOW, {"packets": True}, FFT | {"decimation": 12, "frames": 3}),
+    "stream into the FFT": ({}, {"format": "bitstream", "oversampling": 50}, FFT),
+    "ternary into the FFT": ({}, {"format": "ternary", "oversampling": 256}, FFT),
+    "more units than clocks": (DEFAULTS, {}, {"frame": 5, "hidden": [7, 6]}),
+    "ramps": (QUIET, {"format": "bitstream", "oversampling": 24}, SMALL | {"frames": 3}),
+    "ramps on ternary": (QUIET, {"format": "ternary"}, SMALL | {"weights": "ternary"}),
+    "counters": ({}, {"format": "ternary", "oversampling": 8}, SMALL | {"weights": "binary"}),
+}
+
+
+CLEAR = {"snr_db": [10, 30]}
+CARRIER_SHAPES = {
+    "packets of three frames": {
+        "signal": CLEAR | {"samples_per_symbol": [20, 40]},
+        "input": {"packets": True, "bits": 17, "encoding": "offset"},
+        "core": {"frame": 128, "frames": 3, "activation_bits": 6},
+    },
+    "no DC and few bits": {
+        "signal": CLEAR | {"dc": 0, "level_dbfs": -9, "band": [-0.45, -0.1]},
+        "input": {"bits": 5},
+        "core": {"frame": 4096, "activation_bits": 3},
+    },
+    "a network on packets": {
+        "signal": CLEAR,
+        "input": {"packets": True, "bits": 8},
+        "core": {"method": "resnet", "frame": 64, "frames": 2, "weight_bits": 6},
+    },
+}
