@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint bench model setup clean
+.PHONY: demo test lint bench studies model install-check setup clean
 
 demo: $(READY)
 	$(BIN)/hertzforge demo
@@ -20,10 +20,29 @@ lint: $(READY)
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p hertzforge
 	$(BIN)/lint-imports
 
-# Rewrites docs/figures.md and its plots. It takes about 25 minutes on two cores, and resumes.
+# Rewrites docs/figures.md and its plots. It takes about 30 minutes on two cores, and resumes.
 bench: $(READY)
 	$(BIN)/pip install -c constraints.txt -e ".[peers]"
 	$(BIN)/python -m hertzforge.scripts.bench
+
+# Redraws the two papers' figures in docs/. It takes about 40 minutes on two cores, and resumes.
+studies: $(READY)
+	for kind in tone cfo; do \
+		$(BIN)/hertzforge study $$kind -o build/study-$$kind && mkdir -p docs/$$kind && \
+		cp build/study-$$kind/*.png build/study-$$kind/*.csv docs/$$kind/ || exit; done
+
+# Installs the last commit from a wheel and from git, each outside the checkout, and runs the demo.
+install-check:
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; cd "$$away"; \
+	git clone -q "$(CURDIR)" clone; \
+	for way in wheel git; do \
+		$(PYTHON) -m venv $$way; \
+		what="hertzforge @ git+file://$$away/clone"; \
+		if [ $$way = wheel ]; then \
+			wheel/bin/pip wheel -q --no-deps ./clone; what=$$(echo *.whl); fi; \
+		$$way/bin/pip install -q -c "$(CURDIR)/constraints.txt" "$$what"; \
+		$$way/bin/hertzforge demo -o demo-$$way; \
+	done
 
 # Trains the shipped IQ-ResNet again. It takes about an hour on one core, and resumes.
 model: $(READY)

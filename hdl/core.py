@@ -5,12 +5,13 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..model.built import Datapath
-from ..model.cores.design import WORD_BITS, Design
+from ..model.cores.design import Design
 from ..model.cores.guard import Flag
 from ..model.spec import Input, Spec
 from .datapaths import datapaths_of
 from .inputs.comparator import ComparatorLoop
 from .inputs.packets import PacketFitter
+from .ports import ports_of, vivado_attributes
 from .queues import Latch
 
 # More results than any datapath holds at once.
@@ -18,26 +19,22 @@ MOST_PENDING = 127
 
 
 class Core(wiring.Component):
-    def __init__(self, spec: Spec, design: Design, datapath: Datapath) -> None:
+    """Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow."""
+
+    def __init__(
+        self, spec: Spec, design: Design, datapath: Datapath, own_domain: bool = True
+    ) -> None:
         self._spec, self._design, self._datapath = spec, design, datapath
-        port = spec.input
-        inputs = {
-            "s_axis_tdata": In(spec.input_width),
-            "s_axis_tvalid": In(1),
-            "s_axis_tready": Out(1),
-        }
-        if port.packets:
-            inputs["s_axis_tlast"] = In(1)
-        if port.format == "comparator":
-            inputs = {"sense": In(1), "feedback": Out(1)}
-        outputs = {"m_axis_tdata": Out(WORD_BITS), "m_axis_tuser": Out(8), "m_axis_tlast": Out(1)}
-        outputs |= {"m_axis_tvalid": Out(1), "m_axis_tready": In(1)}
-        super().__init__({"aclk": In(1), "aresetn": In(1), **inputs, **outputs})
+        self._own_domain, ports = own_domain, ports_of(spec)
+        super().__init__({port.name: (In if port.is_input else Out)(port.width) for port in ports})
+        for port in ports:
+            getattr(self, port.name).attrs.update(vivado_attributes(port, spec))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.domains.sync = sync = ClockDomain(local=True)
-        m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
+        if self._own_domain:
+            m.domains.sync = sync = ClockDomain(local=True)
+            m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
         datapath = datapaths_of(self._spec, self._design).component(self._datapath)
         m.submodules.datapath = datapath
         results, flags = datapath.o, self._settling(m, datapath.o)

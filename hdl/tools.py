@@ -24,7 +24,11 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def run_tool(
-    title: str, command: Sequence[str | Path], folder: Path, env: Mapping[str, str] | None = None
+    title: str,
+    command: Sequence[str | Path],
+    folder: Path,
+    env: Mapping[str, str] | None = None,
+    may_fail: bool = False,
 ) -> str:
     """Run a command in `folder` and return all that it printed."""
     try:
@@ -40,8 +44,9 @@ def run_tool(
         )
     except OSError as error:
         raise ToolError(f"{title} could not be started: {error.strerror}") from None
-    if done.returncode:
-        raise ToolError(f"{title} failed: {telling_lines(done.stdout)}")
+    if done.returncode and not may_fail:
+        told = telling_lines(done.stdout) or f"it ended with status {done.returncode}"
+        raise ToolError(f"{title} failed: {told}")
     return done.stdout
 
 

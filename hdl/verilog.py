@@ -1,14 +1,11 @@
 """A Design as one self-contained Verilog-2005 module."""
 
-from importlib.metadata import version
-from pathlib import Path
-
-import jinja2
 from amaranth.back import rtlil
 
 from ..model.built import Datapath
 from ..model.cores.design import Design
 from ..model.spec import Spec, spec_to_toml
+from ..model.templates import templates_beside
 from .core import Core
 from .tools import run_yosys, scratch_folder
 
@@ -23,11 +20,10 @@ SCRIPT = (
 
 def to_verilog(spec: Spec, design: Design, datapath: Datapath) -> str:
     netlist = rtlil.convert(Core(spec, design, datapath), name=spec.name, emit_src=False)
-    template = (Path(__file__).parent / "templates" / "core.v").read_text("utf-8")
-    return jinja2.Template(template, keep_trailing_newline=True).render(
+    template = templates_beside(__file__).get_template("core.v")
+    return template.render(
         name=spec.name,
         summary=design.summary(),
-        version=version("hertzforge"),
         spec=spec_to_toml(spec),
         module=netlist_to_verilog(netlist),
     )

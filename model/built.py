@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, 
 from .cores.design import Design
 from .cores.methods import KINDS, load
 from .errors import BadInput
+from .journal import finish_replacing
 from .spec import Spec, load_spec
 
 FORMAT = 1
@@ -35,6 +37,23 @@ class Timing(BaseModel):
     latency_cycles: PositiveInt
 
 
+class Measured(BaseModel):
+    snr_db: float
+    trials: int
+    rms_error_hz: float
+    bound_hz: float
+    flagged: float
+
+
+class Used(BaseModel):
+    lut: int
+    ff: int
+    bram: int
+    dsp: int
+    fmax_mhz: float | None = None
+    exhausted: str | None = None
+
+
 class Manifest(Timing):
     """The contents of `core.json`."""
 
@@ -54,8 +73,19 @@ class Manifest(Timing):
     band_centre_error_hz: float
     resistor_ohms: float | None = None
     capacitor_farads: float | None = None
+    error_against_snr: list[Measured] = []
+    resources: dict[str, Used] = {}
+    """For each device that the core has been synthesised for."""
     files: dict[FileName, str]
     """The SHA-256 of every other file that the build wrote."""
+
+    def with_files(self, files: Mapping[str, str]) -> "Manifest":
+        digests = {name: digest(text) for name, text in files.items()}
+        return self.model_copy(update={"files": self.files | digests})
+
+    def text(self) -> str:
+        table = {"format": 0, "name": ""} | self.model_dump(exclude_none=True)
+        return json.dumps(table, indent=2) + "\n"
 
 
 @dataclass(frozen=True)
@@ -64,13 +94,11 @@ class BuiltCore:
     manifest: Manifest
     spec: Spec
     design: Design
-
-    def verilog(self) -> str:
-        """The Verilog as it is now, edited or not."""
-        return _read(self.folder / self.manifest.verilog)
+    verilog: str
+    """As it was found, edited or not."""
 
     def verilog_was_edited(self) -> bool:
-        return digest(self.verilog()) != self.manifest.files.get(self.manifest.verilog)
+        return digest(self.verilog) != self.manifest.files.get(self.manifest.verilog)
 
 
 def digest(text: str) -> str:
@@ -78,6 +106,7 @@ def digest(text: str) -> str:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    finish_replacing(folder)
     path = folder / MANIFEST
     if not path.is_file():
         found = f"it has no {MANIFEST}" if folder.is_dir() else "no such directory"
@@ -107,7 +136,7 @@ def open_core(folder: Path) -> BuiltCore:
     for key, value in (("name", spec.name), ("samples_per_result", design.samples_per_result)):
         if getattr(manifest, key) != value:
             raise BadInput(f"{folder / MANIFEST} is damaged: {key} should be {value!r}")
-    return BuiltCore(folder, manifest, spec, design)
+    return BuiltCore(folder, manifest, spec, design, _read(folder / manifest.verilog))
 
 
 def _read(path: Path) -> str:

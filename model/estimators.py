@@ -35,7 +35,7 @@ def spectral_estimate(
         offset = 2 * (above - below) / (below + 2 * centre + above)
     else:
         offset = (above - below) / (below + centre + above)
-    return (peak + offset) / size
+    return (peak + np.clip(offset, -1, 1)) / size
 
 
 def _bins(band: Band, size: int) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The commands, as functions. Each raises a `HertzforgeError` where the command would fail."""
 
 from ..model.errors import BadInput, CheckFailed, HertzforgeError, ToolError
+from .flows.bitstream import bitstream
 from .flows.build import build
 from .flows.compare import compare
 from .flows.demo import demo
@@ -15,6 +16,7 @@ __all__ = [
     "CheckFailed",
     "HertzforgeError",
     "ToolError",
+    "bitstream",
     "build",
     "compare",
     "demo",

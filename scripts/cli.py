@@ -12,8 +12,10 @@ import typer
 from typer import Argument, Option
 
 from .. import scripts
+from ..hdl.instrument.sources import SOURCES
 from ..model.errors import HertzforgeError
 from ..model.recordings import FORMATS
+from ..synth.boards import BOARDS
 from ..synth.devices import DEFAULT_DEVICE, DEVICES
 from . import printing
 from .flows.demo import DEFAULT_FOLDER
@@ -110,9 +112,18 @@ def run(
 
 
 @app.command()
-def verify(directory: Built, as_json: Json = False) -> None:
-    """Simulate a core's Verilog under Verilator, against its golden model."""
-    _show(scripts.verify(directory), as_json, printing.print_verification)
+def verify(
+    directory: Built,
+    formal: Annotated[bool, Option("--formal", help="Prove the rules of the ports.")] = False,
+    netlist: Annotated[
+        bool, Option("--netlist", help="Run the vectors on the iCE40 netlist.")
+    ] = False,
+    simulator: Annotated[str, Option(help="verilator, or icarus.")] = "verilator",
+    as_json: Json = False,
+) -> None:
+    """Check a core's Verilog, as it is now, against its golden model."""
+    done = scripts.verify(directory, formal=formal, netlist=netlist, simulator=simulator)
+    _show(done, as_json, printing.print_verification)
 
 
 @app.command()
@@ -144,6 +155,20 @@ def explore(
     """Search methods and sizes for the front of error against area."""
     found = scripts.explore(spec, output, device, jobs, scheduler)
     _show(found, as_json, printing.print_exploration)
+
+
+@app.command()
+def bitstream(
+    directory: Built,
+    board: Annotated[str, Option(help=f"One of {', '.join(BOARDS)}.")],
+    source: Annotated[
+        str | None, Option(help=f"One of {', '.join(SOURCES)}; by default, what suits the core.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a tone core into a frequency meter that prints on a board's UART."""
+    made = scripts.bitstream(directory, board, source)
+    _show(made, as_json, lambda _: printing.print_bitstream(made, directory / board))
 
 
 @app.command()

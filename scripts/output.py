@@ -1,19 +1,19 @@
 """Writing output whole or not at all, and over nothing but hertzforge's own files."""
 
+import hashlib
 import os
 import shutil
-import signal
 import tempfile
-import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
-from ..model.built import MANIFEST, digest, read_manifest
+from ..model.built import MANIFEST, read_manifest
 from ..model.cache import cache_folder
 from ..model.errors import BadInput
+from ..model.journal import JOURNAL, REMOVAL, finish_replacing
 
 PAGE_MARK = b'<meta name="generator" content="hertzforge'
 
@@ -45,19 +45,24 @@ def check_file_is_ours(path: Path, mark: bytes) -> None:
             raise BadInput(f"{path} exists and hertzforge did not write it: choose another name")
 
 
-def check_folder_is_usable(folder: Path, names: Iterable[str]) -> set[str]:
-    """Refuse to replace a file that no build wrote. Returns the files of the earlier build."""
+def _of_a_build(folder: Path) -> set[str]:
+    return {MANIFEST, *read_manifest(folder).files} if (folder / MANIFEST).exists() else set()
+
+
+def check_folder_is_usable(
+    folder: Path, names: Iterable[str], written: Callable[[Path], set[str]] = _of_a_build
+) -> set[str]:
+    """Refuse to replace a file unless it is among those `written` earlier. Returns those."""
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file: name a directory to build in")
     _nearest_directory(folder)
-    ours: set[str] = set()
-    if (folder / MANIFEST).exists():
-        try:
-            ours = {MANIFEST, *read_manifest(folder).files}
-        except BadInput as error:
-            raise BadInput(f"{error}. Remove it, or build in another directory") from None
+    finish_replacing(folder)
+    try:
+        ours = written(folder)
+    except BadInput as error:
+        raise BadInput(f"{error}. Remove it, or build in another directory") from None
     for name in names:
-        if name not in ours and os.path.lexists(folder / name):
+        if (name not in ours and os.path.lexists(folder / name)) or (folder / name).is_dir():
             raise BadInput(
                 f"{folder / name} exists and hertzforge did not write it: move it, or build in "
                 "another directory"
@@ -65,25 +70,34 @@ def check_folder_is_usable(folder: Path, names: Iterable[str]) -> set[str]:
     return ours
 
 
-def publish(folder: Path, files: Mapping[str, str]) -> None:
-    """Put a build's files in `folder`, in place of the earlier build's. Other files stay."""
+def locked(folder: Path) -> FileLock:
+    return FileLock(cache_folder() / "locks" / hashlib.sha256(bytes(folder.resolve())).hexdigest())
+
+
+def publish(
+    folder: Path,
+    files: Mapping[str, str | bytes],
+    written: Callable[[Path], set[str]] = _of_a_build,
+) -> None:
+    """Put `files` in `folder`, in place of those `written` earlier. Other files stay."""
+    with locked(folder):
+        stale = check_folder_is_usable(folder, files, written) - set(files)
+        replace_files(folder, {**files, **{name + REMOVAL: "" for name in stale}})
+
+
+def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """All of them or none. The folder must be `locked`."""
     folder = folder.resolve()
-    lock = FileLock(cache_folder() / "locks" / digest(str(folder)))
-    with lock, _drafts_beside(folder / MANIFEST) as drafts:
-        stale = check_folder_is_usable(folder, files) - set(files)
-        staged = drafts / "core"
+    with _drafts_beside(folder / JOURNAL) as drafts:
+        staged = drafts / "staged"
         staged.mkdir()
-        for name, text in files.items():
-            (staged / name).write_text(text, "utf-8", newline="\n")
-        if not folder.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            staged.rename(folder)
-            return
-        with _uninterrupted():
-            for name in sorted(files, key=lambda name: name == MANIFEST):
-                (staged / name).replace(folder / name)
-            for name in stale:
-                (folder / name).unlink(missing_ok=True)
+        for name, content in files.items():
+            (staged / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            staged.rename(folder / JOURNAL if folder.exists() else folder)
+        finally:
+            finish_replacing(folder)
 
 
 def _nearest_directory(path: Path) -> Path:
@@ -100,20 +114,3 @@ def _drafts_beside(path: Path) -> Iterator[Path]:
     beside = None if special else _nearest_directory(path)
     with tempfile.TemporaryDirectory(prefix=".hertzforge-", dir=beside) as drafts:
         yield Path(drafts)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    caught: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(number, lambda got, _: caught.append(got)) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, handlers, strict=True):
-            signal.signal(number, handler)
-        for got in caught:
-            signal.raise_signal(got)

@@ -8,8 +8,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter, StrMethodFormatter
 
+from ..model.built import Manifest
 from ..model.signals.bounds import band_centre_error
 from ..model.spec import Signal
 from ..model.track import Track
@@ -21,10 +22,10 @@ MOST_POINTS = 20_000
 
 
 def new_figure(
-    x_label: str, y_label: str, width: float = 9, columns: int = 1
+    x_label: str, y_label: str, width: float = 9, columns: int = 1, height: float = 4.4
 ) -> tuple[Figure, Axes]:
     """A figure, and the first of its axes."""
-    figure = Figure(figsize=(width, 4.4), layout="constrained")
+    figure = Figure(figsize=(width, height), layout="constrained")
     for column in range(columns):
         axes = figure.add_subplot(1, columns, column + 1, xlabel=x_label, ylabel=y_label)
         axes.grid(alpha=0.25)
@@ -77,6 +78,17 @@ def plot_error_against_snr(comparison: Comparison) -> Figure:
     lows, highs = zip(*(entry.signal.snr_db for entry in comparison.cores), strict=True)
     if max(lows) < min(highs):
         axes.axvspan(max(lows), min(highs), color="0.94", zorder=0, label="SNR within the spec")
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def plot_stated_error(stated: Manifest) -> Figure:
+    figure, axes = new_figure("SNR, dB", "RMS error, Hz", height=3.2)
+    points = stated.error_against_snr
+    snr = [point.snr_db for point in points]
+    axes.semilogy(snr, [point.rms_error_hz for point in points], "o-", ms=4, label="this core")
+    axes.semilogy(snr, [point.bound_hz for point in points], "_--", c="0.3", lw=1, label="bound")
+    _centre_lines([stated.band_centre_error_hz], axes)
     figure.legend(loc="outside right upper", frameon=False)
     return figure
 
@@ -134,7 +146,7 @@ def plain_ticks(axis: Axis) -> None:
     """On a logarithmic axis."""
     low, high = axis.get_view_interval()
     dense = (1, 1.5, 2, 3, 5, 7) if high < 20 * low else (1, 2, 5) if high < 1000 * low else (1,)
-    axis.set_major_locator(LogLocator(subs=dense))
+    axis.set_major_locator(AutoLocator() if high < 3 * low else LogLocator(subs=dense))
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(NullFormatter())
 

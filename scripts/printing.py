@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -10,9 +11,12 @@ from rich.console import Console
 from rich.table import Table
 
 from ..model.built import BuiltCore
+from ..synth.boards import BOARDS
 from ..synth.devices import DEVICES
-from .bundle import CIRCUIT
+from .bundle.datasheet import DATASHEET
+from .bundle.files import CIRCUIT
 from .comparison import Comparison
+from .flows.bitstream import Bitstream
 from .flows.demo import Demo
 from .flows.explore import Exploration
 from .flows.study import Study
@@ -62,7 +66,7 @@ def print_core(core: BuiltCore) -> None:
         parts = with_prefix(stated.resistor_ohms, "ohm"), with_prefix(stated.capacitor_farads, "F")
         rows[f"R and C (see {CIRCUIT})"] = ", ".join(parts)
     print_table([stated.name, ""], rows.items())
-    print(f"Wrote {core.folder / stated.verilog}")
+    print(f"Wrote {core.folder / stated.verilog}; open {core.folder / DATASHEET}")
     if (
         stated.cycles_per_sample > 1
         and stated.cycles_per_sample * core.spec.input_rate > FAST_CLOCK_HZ
@@ -74,14 +78,15 @@ def print_core(core: BuiltCore) -> None:
 
 def print_verification(verification: Verification) -> None:
     print_table([verification.name, "results matched"], verification.scenarios.items())
+    for proof in verification.proofs:
+        print(f"{proof.rule.capitalize()}: {proof}.")
     print(verified_line(verification))
 
 
 def verified_line(verification: Verification) -> str:
-    return (
-        f"{verification.name} is bit-exact: {verification.samples} samples and the cocotb bench, "
-        f"under Verilator {verification.tools['verilator']}."
-    )
+    tools = " and ".join(f"{name.title()} {each}" for name, each in verification.tools.items())
+    results = sum(verification.scenarios.values())
+    return f"{verification.name} is bit-exact in {results:,} results, under {tools}."
 
 
 def print_synthesis(synthesis: Synthesis) -> None:
@@ -93,6 +98,20 @@ def print_synthesis(synthesis: Synthesis) -> None:
         print("These are Yosys's counts and not Vivado's. There is no timing without Vivado.")
     for remark in synthesis.remarks():
         print(f"The core {remark}.")
+
+
+def print_bitstream(made: Bitstream, folder: Path) -> None:
+    rows = {
+        "source": f"test tone of {made.test_tone_hz:.10g} Hz" if made.test_tone_hz else made.source,
+        **made.wiring,
+        "samples a second": f"{made.sample_rate:.10g}",
+        "band, Hz": "{:.6g} to {:.6g}".format(*made.band),
+        "clock, MHz": f"{made.clock_hz / 1e6:g}",
+        "Fmax, MHz": made.fmax_mhz or "see Vivado's report",
+        f"lines a second, at {made.baud} baud": f"{made.lines_per_second:.4g}",
+    }
+    print_table([made.board, ""], rows.items())
+    print(f"In {folder}, run: {BOARDS[made.board].loader} {made.file}")
 
 
 def print_exploration(found: Exploration) -> None:

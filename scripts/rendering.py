@@ -2,22 +2,14 @@
 
 import base64
 import io
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import jinja2
+from ..model.templates import templates_beside
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PREFIXES = dict(zip(range(-12, 12, 3), ["p", "n", "u", "m", "", "k", "M", "G"], strict=True))
-
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=jinja2.select_autoescape(),
-    undefined=jinja2.StrictUndefined,
-    keep_trailing_newline=True,
-)
 
 
 def with_prefix(value: float, unit: str) -> str:
@@ -32,3 +24,7 @@ def embedded(figure: "Figure") -> str:
     image = io.BytesIO()
     save(figure, image)
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+TEMPLATES = templates_beside(__file__, by_line=False)
+TEMPLATES.filters["with_prefix"] = with_prefix

@@ -1,7 +1,5 @@
 """The comparison as one HTML page that needs no other file."""
 
-from importlib.metadata import version
-
 from .comparison import Comparison
 from .plots import plot_error_against_area, plot_error_against_snr
 from .rendering import TEMPLATES, embedded
@@ -10,7 +8,6 @@ from .rendering import TEMPLATES, embedded
 def render_report(comparison: Comparison) -> str:
     return TEMPLATES.get_template("report.html").render(
         comparison=comparison,
-        version=version("hertzforge"),
         against_snr=embedded(plot_error_against_snr(comparison)),
         against_area=embedded(plot_error_against_area(comparison)),
     )

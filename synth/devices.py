@@ -29,6 +29,9 @@ class Device:
     router: Router | None
     """None where no open tool gives timing that can be trusted."""
 
+    def command(self, top: str, dsp: bool) -> str:
+        return f"{self.synthesis} {self.dsp_options[dsp]} -top {top}"
+
     def title(self, resource: str) -> str:
         titles = (
             self.lut_name,

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,11 +55,16 @@ def place_and_route(folder: Path, top: str, device: Device, router: Router, dsp:
     declared = json.loads((folder / "core.json").read_text("utf-8"))["modules"][top]["ports"]
     ports = {name: (port["direction"], len(port["bits"])) for name, port in declared.items()}
     (folder / "wrapper.il").write_text(wrapper(top, ports), "utf-8")
-    synthesis = f"{device.synthesis} {device.dsp_options[dsp]} -top {WRAPPER} -json netlist.json"
+    synthesis = f"{device.command(WRAPPER, dsp)} -json netlist.json"
     run_yosys(f"read_verilog core.v; read_rtlil wrapper.il; {synthesis}", folder)
-    options = [*router.options, "--json", "netlist.json", "--report", "report.json", "--seed", "1"]
-    options += ["--freq", str(router.target_mhz), "--timing-allow-fail", "--log", "nextpnr.log"]
-    run_yowasp(f"yowasp_{router.program}", f"run_{router.program}", options, folder)
+    return run_nextpnr(router.program, router.options, router.target_mhz, folder)
+
+
+def run_nextpnr(program: str, options: Sequence[str], target_mhz: float, folder: Path) -> Placement:
+    """On netlist.json in `folder`."""
+    options = [*options, "--json", "netlist.json", "--report", "report.json", "--seed", "1"]
+    options += ["--freq", f"{target_mhz:g}", "--timing-allow-fail", "--log", "nextpnr.log"]
+    run_yowasp(f"yowasp_{program}", f"run_{program}", options, folder)
     report = json.loads((folder / "report.json").read_text("utf-8"))
     clocks = {name: clock["achieved"] for name, clock in report["fmax"].items()}
     return Placement(

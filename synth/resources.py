@@ -72,7 +72,7 @@ def count_resources(
 
 
 def _synthesised(folder: Path, top: str, name: str, device: Device, dsp: bool) -> Resources:
-    synthesis = f"{device.synthesis} {device.dsp_options[dsp]} -top {top} -json core.json"
+    synthesis = f"{device.command(top, dsp)} -json core.json"
     run_yosys(f"read_verilog core.v; {synthesis}; tee -q -o stat.json stat -json", folder)
     report = json.loads((folder / "stat.json").read_text("utf-8"))
     cells = report["design"]["num_cells_by_type"]

@@ -30,6 +30,7 @@ def example(root):
         with FileLock(root / f"{name}.lock"):
             if not (root / name).exists():
                 build(EXAMPLES / f"{name}.toml", root / name)
+                shutil.copytree(root / name, root / f"{name}.fresh")
         return open_core(root / name)
 
     return built
@@ -37,5 +38,5 @@ def example(root):
 
 @pytest.fixture
 def paper_copy(example, tmp_path):
-    """The paper core in a directory that a test may damage."""
-    return shutil.copytree(example("paper").folder, tmp_path / "copy")
+    """The paper core as it was built, in a directory that a test may damage."""
+    return shutil.copytree(example("paper").folder.with_suffix(".fresh"), tmp_path / "copy")

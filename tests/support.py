@@ -5,6 +5,7 @@ import json
 import math
 import os
 import pickle
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -93,6 +94,13 @@ def simulated(spec, design, datapath="sequencer"):
     verilog = to_verilog(spec, design, datapath)
     with compile_harness(verilog, spec, design.samples_per_result) as harness:
         yield harness
+
+
+def mutate(folder, pattern, replacement):
+    path = folder / "paper.v"
+    changed, count = re.subn(pattern, replacement, path.read_text())
+    assert count and changed != path.read_text()
+    path.write_text(changed)
 
 
 def hertzforge(*arguments, **options):

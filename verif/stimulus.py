@@ -81,7 +81,8 @@ def mixed_stimulus(
     spec: Spec, design: Design, rng: Generator, results: int, ragged: bool = True
 ) -> Stimulus:
     """Each result has one kind of input. With `ragged`, some packets are short and some long."""
-    rows = _mixed_samples(spec, rng, results, design.samples_per_result)
+    first = int(rng.integers(len(KINDS)))
+    rows = mixed_samples(spec, rng, results, design.samples_per_result, first)
     if not spec.input.packets:
         samples = rows.reshape(-1, *rows.shape[2:])
         words = port_words(spec.input, samples, junk=rng)
@@ -97,9 +98,9 @@ def mixed_stimulus(
     return Stimulus(words, design.packet_results(packets))
 
 
-def _mixed_samples(spec: Spec, rng: Generator, count: int, length: int) -> Ints:
+def mixed_samples(spec: Spec, rng: Generator, count: int, length: int, first: int) -> Ints:
+    """A row for each result. They take the kinds in turn, from number `first`."""
     samples = np.empty((count, length, *[2] * spec.signal.is_complex), np.int64)
-    first = int(rng.integers(len(KINDS)))
     for turn in range(min(len(KINDS), count)):
         rows, kind = samples[turn :: len(KINDS)], KINDS[(first + turn) % len(KINDS)]
         waves = kind(spec, rng, len(rows), length)

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 from ...model.arrays import signed_bits
 from ...model.cfo.design import CarrierDesign
 from ...model.cfo.resnet import INPUT_BITS, Network
+from ..memories import read_only
 from ..stages import Stages
 from .jobs import LANES, PERIOD_SAMPLES, PERIOD_WORDS, RING_WORDS, Work, plan_of
 from .store import pair
@@ -61,17 +62,16 @@ class Convolver(wiring.Component):
         fields = {"work": 3, "words": 8, "tensor": TENSOR_BITS, "offset": 8, "lag": 3}
         layout = data.StructLayout(fields | {"row": step.row.shape()})
         rows = [j._replace(words=j.words - 1, offset=j.offset % RING_WORDS)._asdict() for j in jobs]
-        m.submodules.jobs = table = Memory(shape=layout, depth=len(jobs), init=rows)
-        port, job = table.read_port(), Signal(layout, init=rows[0])
+        job = Signal(layout, init=rows[0])
         number = Signal(range(len(jobs)), init=1)
         period, inside, ends_result = self._periods(m, step.valid & (job.work == Work.POOL))
 
-        # The port always holds the job after this one.
+        # The table always gives the job after this one.
         ends = step.valid & (job.words == 0)
         following = Mux(number == len(jobs) - 1, 0, number + 1)
-        m.d.comb += port.addr.eq(Mux(ends, following, number))
+        coming = read_only(m, layout, rows, Mux(ends, following, number), name="jobs")
         with m.If(ends):
-            m.d.sync += [job.eq(port.data), number.eq(following)]
+            m.d.sync += [job.eq(coming), number.eq(following)]
         with m.Elif(step.valid):
             m.d.sync += [job.words.eq(job.words - 1), job.offset.eq(job.offset + 1)]
             m.d.sync += job.row.eq(job.row + 1)
@@ -107,11 +107,13 @@ class Convolver(wiring.Component):
         """The sums leave through the first lane, and zeros follow them in."""
         rows, bits = self._plan.weights, self._network.weight_bits
         shape = data.ArrayLayout(signed(bits), LANES)
-        m.submodules.weights = weights = Memory(shape=shape, depth=len(rows), init=rows)
-        word, row = activations.read_port(), weights.read_port()
-        m.d.comb += [word.addr.eq(line.tags.address), row.addr.eq(line.tags.row)]
+        word, row = (
+            activations.read_port(),
+            read_only(m, shape, rows, line.tags.row, name="weights"),
+        )
+        m.d.comb += word.addr.eq(line.tags.address)
         line.next()
-        [value], factors = line.next([word.data], list(row.data))
+        [value], factors = line.next([word.data], list(row))
         [products] = line.next([value * factor for factor in factors])
         sums = [Signal(signed(self._network.sum_bits)) for _ in range(LANES)]
         with m.If(_doing(line, Work.MULTIPLY)):
@@ -133,11 +135,10 @@ class Convolver(wiring.Component):
         rows = self._plan.channels
         biases = [row["bias"] for row in rows]
         shape = data.StructLayout({"bias": range(min(biases), max(biases) + 1), "shift": 4})
-        m.submodules.channels = channels = Memory(shape=shape, depth=LANES * LANES, init=rows)
-        channel, write = channels.read_port(), activations.write_port()
-        m.d.comb += channel.addr.eq(line.tags.row)
+        channel = read_only(m, shape, rows, line.tags.row, name="channels")
+        write = activations.write_port()
         [[total]] = line.next([lane])
-        [[biased, shift]] = line.next([total + channel.data.bias, channel.data.shift])
+        [[biased, shift]] = line.next([total + channel.bias, channel.shift])
         [[shifted]] = line.next([biased >> shift])
         top = (1 << self._network.activation_bits) - 1
         rectified, step = Mux(shifted < 0, 0, Mux(shifted > top, top, shifted)), line.tags

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from amaranth import Cat, Const, Mux, Value, signed
-from amaranth.lib.memory import Memory
 
 from ...model.arrays import signed_bits, signed_digits
 from ...model.cores.parts import Cordic
+from ..memories import read_only
 from ..tables import table_in_logic
 from .schedule import Schedule, Span, Timed, shape_for
 
@@ -92,11 +92,8 @@ def lookup(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
     span = min(table), max(table)
     if len(table) <= LONGEST_IN_LOGIC or span[0] == span[1]:
         return s.apply(lambda at: table_in_logic(table, at), span, index)
-    rom = Memory(shape=shape_for(span), depth=len(table), init=table)
-    s.m.submodules += rom
-    port = rom.read_port()
-    s.m.d.comb += port.addr.eq(index.value)
-    entry = Timed(port.data, span, index.start + 1, None if index.end is None else index.end + 1)
+    read = read_only(s.m, shape_for(span), table, index.value)
+    entry = Timed(read, span, index.start + 1, None if index.end is None else index.end + 1)
     # Block RAM is slow to answer.
     return s.apply(lambda v: v, span, entry)
 

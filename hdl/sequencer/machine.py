@@ -2,9 +2,9 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from ..memories import preset, read_only
 from ..results import RESULT
 from .steps import Mode, Op, Program
 
@@ -65,12 +65,8 @@ class Sequencer(wiring.Component):
     def _fetch(self, m: Module) -> data.View:
         line, steps = self._line, self._program.steps
         layout = data.StructLayout({"address": self._address_bits, "op": 4, "mode": 2})
-        m.submodules.steps = rom = Memory(
-            shape=layout, depth=len(steps), init=[step._asdict() for step in steps]
-        )
-        port = rom.read_port()
-        counter = Signal(range(len(steps)))
-        m.d.comb += [port.addr.eq(counter), port.en.eq(self._advance)]
+        counter, rows = Signal(range(len(steps))), [step._asdict() for step in steps]
+        step = read_only(m, layout, rows, counter, self._advance, "steps")
 
         # After reset or a jump, the ROM's output belongs to the path not taken.
         fetched = Signal()
@@ -81,8 +77,8 @@ class Sequencer(wiring.Component):
             m.d.sync += counter.eq(Mux(line["gives"], 0, Mux(jumps, self._target, counter + 1)))
             for name, ops in CONTROLS.items():
                 if isinstance(line[name], Signal):
-                    m.d.sync += line[name].eq(Mux(leaves | ~fetched, 0, port.data.op.matches(*ops)))
-        return port.data
+                    m.d.sync += line[name].eq(Mux(leaves | ~fetched, 0, step.op.matches(*ops)))
+        return step
 
     def _address(self, m: Module, step: data.View) -> Value:
         program = self._program
@@ -108,19 +104,16 @@ class Sequencer(wiring.Component):
         program, line = self._program, self._line
         # The assembler never uses a word read in the clock that writes it. Saying so saves the
         # logic that Yosys would add to define that case.
-        m.submodules.words = ram = Memory(
-            shape=signed(program.word_bits),
-            depth=len(program.memory),
-            init=program.memory,
-            attrs={"no_rw_check": 1},
-        )
+        m.submodules.words = ram = preset(program.word_bits, program.memory, {"no_rw_check": 1})
+        stored = Signal.like(self._operand, name="stored")
         read, write = ram.read_port(), ram.write_port()
         m.d.comb += [
             read.addr.eq(address),
             read.en.eq(self._advance),
             self._operand.eq(read.data),
             write.addr.eq(self._target),
-            write.data.eq(Mux(line["takes"], self.i.payload, self._accumulator)),
+            stored.eq(Mux(line["takes"], self.i.payload, self._accumulator)),
+            write.data.eq(stored),
             write.en.eq(line["stores"] | (line["stores_if_folded"] & self._folded)),
         ]
 
@@ -141,7 +134,10 @@ class Sequencer(wiring.Component):
             halve.eq(line["halves"] | clears),
         ]
         kept = Mux(halve, Mux(invert, 0, accumulator >> 1), Mux(invert, ~accumulator, accumulator))
-        with m.If(line["adds"]):
+        # No step both adds and gives. Where the result hides some of the accumulator, a proof by
+        # induction needs to be told.
+        hides = len(accumulator) + self._program.result_shift > len(self.o.payload.word)
+        with m.If(line["adds"] & ~line["gives"] if hides else line["adds"]):
             m.d.sync += accumulator.eq(kept + self._operand)
         with m.If(line["folds"]):
             m.d.sync += self._folded.eq(negative)
@@ -164,5 +160,5 @@ class Sequencer(wiring.Component):
                 Cat(Const(0, program.result_shift), self._accumulator).as_signed()
             ),
             self.o.payload.flags.eq(flags & raisable),
-            self._advance.eq(~(self.i.ready & ~self.i.valid) & ~(self.o.valid & ~self.o.ready)),
+            self._advance.eq(Mux(self.o.valid, self.o.ready, self.i.valid | ~self.i.ready)),
         ]

@@ -22,13 +22,13 @@ KEPT = Path("build/bench")
 
 def main(
     recordings: Annotated[
-        Path, typer.Option(help="ENF-WHU mains as NAME.wav, each beside a NAME.truth.csv.")
-    ] = Path("../shared/recordings/tone"),
+        Path, typer.Option(help="Holds tone/*.wav and iq/*.sigmf-meta, each with a .truth.csv.")
+    ] = Path("../shared/recordings"),
 ) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hertzforge").setLevel(logging.INFO)
-    mains = sorted(recordings.resolve().glob("*.wav"))
-    planned = sections(Path("examples"), mains)
+    mains = sorted(recordings.glob("tone/*.wav"))
+    planned = sections(Path("examples"), recordings.resolve())
     results = iter(run_jobs([job for jobs in planned.values() for job in jobs.values()], KEPT))
     found = {title: {name: next(results) for name in jobs} for title, jobs in planned.items()}
     # Alone, since it is timed.

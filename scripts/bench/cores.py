@@ -29,19 +29,19 @@ CLOCKS_PER_POINT = 40_000_000
 
 
 @contextmanager
-def _built(spec: Spec) -> Iterator[tuple[BuiltCore, Harness, float]]:
+def built(spec: Spec) -> Iterator[tuple[BuiltCore, Harness, float]]:
     with scratch_folder() as folder:
         start = time.perf_counter()
         core = build(spec, folder)
         seconds = time.perf_counter() - start
-        with compile_harness(core.verilog(), core.spec, core.design.samples_per_result) as harness:
+        with compile_harness(core.verilog, core.spec, core.design.samples_per_result) as harness:
             yield core, harness, seconds
 
 
 def measured_core(spec: Spec, snrs: list[float], devices: list[str]) -> dict[str, Any]:
     """With no devices, iCE40 counts without routing."""
     try:
-        with _built(spec) as (core, harness, seconds):
+        with built(spec) as (core, harness, seconds):
             stated = core.manifest
             samples = CLOCKS_PER_POINT * stated.samples_per_result // stated.cycles_per_result
             errors = [
@@ -54,7 +54,7 @@ def measured_core(spec: Spec, snrs: list[float], devices: list[str]) -> dict[str
                 "build_s": seconds,
                 "errors": [vars(error) | {"over_bound": error.over_bound} for error in errors],
                 "used": used
-                or [count_resources(core.verilog(), spec.name, "ice40up5k", route=False)],
+                or [count_resources(core.verilog, spec.name, "ice40up5k", route=False)],
             }
     except CheckFailed as failure:
         return {"failure": str(failure)}
@@ -63,7 +63,7 @@ def measured_core(spec: Spec, snrs: list[float], devices: list[str]) -> dict[str
 def guard_cases(spec: Spec) -> list[tuple[str, float, float]]:
     """For each kind of input at 20 dB: the share flagged, and the share unflagged and wrong."""
     rng, count = generator(spec.seed, Purpose.MEASURING), 4000
-    with _built(spec) as (core, harness, _):
+    with built(spec) as (core, harness, _):
         length = core.design.samples_per_result
         tones = draw_tones(narrowed(spec.signal, snr_db=20), rng, count)
 
@@ -103,7 +103,7 @@ def guard_cases(spec: Spec) -> list[tuple[str, float, float]]:
 
 def real_mains(spec: Spec, recordings: list[Path]) -> dict[str, Any]:
     """Error and flagged share on each recording, and the worst error on steady tones."""
-    with _built(spec) as (core, harness, _):
+    with built(spec) as (core, harness, _):
         on_recordings = []
         for path in recordings:
             track = run(core.folder, path, engine="rtl")

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...model.spec import Spec, load_spec, parse_spec
 from ..jobs import Job
+from .carriers import carrier_core
 from .cores import guard_cases, measured_core, real_mains
 from .peers import ROUTED, alkaid_mlp, maia_fft
 
@@ -53,7 +54,7 @@ def random_spec(number: int) -> Spec:
     return parse_spec({"signal": signal, "goal": {"results_per_second": 10_000 / samples}})
 
 
-def sections(examples: Path, recordings: list[Path]) -> dict[str, dict[str, Job]]:
+def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
     specs = {path.stem: load_spec(path) for path in sorted(examples.glob("*.toml"))}
     paper, fft, stream = (specs[name] for name in ("paper", "paper_fft", "sigma_delta"))
     speed = {"optimize": "speed"}
@@ -66,6 +67,10 @@ def sections(examples: Path, recordings: list[Path]) -> dict[str, dict[str, Job]
 
     three = (10, 20, 30)
     return {
+        "carriers": {
+            "resnet": Job(carrier_core, (specs["carrier_resnet"], 500, recordings / "iq")),
+            "autocorr": Job(carrier_core, (specs["carrier"], 20_000, recordings / "iq")),
+        },
         "paper": {
             "MLP, area": routed(paper, three),
             "MLP, speed": routed(changed(paper, core=speed), three),
@@ -116,10 +121,10 @@ def sections(examples: Path, recordings: list[Path]) -> dict[str, dict[str, Job]
         "examples": {
             name: counted(spec, spec.signal.snr_db[:1])
             for name, spec in specs.items()
-            if spec not in (paper, fft, stream)
+            if spec not in (paper, fft, stream) and not spec.signal.is_complex
         },
         "mains": {
-            name: Job(real_mains, (spec, recordings))
+            name: Job(real_mains, (spec, sorted(recordings.glob("tone/*.wav"))))
             for name, spec in (
                 ("`mains.toml`", specs["mains"]),
                 (

@@ -4,6 +4,8 @@ import logging
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from ...model.accuracy import Accuracy, measure
 from ...model.built import BuiltCore
 from ...model.cores.design import Design
@@ -11,7 +13,8 @@ from ...model.cores.methods import design_core
 from ...model.errors import CheckFailed
 from ...model.signals.bounds import band_centre_error
 from ...model.spec import Spec, load_spec
-from ..bundle import bundle, file_names
+from ...synth.boards import BOARDS
+from ..bundle.files import bundle, file_names
 from ..hardware import checked_hardware
 from ..output import check_folder_is_usable, publish
 
@@ -19,6 +22,8 @@ log = logging.getLogger(__name__)
 
 MOST_FLAGGED = 0.5
 MOST_MISLEADING = 0.02
+CURVE_POINTS = 5
+CURVE_SAMPLES = 4_000_000
 
 
 def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> BuiltCore:
@@ -28,15 +33,21 @@ def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> Buil
     check_folder_is_usable(folder, file_names(asked))
     resolved, design = design_core(asked)
     log.info("chose %s; measuring its error", design.summary())
-    accuracy = judge(resolved, design)
+    ends = judge(resolved, design)
     hardware = checked_hardware(resolved, design)
-    manifest, files = bundle(design, hardware, accuracy)
+    between = np.linspace(*resolved.signal.snr_db, CURVE_POINTS)[1:-1].tolist() * (len(ends) - 1)
+    middle = [measure(resolved, design, snr_db, samples=CURVE_SAMPLES) for snr_db in between]
+    manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]])
     publish(folder, files)
-    return BuiltCore(folder, manifest, hardware.spec, design)
+    for board in BOARDS:
+        copy = folder / board / manifest.verilog
+        if copy.is_file() and copy.read_bytes() != hardware.verilog.encode():
+            log.warning("%s was made before this build: run bitstream again", copy.parent)
+    return BuiltCore(folder, manifest, hardware.spec, design, hardware.verilog)
 
 
-def judge(spec: Spec, design: Design) -> Accuracy:
-    """The error at the worst SNR, if the core is worth having and meets its goal."""
+def judge(spec: Spec, design: Design) -> list[Accuracy]:
+    """The error at the worst SNR and the best, if the core is worth having and meets its goal."""
     ends = [measure(spec, design, snr_db) for snr_db in sorted(set(spec.signal.snr_db))]
     worst, best = ends[0], ends[-1]
     guess = band_centre_error(spec.signal.band)
@@ -70,4 +81,4 @@ def judge(spec: Spec, design: Design) -> Accuracy:
             f"{worst.rms_error_hz:.3g} Hz at {worst.snr_db:g} dB and {worst.level_dbfs:g} dBFS, "
             f"where the bound is {worst.bound_hz:.3g} Hz"
         )
-    return worst
+    return ends

@@ -76,7 +76,7 @@ def try_variant(variant: Spec, device: str) -> list[Point | str]:
     """A point for each architecture, or why there is none."""
     try:
         resolved, design = design_core(variant)
-        accuracy = judge(resolved, design)
+        accuracy = judge(resolved, design)[0]
     except (BadInput, CheckFailed) as refusal:
         return [str(refusal)]
     outcomes: list[Point | str] = []

@@ -25,7 +25,7 @@ def _by_model(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, Non
 
 def _by_verilog(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
     length, fed = core.design.samples_per_result, 0
-    with compile_harness(core.verilog(), core.spec, length) as harness:
+    with compile_harness(core.verilog, core.spec, length) as harness:
         with harness.session() as session:
             for block in blocks:
                 yield session.feed(harness.words(block, fed)).results

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -65,7 +64,7 @@ def study(
         images[experiment.name] = embedded(figure)
     with replacing(page) as draft:
         text = TEMPLATES.get_template("study.html").render(
-            plan=plan, experiments=chosen, images=images, version=version("hertzforge")
+            plan=plan, experiments=chosen, images=images
         )
         draft.write_text(text, "utf-8")
     return Study(page, tables)

@@ -9,6 +9,7 @@ from ...model.built import BuiltCore, open_core
 from ...model.errors import CheckFailed
 from ...synth.devices import DEFAULT_DEVICE, DEVICES, RESOURCES, device_named
 from ...synth.resources import Resources, count_resources
+from ..bundle.datasheet import record_resources
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,8 @@ def synth(directory: str | PathLike[str], device: str = DEFAULT_DEVICE) -> Synth
 
 def synthesise(core: BuiltCore, device: str) -> Synthesis:
     log.info("%s: synthesising for %s", core.spec.name, device)
-    used = count_resources(core.verilog(), core.spec.name, device, core.spec.core.dsp)
+    used = count_resources(core.verilog, core.spec.name, device, core.spec.core.dsp)
+    record_resources(core, used)
     if used.fmax_mhz is None:
         return Synthesis(**vars(used))
     stated, hertz = core.manifest, used.fmax_mhz * 1e6

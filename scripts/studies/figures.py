@@ -48,7 +48,8 @@ def draw(experiment: Experiment, rows: Sequence[Row]) -> Figure:
     figure = Figure(
         figsize=(3.2 + max(3.3 * columns, 5.5), 0.5 + 3.7 * lines), layout="constrained"
     )
-    styles, handles, alike = _styles(experiment), {}, {}  # type: ignore[var-annotated]
+    styles, handles = _styles(experiment), {}
+    alike: dict[str, Axes] = {}
     for number, panel in enumerate(experiment.panels, 1):
         axes = figure.add_subplot(lines, columns, number, sharey=alike.get(panel.y_label))
         alike.setdefault(panel.y_label, axes)
@@ -68,7 +69,10 @@ def draw(experiment: Experiment, rows: Sequence[Row]) -> Figure:
         low, high = axes.get_ylim()
         if axes.get_yscale() == "log" and high < 100 * low:
             plain_ticks(axes.yaxis)
-    legend = figure.legend(handles.values(), handles, loc="outside right center", frameon=False)
+    labels = sorted(handles, key=lambda label: "marker" not in styles[label])
+    legend = figure.legend(
+        [handles[label] for label in labels], labels, loc="outside right center", frameon=False
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure

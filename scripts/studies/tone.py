@@ -12,8 +12,8 @@ from . import tone_floats as floats
 from .experiment import Curve, Estimator, Experiment, Panel, Plan
 from .tone_floats import BY_PHASE, CENTRE, SNRS, Budget, Case, Ours, Setting, Subject, against_snr
 
-USUAL = Budget(networks=10, trials=1000)
-FULL = Budget(networks=40, trials=5000)
+USUAL = Budget(networks=20, trials=1000)
+FULL = Budget(networks=60, trials=5000)
 PAPER_HERTZ = 24.41
 PER_CENT, HERTZ, SNR = "error by eq. 9, %", "RMS error, Hz", "SNR, dB"
 PAPERS, OURS = "MLP, paper's recipe", "MLP, our training"

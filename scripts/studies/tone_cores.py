@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from ...model.accuracy import Engine, misses_of
 from ...model.cores.design import Design
+from ...model.cores.fft import Fft
 from ...model.cores.methods import design_core
+from ...model.estimators import spectral_estimate
+from ...model.planning.plan import design_tone
 from ...model.signals.bounds import cramer_rao
 from ...model.signals.tones import Purpose, generator, narrowed
 from ...model.spec import Spec
@@ -13,8 +16,8 @@ from ...model.trials import trials_of
 from ...synth.resources import count_resources
 from ...verif.harness import compile_harness
 from ..hardware import checked_hardware
-from .experiment import Point
-from .tone_floats import SIGNAL, SNRS, in_the_band, our_network
+from .experiment import Estimator, Point
+from .tone_floats import SIGNAL, SNRS, our_network
 
 SNR_DB = 20
 
@@ -53,11 +56,16 @@ def multiplications(frames: Sequence[int], units: int | None) -> list[Point]:
     ]
 
 
+def _in_floats(spec: Spec, core: object) -> Estimator:
+    if isinstance(core, Fft):
+        return lambda frames: spectral_estimate(frames, core.bins, core.window, core.interpolation)
+    return our_network(spec.core.frame, spec.core.hidden)
+
+
 def three_arithmetics(asked: Spec, trials: int) -> dict[str, list[Point]]:
     """Each meets the same tones."""
-    spec, design = design_core(asked)
-    length, hidden = design.samples_per_result, spec.core.hidden
-    floating = our_network(length, hidden) if hidden else in_the_band("Hann barycentric")
+    spec, design = design_tone(asked)
+    length, floating = design.samples_per_result, _in_floats(spec, design.estimator)
     table: dict[str, list[Point]] = {"float": [], "integer": [], "RTL": []}
     with compile_harness(checked_hardware(spec, design).verilog, spec, length) as harness:
         for snr_db in SNRS:

@@ -130,7 +130,7 @@ def wrong_snr(recipe: PaperRecipe, setting: Setting, budget: Budget) -> dict[str
     }
 
 
-def in_the_band(name: str) -> Estimator:
+def _in_the_band(name: str) -> Estimator:
     rival = band_centre if name == CENTRE else RIVALS[name]
     return lambda frames: rival(frames, BAND)
 
@@ -155,7 +155,7 @@ def _estimates(subject: Subject, setting: Setting, waves: Floats, budget: Budget
     if subject == BY_PHASE:
         return phase_slope(waves, BAND)
     if isinstance(subject, str):
-        subject = in_the_band(subject)
+        subject = _in_the_band(subject)
     return each_frame(subject).mean(axis=1)
 
 

@@ -23,7 +23,7 @@ def test_the_lags_take_a_sample_every_clock_in_1000_luts(example):
     core = example("carrier")
     used = synth(core.folder)
     assert (core.manifest.method, core.manifest.cycles_per_sample) == ("autocorr", 1)
-    assert used.lut <= 1000 and used.dsp == 0 and " * " not in core.verilog()
+    assert used.lut <= 1000 and used.dsp == 0 and " * " not in core.verilog
     assert len(run_bench(core)) == 5
 
 

@@ -18,5 +18,5 @@ def test_a_stored_core_still_measures_and_equals_its_verilog(folder):
     results = results_of(core.spec, core.design, cosines(hertz / core.spec.input_rate, length))
     assert results.flags.tolist() == [0]
     assert results.hertz(signal.sample_rate)[0] == pytest.approx(hertz, rel=1e-3)
-    with compile_harness(core.verilog(), core.spec, length) as harness:
+    with compile_harness(core.verilog, core.spec, length) as harness:
         check_in_volume(harness, core.design, 100)

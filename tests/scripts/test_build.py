@@ -21,13 +21,13 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_the_same_spec_gives_the_same_bytes_from_the_command_line(example, tmp_path):
+def test_the_same_spec_gives_the_same_bytes_from_the_command_line(paper_copy, tmp_path):
     folder = tmp_path / "new parent" / "cœur é"
     done = hertzforge("build", EXAMPLES / "paper.toml", "-o", folder, "--json")
     assert done.returncode == 0, done.stderr
     assert "training" in done.stderr
     assert set(json.loads(done.stdout)) >= CONTRACT
-    assert contents(folder) == contents(example("paper").folder)
+    assert contents(folder) == contents(paper_copy)
 
 
 def test_a_bad_spec_exits_2_with_one_line_and_leaves_nothing(tmp_path):

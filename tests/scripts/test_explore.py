@@ -61,9 +61,7 @@ def test_exploring_resumes_and_each_spec_on_the_front_builds_its_point(
     name, point = next(iter(found.front.items()))
     core = build(tmp_path / "out" / name, tmp_path / "core")
     assert core.manifest.rms_error_hz == pytest.approx(point.rms_error_hz)
-    assert (
-        count_resources(core.verilog(), core.spec.name, "ice40up5k", route=False).lut == point.lut
-    )
+    assert count_resources(core.verilog, core.spec.name, "ice40up5k", route=False).lut == point.lut
 
 
 def test_a_users_file_is_never_replaced(tmp_path):

@@ -12,7 +12,7 @@ from hertzforge.model.signals.converter import digitise
 from hertzforge.scripts import CheckFailed, build, verify
 from hertzforge.verif.cosimulation import run_bench
 from hertzforge.verif.harness import compile_harness
-from support import DEFAULTS, PAPER, cosines, hertzforge, make_spec
+from support import DEFAULTS, PAPER, cosines, hertzforge, make_spec, mutate
 
 
 @pytest.mark.parametrize("name", ["paper", "paper_fft", "sigma_delta"])
@@ -64,7 +64,7 @@ def test_a_pipeline_takes_a_sample_on_every_clock_and_passes_the_bench(tmp_path,
     stated = core.manifest
     assert (stated.datapath, core.spec.core.optimize) == ("pipeline", "speed")
     assert (stated.cycles_per_sample, stated.cycles_per_result) == (1, stated.samples_per_result)
-    assert (" * " in core.verilog()) == core.spec.core.dsp
+    assert (" * " in core.verilog) == core.spec.core.dsp
     assert len(run_bench(core)) == 5
 
 
@@ -90,15 +90,8 @@ def test_the_verilog_meets_its_error(example, name, snr_db, most_hz):
     length = core.design.samples_per_result
     frequencies = np.random.default_rng(3).uniform(0.23, 0.25, 10_000)
     samples = digitise(cosines(frequencies, length, 10 ** (-3 / 20), snr_db), 12)
-    with compile_harness(core.verilog(), core.spec, length) as harness:
+    with compile_harness(core.verilog, core.spec, length) as harness:
         assert rms(harness.results(samples.ravel()).hertz(100) - 100 * frequencies) <= most_hz
-
-
-def mutate(folder, pattern, replacement):
-    path = folder / "paper.v"
-    changed, count = re.subn(pattern, replacement, path.read_text())
-    assert count and changed != path.read_text()
-    path.write_text(changed)
 
 
 def test_a_changed_weight_exits_1_and_shows_the_first_difference(paper_copy):

@@ -1,0 +1,1 @@
+"""A core as an instrument on a board: a source before it, and a UART after."""

@@ -1,0 +1,70 @@
+"""The rates that a board's crystal really gives a core, and what follows from them."""
+
+import math
+from dataclasses import dataclass
+
+from ...model.signals.bounds import cramer_rao
+from ...model.spec import Spec
+
+BAUD = 115_200
+# Of "0 Hz, flags 31" and its line's end, beside the number's other digits and its point.
+LINE_CHARACTERS = 16
+MOST_DECIMALS = 12
+
+
+@dataclass(frozen=True)
+class Rates:
+    spec: Spec
+    samples_per_result: int
+    clock_hz: float
+
+    @property
+    def period(self) -> int:
+        """Clocks for each input."""
+        return max(round(self.clock_hz / self.spec.input_rate), 1)
+
+    @property
+    def input_rate(self) -> float:
+        return self.clock_hz / self.period
+
+    @property
+    def sample_rate(self) -> float:
+        return self.input_rate / self.spec.input.transfers_per_sample
+
+    @property
+    def band(self) -> tuple[float, float]:
+        low, high = self.spec.signal.relative_band
+        return low * self.sample_rate, high * self.sample_rate
+
+    @property
+    def test_tone_hz(self) -> float:
+        """A round number off the band's centre, where a core that saw nothing might answer."""
+        low, high = self.band
+        return round(low + 0.7 * (high - low), 1 - math.floor(math.log10(high - low)))
+
+    @property
+    def whole_digits(self) -> int:
+        return len(str(math.ceil(self.sample_rate / 2)))
+
+    @property
+    def decimals(self) -> int:
+        """Down to the least error that the spec allows."""
+        samples = self.samples_per_result / self.spec.input.transfers_per_sample
+        finest = cramer_rao(self.spec.signal.snr_db[1], samples) * self.sample_rate
+        return min(max(math.ceil(-math.log10(finest / 2)), 1), MOST_DECIMALS)
+
+    @property
+    def bit_clocks(self) -> int:
+        return round(self.clock_hz / BAUD)
+
+    @property
+    def results_per_line(self) -> int:
+        """Where results come faster than the UART can send them, only some are printed."""
+        characters = self.whole_digits + self.decimals + LINE_CHARACTERS
+        return math.ceil(
+            11 * self.bit_clocks * characters / (self.period * self.samples_per_result)
+        )
+
+    @property
+    def lines_per_second(self) -> float:
+        return self.input_rate / self.samples_per_result / self.results_per_line

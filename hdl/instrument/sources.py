@@ -1,0 +1,110 @@
+"""What feeds a core on a board: a test tone, a PDM microphone or a comparator's loop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+
+from ...model.signals.converter import rc_loop
+from ...model.signals.modulators import LEVEL_BITS, ONE, Modulator
+from ..component import BuiltComponent
+from ..inputs.modulator import SigmaDelta
+from ..memories import read_only
+from .plan import Rates
+
+PHASE_BITS = 40
+QUARTER_BITS = 10
+
+
+def _counter(m: Module, period: int, counts: Value | int = 1) -> tuple[Signal, Value]:
+    """Also whether it is at its last."""
+    count = Signal(range(period))
+    with m.If(counts):
+        m.d.sync += count.eq(Mux(count == period - 1, 0, count + 1))
+    return count, count == period - 1
+
+
+def _sine(m: Module, rates: Rates, steps: Value, bits: int) -> Signal:
+    """At the middle of the spec's levels. It moves on in each clock that `steps`."""
+    amplitude = math.sqrt(math.prod(rates.spec.signal.amplitudes)) * ((1 << bits - 1) - 1)
+    angles = (np.arange(1 << QUARTER_BITS) + 0.5) * np.pi / (2 << QUARTER_BITS)
+    sizes = np.rint(amplitude * np.sin(angles)).astype(int).tolist()
+    phase, negative, value = Signal(PHASE_BITS), Signal(), Signal(signed(bits))
+    index = phase[-2 - QUARTER_BITS : -2]
+    size = read_only(m, range(max(sizes) + 1), sizes, Mux(phase[-2], ~index, index), name="sine")
+    m.d.sync += [negative.eq(phase[-1]), value.eq(Mux(negative, -size, size))]
+    with m.If(steps):
+        m.d.sync += phase.eq(phase + round(rates.test_tone_hz / rates.input_rate * 2**PHASE_BITS))
+    return value
+
+
+def _test_tone(m: Module, core: BuiltComponent, rates: Rates, _in: Value, _out: Signal) -> None:
+    port, due = rates.spec.input, _counter(m, rates.period)[1]
+    if port.format == "comparator":
+        _simulated_loop(m, core, rates, due)
+    elif port.is_stream:
+        modulator = Modulator(port.modulator_order, port.format == "ternary")
+        m.submodules.modulator = stream = SigmaDelta(modulator)
+        m.d.comb += [
+            stream.i.payload.eq(_sine(m, rates, due, LEVEL_BITS)),
+            stream.i.valid.eq(due),
+            stream.o.ready.eq(1),
+            core.i.payload.eq(stream.o.payload if modulator.ternary else stream.o.payload > 0),
+            core.i.valid.eq(stream.o.valid),
+        ]
+    else:
+        bits = min(port.bits, LEVEL_BITS + 1)
+        sample = _sine(m, rates, due, bits) << port.bits - bits
+        offset = (port.encoding == "offset") << port.bits - 1
+        m.d.comb += [core.i.payload.eq(sample + offset), core.i.valid.eq(due)]
+        if port.packets:
+            m.d.comb += core.last.eq(_counter(m, rates.samples_per_result, due)[1])
+
+
+def _simulated_loop(m: Module, core: BuiltComponent, rates: Rates, due: Value) -> None:
+    """The comparator, R and C in logic. RC is cut to a power of two of clocks."""
+    shift = int(math.log2(max(rc_loop(rates.spec).time_constant * rates.period, 1)))
+    charge = Signal(signed(LEVEL_BITS + 1 + shift))
+    voltage = charge >> shift
+    m.d.sync += charge.eq(charge + Mux(core.feedback, ONE, -ONE) - voltage)
+    m.d.comb += core.sense.eq(_sine(m, rates, due, LEVEL_BITS) > voltage)
+
+
+def _pdm(m: Module, core: BuiltComponent, rates: Rates, data: Value, clock: Signal) -> None:
+    """A microphone's left channel is driven while its clock is low, so it is read at the rise."""
+    count, is_last = _counter(m, rates.period)
+    sampled, rises = Signal(), Signal()
+    m.d.sync += [clock.eq(count < rates.period // 2), sampled.eq(data), rises.eq(is_last)]
+    bit = Cat(1, ~sampled) if rates.spec.input.format == "ternary" else sampled
+    m.d.sync += core.i.valid.eq(rises)
+    m.d.comb += core.i.payload.eq(bit)
+
+
+def _comparator(m: Module, core: BuiltComponent, _: Rates, sense: Value, feedback: Signal) -> None:
+    m.d.comb += [core.sense.eq(sense), feedback.eq(core.feedback)]
+
+
+@dataclass(frozen=True)
+class Source:
+    connect: Callable[[Module, BuiltComponent, Rates, Value, Signal], None]
+    formats: tuple[str, ...]
+    pins: tuple[str, ...] = ()
+    """What goes to the input pin, and to the output pin."""
+    least_period: int = 1
+    usual_rates: tuple[float, float] = (0, math.inf)
+
+
+SOURCES = {
+    "comparator": Source(_comparator, ("comparator",), ("the comparator's output", "the resistor")),
+    "pdm": Source(
+        _pdm,
+        ("bitstream", "ternary"),
+        ("the microphone's data", "the microphone's clock"),
+        least_period=2,
+        usual_rates=(0.35e6, 4.8e6),
+    ),
+    "test-tone": Source(_test_tone, ("pcm", "bitstream", "ternary", "comparator")),
+}
+"""A core's default is the first that suits it."""

@@ -1,0 +1,1 @@
+"""What `build` writes around a core's Verilog."""

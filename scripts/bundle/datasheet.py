@@ -1,0 +1,48 @@
+"""A core's datasheet, which follows from its spec and `core.json` alone."""
+
+import logging
+
+from ...hdl.ports import ports_of
+from ...model.built import MANIFEST, BuiltCore, Manifest, Used, digest, read_manifest
+from ...model.spec import Spec, spec_to_toml
+from ...synth.devices import DEVICES
+from ...synth.resources import Resources
+from ..output import locked, replace_files
+from ..rendering import TEMPLATES, embedded
+
+log = logging.getLogger(__name__)
+
+DATASHEET = "datasheet.html"
+
+
+def datasheet_of(spec: Spec, stated: Manifest) -> str:
+    from ..plots import plot_stated_error
+
+    return TEMPLATES.get_template(DATASHEET).render(
+        spec=spec,
+        stated=stated,
+        ports=ports_of(spec),
+        devices=DEVICES,
+        toml=spec_to_toml(spec),
+        plot=embedded(plot_stated_error(stated)),
+    )
+
+
+def record_resources(core: BuiltCore, used: Resources) -> None:
+    """Add them to `core.json` and the datasheet, if those still describe what was synthesised."""
+    sheet = core.folder / DATASHEET
+    try:
+        with locked(core.folder):
+            stated = read_manifest(core.folder)
+            if core.verilog_was_edited() or not sheet.is_file():
+                return
+            found = {stated.verilog: core.verilog, DATASHEET: sheet.read_text("utf-8", "replace")}
+            if any(digest(text) != stated.files.get(name) for name, text in found.items()):
+                return
+            resources = stated.resources | {used.device: Used.model_validate(vars(used))}
+            if resources != stated.resources:
+                stated = stated.model_copy(update={"resources": dict(sorted(resources.items()))})
+                files = {DATASHEET: datasheet_of(core.spec, stated)}
+                replace_files(core.folder, files | {MANIFEST: stated.with_files(files).text()})
+    except OSError as error:
+        log.warning("%s was left as it was: %s", sheet, error.strerror)

@@ -1,0 +1,81 @@
+"""The files of a built directory."""
+
+from collections.abc import Sequence
+
+from ...hdl.datapaths import USUAL_CLOCK_HZ
+from ...hdl.ports import ports_of
+from ...model import built
+from ...model.accuracy import Accuracy
+from ...model.built import Manifest, Measured
+from ...model.c import c_names, to_c
+from ...model.cores.design import Design
+from ...model.signals.bounds import band_centre_error
+from ...model.spec import Spec, spec_to_toml
+from ...model.templates import templates_beside
+from ...verif.testbench import testbench_of
+from ..hardware import Hardware
+from ..rendering import with_prefix
+from .datasheet import DATASHEET, datasheet_of
+
+CIRCUIT = "circuit.txt"
+
+
+def _from_templates(spec: Spec) -> dict[str, str]:
+    """The template of each file."""
+    named = {f"{spec.name}.{kind}": f"core.{kind}" for kind in ("veo", "core", "xdc", "sdc")}
+    return named | ({CIRCUIT: CIRCUIT} if spec.input.format == "comparator" else {})
+
+
+def file_names(spec: Spec) -> list[str]:
+    """All but the manifest."""
+    verilog = [f"{spec.name}.v", f"{spec.name}_tb.v"]
+    return [*verilog, built.SPEC, built.DESIGN, DATASHEET, *c_names(spec), *_from_templates(spec)]
+
+
+def bundle(
+    design: Design, hardware: Hardware, curve: Sequence[Accuracy]
+) -> tuple[Manifest, dict[str, str]]:
+    """`curve` starts at the worst SNR."""
+    spec = hardware.spec
+    manifest = _manifest(design, hardware, curve)
+    needed_hz = manifest.cycles_per_sample * spec.input_rate
+    templates = templates_beside(__file__)
+    templates.globals |= {"spec": spec, "stated": manifest, "ports": ports_of(spec)}
+    templates.globals |= {"clock_hz": spec.input.clock_hz or max(needed_hz, USUAL_CLOCK_HZ)}
+    templates.filters["with_prefix"] = with_prefix
+    files = {
+        manifest.verilog: hardware.verilog,
+        f"{spec.name}_tb.v": testbench_of(spec, design, manifest),
+        built.SPEC: spec_to_toml(spec),
+        built.DESIGN: design.model_dump_json() + "\n",
+        DATASHEET: datasheet_of(spec, manifest),
+        **to_c(spec, design),
+        **{name: templates.get_template(t).render() for name, t in _from_templates(spec).items()},
+    }
+    manifest = manifest.with_files(files)
+    return manifest, files | {built.MANIFEST: manifest.text()}
+
+
+def _manifest(design: Design, hardware: Hardware, curve: Sequence[Accuracy]) -> Manifest:
+    spec, worst = hardware.spec, curve[0]
+    return Manifest(
+        format=built.FORMAT,
+        name=spec.name,
+        method=design.method,
+        summary=design.summary(),
+        sample_rate=spec.signal.sample_rate,
+        verilog=f"{spec.name}.v",
+        input_width=spec.input_width,
+        samples_per_result=design.samples_per_result,
+        settling_results=design.settling_results,
+        datapath=hardware.datapath,
+        rms_error_hz=worst.rms_error_hz,
+        flagged_share=worst.flagged,
+        bound_hz=worst.bound_hz,
+        band_centre_error_hz=band_centre_error(spec.signal.band),
+        resistor_ohms=spec.input.resistor_ohms,
+        capacitor_farads=spec.input.capacitor_farads,
+        error_against_snr=[Measured.model_validate(vars(point)) for point in curve],
+        files={},
+        **hardware.timing.model_dump(),
+    )

@@ -1,0 +1,9 @@
+// Copy this into your module, and add {{ stated.verilog }} to the project.
+// Hz = $signed(m_axis_tdata) * {{ "%.10g" % stated.sample_rate }} / 2**32, once for every {{ stated.samples_per_result }} inputs.
+{% set longest = ports | map(attribute="name") | map("length") | max %}
+
+{{ spec.name }} {{ spec.name }}_0 (
+{% for port in ports %}
+  {{ (".%s(%s)%s" % (port.name, port.name, "" if loop.last else ",")).ljust(2 * longest + 4) }} // {{ "input " if port.is_input else "output" }} {{ port.range }}{{ port.meaning }}
+{% endfor %}
+);

@@ -1,0 +1,2 @@
+{% extends "core.sdc" %}
+{% block use %}, or out of context{% endblock %}

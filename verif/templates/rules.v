@@ -1,0 +1,90 @@
+{% set is_loop, length = spec.input.format == "comparator", stated.samples_per_result %}
+// The rules that a core's ports must keep. Each output is high once its rule has been broken.
+//
+// While `scripted`, samples come on every clock and only the first result is taken. That brings
+// the core to the moments from which bounded proofs start. Otherwise every input is free.
+module hertzforge__rules (
+  input aclk, scripted, any_resetn, any_valid, any_last, any_ready,
+  input [{{ spec.input_width - 1 }}:0] any_data,
+  output input_port, output_port, one_result
+);
+{% for port in ports if port.name != "aclk" %}
+  wire {{ port.range }}{{ port.name }};
+{% endfor %}
+  {{ spec.name }} core (
+{% for port in ports %}
+    .{{ port.name }}({{ port.name }}){{ "," if not loop.last }}
+{% endfor %}
+  );
+
+  reg [31:0] position = 0;
+  reg [7:0] owed = 0;
+  reg [31:0] waited = 0;
+  reg [47:0] noise = 1;
+  reg first_is_taken = 0, was_stalled = 0, dropping = 0;
+  wire fills = position == {{ (stated.cycles_per_result if is_loop else length) - 1 }};
+
+  assign aresetn = scripted ? 1'b1 : any_resetn;
+  assign m_axis_tready = scripted ? !first_is_taken : any_ready;
+{% if is_loop %}
+  assign sense = scripted ? noise[0] : any_data;
+  wire takes = 1, last = 0;
+{% else %}
+  assign s_axis_tvalid = scripted ? 1'b1 : any_valid;
+  assign s_axis_tdata = scripted ? noise : any_data;
+  wire takes = s_axis_tvalid && s_axis_tready;
+{% if spec.input.packets %}
+  assign s_axis_tlast = scripted ? fills : any_last;
+  wire last = s_axis_tlast;
+{% else %}
+  wire last = 0;
+{% endif %}
+{% endif %}
+  wire ends_frame = takes && !dropping && (fills || last);
+  wire gives = m_axis_tvalid && m_axis_tready;
+
+  reg was_reset = 0, was_held = 0;
+  reg [39:0] held = 0;
+  reg input_broken = 0, output_broken = 0, count_broken = 0;
+  always @(posedge aclk) begin
+    noise <= scripted ? {noise, noise[47] ^ noise[46] ^ noise[20] ^ noise[19]} : 0;
+    first_is_taken <= first_is_taken || gives;
+    was_reset <= !aresetn;
+    was_held <= m_axis_tvalid && !m_axis_tready;
+    held <= {m_axis_tuser, m_axis_tdata};
+    was_stalled <= aresetn && (was_stalled || was_held);
+    if (takes && !dropping) position <= ends_frame ? 0 : position + 1;
+{% if spec.input.packets %}
+    if (takes) dropping <= (dropping || fills) && !last;
+{% endif %}
+    owed <= owed + ends_frame - gives;
+    waited <= owed && !m_axis_tvalid ? waited + 1 : 0;
+    if (!aresetn) {position, owed, waited, dropping} <= 0;
+    input_broken <= input_port;
+    output_broken <= output_port;
+    count_broken <= one_result;
+  end
+
+{% if is_loop %}
+  // `feedback` changes only once in a period.
+  reg [31:0] steady = {{ stated.cycles_per_sample }};
+  reg earlier = 0;
+  always @(posedge aclk) begin
+    earlier <= feedback;
+    steady <= was_reset ? {{ stated.cycles_per_sample }} : feedback != earlier ? 1 : steady + (steady < {{ stated.cycles_per_sample }});
+  end
+  assign input_port = input_broken || !was_reset && feedback != earlier && steady < {{ stated.cycles_per_sample }};
+{% else %}
+  assign input_port = input_broken || !aresetn && s_axis_tready;
+{% endif %}
+
+  assign output_port = output_broken
+    || m_axis_tvalid && (!aresetn || was_reset || !m_axis_tlast || m_axis_tuser[7:5])
+    || was_held && aresetn && (!m_axis_tvalid || held != {m_axis_tuser, m_axis_tdata});
+
+  // No result comes without its frame. A frame's result comes in time, whether or not it is
+  // wanted yet{{ ", unless a stall has lost it" if is_loop }}.
+  assign one_result = count_broken
+    || m_axis_tvalid && !owed
+    || waited > {{ patience }}{{ " && !was_stalled" if is_loop }};
+endmodule

@@ -1,0 +1,80 @@
+"""A core's vectors, and the plain Verilog testbench that holds them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..hdl.ports import ports_of
+from ..model.arrays import Ints
+from ..model.built import Timing
+from ..model.cores.design import Design, Results
+from ..model.signals.converter import TLAST, port_words
+from ..model.signals.tones import Purpose, generator
+from ..model.spec import Spec
+from ..model.templates import templates_beside
+from .stimulus import KINDS, mixed_samples
+
+# A four-state simulator runs about this many clocks in a few seconds.
+CLOCKS = 60_000
+MOST_STORED = 1 << 17
+LINE_BITS = 288
+
+
+@dataclass(frozen=True)
+class Vectors:
+    stored: Ints
+    """Port words. The input goes round them again if it is longer."""
+    lengths: list[int]
+    """Of each result's input."""
+    expected: Results
+
+    def words(self, packets: bool) -> Ints:
+        words = np.resize(self.stored, sum(self.lengths))
+        words[np.cumsum(self.lengths) - 1] |= TLAST * packets
+        return words
+
+
+def vectors_of(spec: Spec, design: Design, timing: Timing) -> Vectors:
+    """Signals within the spec come first, and then every kind that is not."""
+    rng, length = generator(spec.seed, Purpose.VERIFYING), design.samples_per_result
+    count = min(
+        max(CLOCKS // timing.cycles_per_result, design.settling_results + 2), 4 * len(KINDS)
+    )
+    lengths = [length] * count
+    if spec.input.packets:
+        lengths += [length + 3, length // 2]
+    steady = mixed_samples(spec, rng, 1, length * (design.settling_results + 1), first=0)[0]
+    others = mixed_samples(spec, rng, min(count - 1, MOST_STORED // length), length, first=1)
+    stored = np.concatenate([steady, *others])[: min(sum(lengths), MOST_STORED)]
+    samples = stored[np.arange(sum(lengths)) % len(stored)]
+    if spec.input.packets:
+        expected = design.packet_results(np.split(samples, np.cumsum(lengths[:-1])))
+    else:
+        expected = design.results(samples)
+    return Vectors(port_words(spec.input, stored), lengths, expected)
+
+
+def testbench_of(spec: Spec, design: Design, timing: Timing) -> str:
+    vectors = vectors_of(spec, design, timing)
+    bits = spec.input_width if spec.signal.is_complex else spec.input.used_bits
+    per_line, words = LINE_BITS // bits, vectors.stored.tolist()
+    lines = [
+        sum(word << n * bits for n, word in enumerate(words[start : start + per_line]))
+        for start in range(0, len(words), per_line)
+    ]
+    return (
+        templates_beside(__file__)
+        .get_template("testbench.v")
+        .render(
+            spec=spec,
+            timing=timing,
+            ports=ports_of(spec),
+            bits=bits,
+            per_line=per_line,
+            stored=len(words),
+            lines=lines,
+            results=list(
+                zip(vectors.lengths, *(p.tolist() for p in vectors.expected), strict=True)
+            ),
+        )
+    )
