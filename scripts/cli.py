@@ -188,12 +188,19 @@ def study(
     _show(done, as_json, printing.print_study)
 
 
+def _interrupt(number: int, _: object) -> None:
+    print("error: interrupted", file=sys.stderr)
+    sys.exit(128 + number)
+
+
 def main() -> None:
     progress = logging.getLogger("hertzforge")
     progress.addHandler(logging.StreamHandler())
     progress.setLevel(logging.INFO)
     # Exiting by an exception lets drafts and scratch folders be removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
     try:
         app()
     except HertzforgeError as error:

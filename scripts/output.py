@@ -112,5 +112,10 @@ def _drafts_beside(path: Path) -> Iterator[Path]:
     """A scratch folder on the file system of `path`, so that moving from it is one step."""
     special = path.exists() and not path.is_file()
     beside = None if special else _nearest_directory(path)
-    with tempfile.TemporaryDirectory(prefix=".hertzforge-", dir=beside) as drafts:
-        yield Path(drafts)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".hertzforge-", dir=beside) as drafts:
+            yield Path(drafts)
+    except OSError as error:
+        # A draft's name would mean nothing to the user.
+        named = path.parent if path.name == JOURNAL else path
+        raise type(error)(error.errno, error.strerror or str(error), str(named)) from None

@@ -96,6 +96,10 @@ def simulated(spec, design, datapath="sequencer"):
         yield harness
 
 
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
 def mutate(folder, pattern, replacement):
     path = folder / "paper.v"
     changed, count = re.subn(pattern, replacement, path.read_text())

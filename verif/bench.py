@@ -8,9 +8,11 @@ from typing import Any
 import cocotb
 from cocotb.triggers import FallingEdge
 
+from ..hdl.ports import ports_of
 from ..model.built import open_core
 from ..model.errors import CheckFailed
 from .loop_scenarios import LoopScenarios
+from .ports import clocks
 from .stream_scenarios import StreamScenarios
 
 
@@ -18,6 +20,11 @@ from .stream_scenarios import StreamScenarios
 async def every_scenario(dut: Any) -> None:
     core = open_core(Path(os.environ["HERTZFORGE_BENCH_CORE"]))
     kind = LoopScenarios if core.spec.input.format == "comparator" else StreamScenarios
+    # A four-state simulator shows X until every input has been driven.
+    for port in ports_of(core.spec):
+        if port.is_input:
+            dut[port.name].value = int(port.name == "aresetn")
+    await clocks(1)
     scenarios = kind(dut, core).all()
     await FallingEdge(dut.aclk)
     await FallingEdge(dut.aclk)

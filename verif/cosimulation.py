@@ -46,6 +46,7 @@ def run_bench(core: BuiltCore, simulator: str = "verilator") -> dict[str, int]:
         "COCOTB_TOPLEVEL": core.spec.name,
         "COCOTB_TEST_MODULES": f"{__package__}.bench",
         "COCOTB_TRUST_INERTIAL_WRITES": str(int(simulator == "verilator")),
+        "PYTHONWARNINGS": "ignore",
         "COCOTB_REWRITE_ASSERTION_FILES": "",
         "HERTZFORGE_BENCH_CORE": str(core.folder.resolve()),
     }

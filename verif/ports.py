@@ -38,7 +38,6 @@ class OutputPorts:
         self._faults: list[str] = []
         self._low_in_reset = ["m_axis_tvalid"]
         logging.getLogger("cocotb").setLevel(logging.ERROR)
-        dut.aresetn.value = 1
         Clock(dut.aclk, PERIOD_STEPS, "step", impl="gpi").start(start_high=False)
         self.sink = self._attach(AxiStreamSink, "m_axis")
         cocotb.start_soon(self._watch_output())

@@ -7,7 +7,7 @@ from hertzforge.model.built import open_core
 from hertzforge.model.spec import load_spec
 from hertzforge.scripts import BadInput, CheckFailed, build
 from hertzforge.scripts.flows.demo import SPECS
-from support import EXAMPLES, hertzforge, make_spec
+from support import EXAMPLES, contents, hertzforge, make_spec
 
 FFT = {"method": "fft", "frame": 16}
 CONTRACT = {
@@ -15,10 +15,6 @@ CONTRACT = {
     *("cycles_per_result", "cycles_per_sample", "latency_cycles", "settling_results"),
     "rms_error_hz",
 }
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_the_same_spec_gives_the_same_bytes_from_the_command_line(paper_copy, tmp_path):

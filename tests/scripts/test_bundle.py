@@ -97,7 +97,7 @@ def test_fusesoc_lints_and_simulates_it(paper_copy, tmp_path):
         [str(Path(sys.executable).parent), *os.get_exec_path(), *map(str, own_tools)]
     )
     env = os.environ | {"PATH": path, "XDG_CACHE_HOME": str(tmp_path), "MAKEFLAGS": ""}
-    for target, told in (("lint", "--lint-only"), ("sim", "PASS")):
+    for target, told in (("lint", "Verilator"), ("sim", "PASS")):
         command = ["--cores-root", paper_copy, "run", "--target", target, "hertzforge:cores:paper"]
         done = tool(tmp_path, "fusesoc", *command, env=env)
         assert done.returncode == 0 and told in done.stdout + done.stderr, done.stdout + done.stderr
