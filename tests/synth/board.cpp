@@ -8,6 +8,13 @@
 
 #include "Vtop.h"
 
+// An iCE40's pins are all inout, and Verilator gives each such pin's output a name of its own.
+#ifdef BOTH_WAYS
+#define DRIVEN(pin) pin##__out
+#else
+#define DRIVEN(pin) pin
+#endif
+
 int main(int, char** arguments) {
     Vtop top;
     const double speed = 2 * M_PI * atof(arguments[2]), amplitude = atof(arguments[3]);
@@ -20,7 +27,7 @@ int main(int, char** arguments) {
     for (long clock = 0, clocks = atol(arguments[1]); clock < clocks; ++clock) {
 #ifdef WIRED
         const double input = amplitude * std::cos(speed * clock);
-        const int is_high = top.source_0___05Fo___05Fio;
+        const int is_high = top.DRIVEN(source_0___05Fo___05Fio);
         if (time_constant) {
             capacitor += (2 * is_high - 1 - capacitor) / time_constant;
             top.source_0___05Fi___05Fio = input > capacitor;
@@ -38,6 +45,6 @@ int main(int, char** arguments) {
         top.eval();
         top.CLOCK = 1;
         top.eval();
-        if (top.uart_0___05Ftx___05Fio != line) printf("%ld %d\n", clock, line = !line);
+        if (top.DRIVEN(uart_0___05Ftx___05Fio) != line) printf("%ld %d\n", clock, line = !line);
     }
 }

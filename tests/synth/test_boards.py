@@ -40,7 +40,12 @@ def printed(folder, made, scratch, lines=3, hertz=0, amplitude=0, rc_seconds=0):
     verilog = cells + "".join(path.read_text() for path in (folder / made.board).glob("*.v"))
     defines = [f"CLOCK={CLOCKS[made.board]}_0___05Fio", *["WIRED"] * bool(made.wiring)]
     defines += ["RESET=rst_0___05Fio"] * (made.board == "arty-a7")
-    arguments = ["board.cpp", *(part for name in defines for part in ("-CFLAGS", f"-D{name}"))]
+    defines += ["BOTH_WAYS"] * (made.board == "icebreaker")
+    arguments = [
+        "--pins-inout-enables",
+        "board.cpp",
+        *(part for name in defines for part in ("-CFLAGS", f"-D{name}")),
+    ]
     shutil.copy(HERE / "board.cpp", scratch)
     simulator = find_verilator().compile(scratch, verilog, Path(made.file).stem, arguments)
     clocks = round((lines / made.lines_per_second + 0.004) * made.clock_hz)
