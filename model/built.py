@@ -101,8 +101,8 @@ class BuiltCore:
         return digest(self.verilog) != self.manifest.files.get(self.manifest.verilog)
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def digest(content: str | bytes) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,6 +1,7 @@
 """Writing output whole or not at all, and over nothing but hertzforge's own files."""
 
-import hashlib
+import itertools
+import logging
 import os
 import shutil
 import tempfile
@@ -10,10 +11,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..model.built import MANIFEST, read_manifest
+from ..model.built import MANIFEST, digest, read_manifest
 from ..model.cache import cache_folder
 from ..model.errors import BadInput
 from ..model.journal import JOURNAL, REMOVAL, finish_replacing
+
+log = logging.getLogger(__name__)
 
 PAGE_MARK = b'<meta name="generator" content="hertzforge'
 
@@ -45,13 +48,17 @@ def check_file_is_ours(path: Path, mark: bytes) -> None:
             raise BadInput(f"{path} exists and hertzforge did not write it: choose another name")
 
 
-def _of_a_build(folder: Path) -> set[str]:
-    return {MANIFEST, *read_manifest(folder).files} if (folder / MANIFEST).exists() else set()
+Written = Callable[[Path], Mapping[str, str | None]]
+"""The files that an earlier run left in a folder, each with its digest but for the list itself."""
+
+
+def _of_a_build(folder: Path) -> Mapping[str, str | None]:
+    return {MANIFEST: None, **read_manifest(folder).files} if (folder / MANIFEST).exists() else {}
 
 
 def check_folder_is_usable(
-    folder: Path, names: Iterable[str], written: Callable[[Path], set[str]] = _of_a_build
-) -> set[str]:
+    folder: Path, names: Iterable[str], written: Written = _of_a_build
+) -> Mapping[str, str | None]:
     """Refuse to replace a file unless it is among those `written` earlier. Returns those."""
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file: name a directory to build in")
@@ -71,18 +78,32 @@ def check_folder_is_usable(
 
 
 def locked(folder: Path) -> FileLock:
-    return FileLock(cache_folder() / "locks" / hashlib.sha256(bytes(folder.resolve())).hexdigest())
+    return FileLock(cache_folder() / "locks" / digest(bytes(folder.resolve())))
 
 
 def publish(
     folder: Path,
     files: Mapping[str, str | bytes],
-    written: Callable[[Path], set[str]] = _of_a_build,
+    written: Written = _of_a_build,
 ) -> None:
     """Put `files` in `folder`, in place of those `written` earlier. Other files stay."""
     with locked(folder):
-        stale = check_folder_is_usable(folder, files, written) - set(files)
-        replace_files(folder, {**files, **{name + REMOVAL: "" for name in stale}})
+        earlier = check_folder_is_usable(folder, files, written)
+        removals = {name + REMOVAL: "" for name in earlier if name not in files}
+        replace_files(folder, {**files, **removals, **dict(_copies_of_edits(folder, earlier))})
+
+
+def _copies_of_edits(
+    folder: Path, earlier: Mapping[str, str | None]
+) -> Iterator[tuple[str, bytes]]:
+    for name, stated in earlier.items():
+        if stated and (folder / name).is_file():
+            found = (folder / name).read_bytes()
+            if stated not in (digest(found), digest(found.replace(b"\r\n", b"\n"))):
+                copies = (f"{name}.edited{n or ''}" for n in itertools.count())
+                copy = next(each for each in copies if not os.path.lexists(folder / each))
+                log.warning("%s had been edited: it is kept as %s", folder / name, copy)
+                yield copy, found
 
 
 def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:

@@ -48,15 +48,19 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     console.print(table)
 
 
+def _three_digits(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
 def print_core(core: BuiltCore) -> None:
     stated, snr = core.manifest, core.spec.signal.snr_db[0]
     rows = {
         "estimator": stated.summary,
         "samples a result": stated.samples_per_result,
         "results a second": f"{core.spec.input_rate / stated.samples_per_result:.6g}",
-        f"RMS error at {snr:g} dB, Hz": f"{stated.rms_error_hz:.3g}",
-        "Cramér–Rao bound, Hz": f"{stated.bound_hz:.3g}",
-        "answering the centre, Hz": f"{stated.band_centre_error_hz:.3g}",
+        f"RMS error at {snr:g} dB, Hz": _three_digits(stated.rms_error_hz),
+        "Cramér–Rao bound, Hz": _three_digits(stated.bound_hz),
+        "answering the centre, Hz": _three_digits(stated.band_centre_error_hz),
         "results flagged there": f"{stated.flagged_share:.1%}",
         "datapath": stated.datapath,
         "latency, clocks": stated.latency_cycles,

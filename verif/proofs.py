@@ -55,15 +55,11 @@ class Proof:
 
 def prove(core: BuiltCore, harness: Harness) -> list[Proof]:
     stated = core.manifest
-    # A short packet is padded to a whole frame before its latency starts.
-    patience = stated.latency_cycles + stated.cycles_per_result * core.spec.input.packets
     rules = templates_beside(__file__).get_template("rules.v")
     with scratch_folder() as folder:
         (folder / "core.v").write_text(core.verilog, "utf-8")
         (folder / "rules.v").write_text(
-            rules.render(
-                spec=core.spec, stated=stated, ports=ports_of(core.spec), patience=patience
-            ),
+            rules.render(spec=core.spec, stated=stated, ports=ports_of(core.spec)),
             "utf-8",
         )
         left = _not_inductive(folder)

@@ -92,8 +92,12 @@ class Source:
     formats: tuple[str, ...]
     pins: tuple[str, ...] = ()
     """What goes to the input pin, and to the output pin."""
-    least_period: int = 1
+    bad_periods: tuple[int, ...] = ()
+    """In these few clocks, an output clock cannot be high for 40 to 60% of the time."""
     usual_rates: tuple[float, float] = (0, math.inf)
+
+    def is_usual_at(self, rate: float) -> bool:
+        return self.usual_rates[0] <= rate <= self.usual_rates[1]
 
 
 SOURCES = {
@@ -102,7 +106,7 @@ SOURCES = {
         _pdm,
         ("bitstream", "ternary"),
         ("the microphone's data", "the microphone's clock"),
-        least_period=2,
+        bad_periods=(1, 3),
         usual_rates=(0.35e6, 4.8e6),
     ),
     "test-tone": Source(_test_tone, ("pcm", "bitstream", "ternary", "comparator")),

@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 USUAL_FRAME = 1024
 SHORTEST_FRAME = 64
 MOST_SAMPLES = 1 << 20
+# The symbols' own luck leaves about this error in a usual frame, in cycles per sample. With no
+# goal, a narrow band gets enough frames to bring that to this share of it.
+FRAME_ERROR, USUAL_SHARE = 0.003, 1 / 20
+MOST_NETWORK_FRAMES = 16
 SAMPLE_BITS = 4
 NETWORK_BITS = 8
 TRAINER = "model.training.iq_trainer:train"
@@ -102,7 +106,13 @@ def _layout(spec: Spec) -> tuple[int, int, int]:
             f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
         )
     most = core.frames or min(allowed // frame, MAX_FRAMES)
-    return frame, most if rate or core.frames else 1, most
+    if rate or core.frames:
+        return frame, most, most
+    if core.frame or spec.goal.rms_error_hz:
+        return frame, 1, most
+    low, high = spec.signal.relative_band
+    wanted = math.ceil((FRAME_ERROR / (USUAL_SHARE * (high - low))) ** 2)
+    return frame, min(wanted, MOST_NETWORK_FRAMES if core.method == "resnet" else most), most
 
 
 def design_autocorr(spec: Spec) -> tuple[Spec, CarrierDesign]:

@@ -22,6 +22,8 @@ LEAST_COUNTS = 4
 LEVEL_SLACK_DB = 1.5
 # A mean this far beyond the spec's DC, in shares of full scale, is an offset to remove.
 DC_SLACK = 0.05
+# Narrower noise looks like a carrier.
+LEAST_FILLED = 0.75
 
 
 def core_samples(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
@@ -72,6 +74,12 @@ def _rate(recording: Recording, options: Options, spec: Spec) -> float:
         raise BadInput(
             f"{recording.path} is sampled at {rate:.10g} Hz and the core at "
             f"{spec.input_rate:.10g} Hz: they may differ by at most {MOST_RESAMPLING:g} times"
+        )
+    if spec.signal.is_complex and rate < LEAST_FILLED * spec.signal.sample_rate:
+        log.warning(
+            "the file fills only %.0f%% of the core's sample rate, so noise alone will not be "
+            "flagged: build the core with sample_rate = %.10g",
+            *(100 * rate / spec.signal.sample_rate, rate),
         )
     same = math.isclose(rate, spec.signal.sample_rate, rel_tol=1e-11)
     return spec.signal.sample_rate if same else rate

@@ -48,7 +48,8 @@ class Options:
         ]
         if len(parts) != 2 or parts[0] == parts[1]:
             raise BadInput(
-                f"{path} has {len(names)} real channels: name those of I and Q, as --channel 0,1"
+                f"{path} has {len(names)} real channels: name one for I and another for Q, as "
+                "--channel 0,1"
             )
         return parts
 

@@ -13,10 +13,10 @@ from ...model.cores.methods import design_core
 from ...model.errors import CheckFailed
 from ...model.signals.bounds import band_centre_error
 from ...model.spec import Spec, load_spec
-from ...synth.boards import BOARDS
 from ..bundle.files import bundle, file_names
 from ..hardware import checked_hardware
 from ..output import check_folder_is_usable, publish
+from .bitstream import warn_of_stale_boards
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +39,9 @@ def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> Buil
     middle = [measure(resolved, design, snr_db, samples=CURVE_SAMPLES) for snr_db in between]
     manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]])
     publish(folder, files)
-    for board in BOARDS:
-        copy = folder / board / manifest.verilog
-        if copy.is_file() and copy.read_bytes() != hardware.verilog.encode():
-            log.warning("%s was made before this build: run bitstream again", copy.parent)
-    return BuiltCore(folder, manifest, hardware.spec, design, hardware.verilog)
+    core = BuiltCore(folder, manifest, hardware.spec, design, hardware.verilog)
+    warn_of_stale_boards(core)
+    return core
 
 
 def judge(spec: Spec, design: Design) -> list[Accuracy]:
@@ -56,7 +54,7 @@ def judge(spec: Spec, design: Design) -> list[Accuracy]:
         raise CheckFailed(
             f"{design.summary()} is no better than answering the band's centre: its "
             f"error at {best.snr_db:g} dB is {best.rms_error_hz:.3g} Hz against {guess:.3g} Hz. "
-            "Give it a longer frame"
+            "Give it a larger core.frame or core.frames"
         )
     for accuracy in ends:
         # A carrier's range may reach into the noise, as the paper's does. Flags then say so.

@@ -14,8 +14,10 @@ from ...model.errors import BadInput
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...verif.harness import compile_harness
 from ...verif.verilator import find_verilator
+from ..bundle.datasheet import record_resources
 from ..comparison import Comparison, Entry
 from ..output import PAGE_MARK, check_file_is_ours, replacing
+from ..rendering import TEMPLATES, embedded
 from .synth import synthesise
 
 log = logging.getLogger(__name__)
@@ -49,16 +51,25 @@ def compare(
         entries = list(
             pool.map(lambda c, label: _entry(c, label, snrs, snr_db, device), cores, labels)
         )
-    for entry in entries:
+    for core, entry in zip(cores, entries, strict=True):
+        record_resources(core, entry.resources)
         tools |= entry.resources.tools
     comparison = Comparison(device, snr_db, entries, tools)
 
     if output is not None:
-        from ..report import render_report
-
         with replacing(Path(output)) as draft:
-            draft.write_text(render_report(comparison), "utf-8")
+            draft.write_text(_report(comparison), "utf-8")
     return comparison
+
+
+def _report(comparison: Comparison) -> str:
+    from ..plots import plot_error_against_area, plot_error_against_snr
+
+    return TEMPLATES.get_template("report.html").render(
+        comparison=comparison,
+        against_snr=embedded(plot_error_against_snr(comparison)),
+        against_area=embedded(plot_error_against_area(comparison)),
+    )
 
 
 def _entry(core: BuiltCore, label: str, snrs: list[float], snr_db: float, device: str) -> Entry:

@@ -59,6 +59,7 @@ def synth(directory: str | PathLike[str], device: str = DEFAULT_DEVICE) -> Synth
     device_named(device)
     core = open_core(Path(directory))
     synthesis = synthesise(core, device)
+    record_resources(core, synthesis)
     if synthesis.exhausted:
         raise CheckFailed(f"{core.spec.name} {synthesis.remarks()[0]}")
     return synthesis
@@ -67,7 +68,6 @@ def synth(directory: str | PathLike[str], device: str = DEFAULT_DEVICE) -> Synth
 def synthesise(core: BuiltCore, device: str) -> Synthesis:
     log.info("%s: synthesising for %s", core.spec.name, device)
     used = count_resources(core.verilog, core.spec.name, device, core.spec.core.dsp)
-    record_resources(core, used)
     if used.fmax_mhz is None:
         return Synthesis(**vars(used))
     stated, hertz = core.manifest, used.fmax_mhz * 1e6

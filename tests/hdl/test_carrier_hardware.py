@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hertzforge.hdl.datapaths import datapaths_of
 from hertzforge.scripts import synth
-from hertzforge.verif.cosimulation import run_bench
+from hertzforge.verif.bench.runner import run_bench
 from hertzforge.verif.equality import check_in_volume
 from shapes import CARRIER_SHAPES
 from support import designed_carrier, simulated

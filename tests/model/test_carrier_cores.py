@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from hertzforge.model.accuracy import measure
 from hertzforge.model.cfo import planning
 from hertzforge.model.cfo.recipes import GENERAL, PAPER_STEPS, Recipe
 from hertzforge.model.cfo.weights import SHIPPED, Trained
@@ -82,6 +83,11 @@ def test_what_is_no_carrier_in_the_band_is_flagged(example, name):
     ]
     for waves, flag in cases:
         assert np.mean(results_of(core.spec, core.design, waves).flags & flag != 0) >= 0.98
+
+
+def test_a_narrow_band_gets_enough_frames_to_be_worth_measuring():
+    spec, design = design_core(carrier_spec({"band": [0.1, 0.11], "snr_db": [5, 30]}))
+    assert measure(spec, design, 5, samples=8_000_000).rms_error_hz < 0.01 / 10
 
 
 def test_the_papers_schedule_drops_at_epochs_5_and_10():

@@ -14,9 +14,14 @@ STORED = sorted((ROOT / "tests" / "stored").glob("format*/*"))
 def test_a_stored_core_still_measures_and_equals_its_verilog(folder):
     core = open_core(folder)
     signal, length = core.spec.signal, core.design.samples_per_result
-    hertz = np.mean(signal.band)
-    results = results_of(core.spec, core.design, cosines(hertz / core.spec.input_rate, length))
+    hertz = signal.band[1] / 2 if signal.is_complex else np.mean(signal.band)
+    wave = cosines(hertz / core.spec.input_rate, length)
+    if signal.is_complex:
+        wave = 0.1 * np.exp(2j * np.pi * hertz / signal.sample_rate * np.arange(length))
+    results = results_of(core.spec, core.design, wave)
     assert results.flags.tolist() == [0]
-    assert results.hertz(signal.sample_rate)[0] == pytest.approx(hertz, rel=1e-3)
+    assert results.hertz(signal.sample_rate)[0] == pytest.approx(
+        hertz, rel=1e-2 if signal.is_complex else 1e-3
+    )
     with compile_harness(core.verilog, core.spec, length) as harness:
         check_in_volume(harness, core.design, 100)

@@ -5,7 +5,7 @@ import sys
 import pytest
 from hertzforge.model.built import open_core
 from hertzforge.model.spec import load_spec
-from hertzforge.scripts import BadInput, CheckFailed, build
+from hertzforge.scripts import BadInput, CheckFailed, bitstream, build
 from hertzforge.scripts.flows.demo import SPECS
 from support import EXAMPLES, contents, hertzforge, make_spec
 
@@ -64,6 +64,16 @@ def test_a_rebuild_replaces_only_what_was_built(paper_copy):
     assert (paper_copy / "notes.txt").read_text() == "mine"
     assert not (paper_copy / "paper.v").exists()
     assert open_core(paper_copy).manifest.verilog == "other.v"
+
+
+def test_a_rebuild_keeps_a_copy_of_an_edit_and_names_a_stale_board(paper_copy, caplog):
+    bitstream(paper_copy, "arty-a7")
+    (paper_copy / "paper.xdc").write_text("mine")
+    (paper_copy / "paper.xdc.edited").write_text("mine, earlier")
+    build(make_spec(core=FFT), paper_copy)
+    kept = {name: data for name, data in contents(paper_copy).items() if "edited" in name}
+    assert kept == {"paper.xdc.edited": b"mine, earlier", "paper.xdc.edited1": b"mine"}
+    assert "arty-a7 holds an earlier core" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["core.v", "core.json", "design.json"])

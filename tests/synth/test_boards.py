@@ -145,10 +145,12 @@ def test_what_cannot_be_wired_is_refused(example, name, arguments, cause):
     assert done.returncode == 2 and cause in done.stderr
 
 
-def test_a_crystal_that_misses_the_band_is_refused(tmp_path):
-    signal = {"sample_rate": 54_000, "band": [13_000, 13_500], "level_dbfs": -6}
+def test_a_crystal_that_misses_the_band_or_the_clocks_shape_is_refused(tmp_path):
+    signal = {"sample_rate": 57_000, "band": [13_000, 13_300], "level_dbfs": -6}
     build(make_spec(signal, input={"format": "bitstream"}, core=FFT | {"frames": 3}), tmp_path)
-    with pytest.raises(CheckFailed, match="gives 62500 samples a second"):
+    with pytest.raises(CheckFailed, match=r"gives 55803.57\d* samples a second"):
+        bitstream(tmp_path, "ulx3s")
+    with pytest.raises(CheckFailed, match="cannot clock --source pdm"):
         bitstream(tmp_path, "icebreaker")
 
 

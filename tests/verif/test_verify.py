@@ -10,7 +10,7 @@ from hertzforge.model.built import open_core
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import digitise
 from hertzforge.scripts import CheckFailed, build, verify
-from hertzforge.verif.cosimulation import run_bench
+from hertzforge.verif.bench.runner import run_bench
 from hertzforge.verif.harness import compile_harness
 from support import DEFAULTS, PAPER, cosines, hertzforge, make_spec, mutate
 

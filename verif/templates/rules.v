@@ -21,7 +21,7 @@ module hertzforge__rules (
   reg [7:0] owed = 0;
   reg [31:0] waited = 0;
   reg [47:0] noise = 1;
-  reg first_is_taken = 0, was_stalled = 0, dropping = 0;
+  reg first_is_taken = 0, was_stalled = 0, dropping = 0, padding = 0;
   wire fills = position == {{ (stated.cycles_per_result if is_loop else length) - 1 }};
 
   assign aresetn = scripted ? 1'b1 : any_resetn;
@@ -56,10 +56,11 @@ module hertzforge__rules (
     if (takes && !dropping) position <= ends_frame ? 0 : position + 1;
 {% if spec.input.packets %}
     if (takes) dropping <= (dropping || fills) && !last;
+    padding <= padding && owed || ends_frame && !fills;
 {% endif %}
     owed <= owed + ends_frame - gives;
     waited <= owed && !m_axis_tvalid ? waited + 1 : 0;
-    if (!aresetn) {position, owed, waited, dropping} <= 0;
+    if (!aresetn) {position, owed, waited, dropping, padding} <= 0;
     input_broken <= input_port;
     output_broken <= output_port;
     count_broken <= one_result;
@@ -83,8 +84,8 @@ module hertzforge__rules (
     || was_held && aresetn && (!m_axis_tvalid || held != {m_axis_tuser, m_axis_tdata});
 
   // No result comes without its frame. A frame's result comes in time, whether or not it is
-  // wanted yet{{ ", unless a stall has lost it" if is_loop }}.
+  // wanted yet{{ ", unless a stall has lost it" if is_loop }}. A short packet is first padded to a frame.
   assign one_result = count_broken
     || m_axis_tvalid && !owed
-    || waited > {{ patience }}{{ " && !was_stalled" if is_loop }};
+    || waited > {{ stated.latency_cycles }} + (padding ? {{ stated.cycles_per_result }} : 0){{ " && !was_stalled" if is_loop }};
 endmodule

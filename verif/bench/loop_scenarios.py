@@ -8,15 +8,15 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from ..model.arrays import Floats
-from ..model.built import BuiltCore
-from ..model.cores.design import Results
-from ..model.cores.guard import Flag
-from ..model.errors import CheckFailed
-from ..model.signals.converter import rc_loop
-from ..model.signals.modulators import COMPARATOR_NOISE, COMPARATOR_OFFSET, PART_TOLERANCE
-from ..model.signals.tones import Purpose, draw_tones, generator, narrowed
-from .equality import require_equal
+from ...model.arrays import Floats
+from ...model.built import BuiltCore
+from ...model.cores.design import Results
+from ...model.cores.guard import Flag
+from ...model.errors import CheckFailed
+from ...model.signals.converter import rc_loop
+from ...model.signals.modulators import COMPARATOR_NOISE, COMPARATOR_OFFSET, PART_TOLERANCE
+from ...model.signals.tones import Purpose, draw_tones, generator, narrowed
+from ..equality import require_equal
 from .ports import OutputPorts, clocks, now
 
 # A clean tone may be off by this many times the error stated for the noisiest.

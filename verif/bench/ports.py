@@ -10,10 +10,10 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge, ReadOnly, RisingEdge, Timer
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
-from ..model.arrays import Ints
-from ..model.cores.design import Results
-from ..model.errors import CheckFailed
-from ..model.signals.converter import TLAST
+from ...model.arrays import Ints
+from ...model.cores.design import Results
+from ...model.errors import CheckFailed
+from ...model.signals.converter import TLAST
 
 PERIOD_STEPS = 10
 

@@ -8,13 +8,13 @@ import cocotb
 import numpy as np
 from cocotbext.axi import AxiStreamSink, AxiStreamSource
 
-from ..model.built import BuiltCore
-from ..model.cores.design import Results
-from ..model.errors import CheckFailed
-from ..model.signals.tones import Purpose, generator
-from .equality import require_equal
+from ...model.built import BuiltCore
+from ...model.cores.design import Results
+from ...model.errors import CheckFailed
+from ...model.signals.tones import Purpose, generator
+from ..equality import require_equal
+from ..stimulus import Stimulus, mixed_stimulus
 from .ports import StreamPorts, clocks
-from .stimulus import Stimulus, mixed_stimulus
 
 # About how long each scenario runs. A slow core still gets LEAST_RESULTS.
 CLOCKS_PER_SCENARIO = 20_000

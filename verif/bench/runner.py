@@ -9,11 +9,11 @@ from pathlib import Path
 import find_libpython
 from cocotb_tools import config
 
-from ..hdl.tools import run_tool, scratch_folder, telling_lines
-from ..model.built import BuiltCore
-from ..model.errors import CheckFailed, ToolError
-from .icarus import compile_icarus
-from .verilator import find_verilator
+from ...hdl.tools import run_tool, scratch_folder, telling_lines
+from ...model.built import BuiltCore
+from ...model.errors import CheckFailed, ToolError
+from ..icarus import compile_icarus
+from ..verilator import find_verilator
 
 
 def _under_verilator(core: BuiltCore, folder: Path) -> list[str | Path]:
@@ -44,7 +44,7 @@ def run_bench(core: BuiltCore, simulator: str = "verilator") -> dict[str, int]:
         "PYGPI_PYTHON_BIN": sys.executable,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         "COCOTB_TOPLEVEL": core.spec.name,
-        "COCOTB_TEST_MODULES": f"{__package__}.bench",
+        "COCOTB_TEST_MODULES": f"{__package__}.entry",
         "COCOTB_TRUST_INERTIAL_WRITES": str(int(simulator == "verilator")),
         "PYTHONWARNINGS": "ignore",
         "COCOTB_REWRITE_ASSERTION_FILES": "",
