@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -189,6 +190,8 @@ def study(
 
 
 def _interrupt(number: int, _: object) -> None:
+    # Amaranth would warn of every half-built part.
+    warnings.simplefilter("ignore")
     print("error: interrupted", file=sys.stderr)
     sys.exit(128 + number)
 

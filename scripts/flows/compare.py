@@ -58,11 +58,11 @@ def compare(
 
     if output is not None:
         with replacing(Path(output)) as draft:
-            draft.write_text(_report(comparison), "utf-8")
+            draft.write_text(render_report(comparison), "utf-8")
     return comparison
 
 
-def _report(comparison: Comparison) -> str:
+def render_report(comparison: Comparison) -> str:
     from ..plots import plot_error_against_area, plot_error_against_snr
 
     return TEMPLATES.get_template("report.html").render(

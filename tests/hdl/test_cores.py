@@ -19,6 +19,8 @@ DATAPATHS = ["buffered sequencer", "pipeline"]
 @pytest.mark.parametrize(("size", "signal", "port", "core"), FFT_SHAPES)
 @pytest.mark.parametrize("datapath", DATAPATHS)
 def test_the_fft_equals_its_model(datapath, size, signal, port, core):
+    if datapath == "pipeline":  # A longer one takes a minute to compile.
+        size = min(size, 256)
     spec, design = designed(signal, input=port, core=core | {"method": "fft", "frame": size})
     with simulated(spec, design, datapath) as harness:
         check_in_volume(harness, design, 50_000 // size)

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 from hertzforge.scripts import compare
+from hertzforge.scripts.flows.compare import render_report
 from hertzforge.scripts.printing import print_comparison
-from hertzforge.scripts.report import render_report
 
 
 @pytest.fixture(scope="module")

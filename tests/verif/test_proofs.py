@@ -15,7 +15,7 @@ def test_the_output_says_which_proofs_are_by_induction(example):
         ("rules", "proved by induction"),
         ("frame", "bounded"),
     ]
-    assert re.search(r"iCE40 netlist +28", done.stdout)
+    assert re.search(r"iCE40 netlist +28", done.stdout) and "reset at any moment" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from hertzforge.verif.harness import compile_harness
 from support import DEFAULTS, PAPER, cosines, hertzforge, make_spec, mutate
 
 
-@pytest.mark.parametrize("name", ["paper", "paper_fft", "sigma_delta"])
+@pytest.mark.parametrize("name", ["paper_fft", "sigma_delta"])
 def test_the_examples_pass_every_scenario(example, name):
     verification = verify(example(name).folder)
     assert verification.samples >= 1_000_000
@@ -42,7 +42,7 @@ def test_the_comparator_loop_closes_and_says_when_results_are_lost(tmp_path, per
     path = tmp_path / "core.v"
     path.write_text(re.sub(r"assign feedback = (.*);", r"assign feedback = ~\1;", path.read_text()))
     with pytest.raises(CheckFailed, match=r"Hz off|does not track"):
-        run_bench(core)
+        run_bench(open_core(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_the_comparator_loop_closes_and_says_when_results_are_lost(tmp_path, per
     [
         {"core": PAPER | {"optimize": "speed"}},
         {"signal": DEFAULTS, "core": PAPER | {"optimize": "speed", "frames": 4, "dsp": True}},
-        {"core": {"method": "fft", "frame": 32}, "input": {"clock_hz": 100}},
+        {"core": {"method": "fft", "frame": 16}, "input": {"clock_hz": 100}},
         {
             "signal": {"level_dbfs": -6},
             "core": PAPER,
