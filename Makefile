@@ -37,7 +37,7 @@ install-check:
 	git clone -q "$(CURDIR)" clone; \
 	for way in wheel git; do \
 		$(PYTHON) -m venv $$way; \
-		what="hertzforge @ git+file://$$away/clone"; \
+		what="git+file://$$away/clone"; \
 		if [ $$way = wheel ]; then \
 			wheel/bin/pip wheel -q --no-deps ./clone; what=$$(echo *.whl); fi; \
 		$$way/bin/pip install -q -c "$(CURDIR)/constraints.txt" "$$what"; \
