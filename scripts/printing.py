@@ -72,7 +72,8 @@ def print_core(core: BuiltCore) -> None:
     print_table([stated.name, ""], rows.items())
     print(f"Wrote {core.folder / stated.verilog}; open {core.folder / DATASHEET}")
     if (
-        stated.cycles_per_sample > 1
+        stated.datapath.endswith("sequencer")
+        and stated.cycles_per_sample > 1
         and stated.cycles_per_sample * core.spec.input_rate > FAST_CLOCK_HZ
     ):
         print(
