@@ -1,7 +1,6 @@
 """Independent jobs in parallel. Results are kept as they finish, so a stopped run resumes."""
 
 import functools
-import hashlib
 import json
 import logging
 import threading
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from ..model.built import digest
-from ..model.errors import BadInput, HertzforgeError, ToolError
+from ..model.errors import BadInput, ToolError
 from .output import replacing
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,7 @@ def source_digest() -> str:
 
     folders = (Path(package.__path__[0]) for package in (model, hdl, synth, verif, scripts))
     paths = (path for f in folders for kind in ("*.py", "*.npz") for path in sorted(f.rglob(kind)))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    return digest(b"".join(path.read_bytes() for path in paths))
 
 
 def _run(key: str, job: Job, source: str) -> tuple[str, bytes]:
@@ -73,7 +72,7 @@ def run_jobs(
 
 def _key(job: Job) -> str:
     described = to_json([source_digest(), job.function.__name__, job.arguments], fallback=_named)
-    return digest(described.decode())[:20] + ".json"
+    return digest(described)[:20] + ".json"
 
 
 def _named(function: Any) -> str:
@@ -107,8 +106,6 @@ def _on_dask(jobs: Mapping[str, Job], address: str) -> Iterator[tuple[str, bytes
         try:
             for future in distributed.as_completed(futures, loop=client.loop):
                 yield future.result()
-        except HertzforgeError:
-            raise
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
             raise ToolError(
                 f"the cluster at {address} failed: {error}. Run again to resume"

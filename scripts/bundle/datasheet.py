@@ -34,7 +34,7 @@ def record_resources(core: BuiltCore, used: Resources) -> None:
     try:
         with locked(core.folder):
             stated = read_manifest(core.folder)
-            if core.verilog_was_edited() or not sheet.is_file():
+            if not sheet.is_file():
                 return
             found = {stated.verilog: core.verilog, DATASHEET: sheet.read_text("utf-8", "replace")}
             if any(digest(text) != stated.files.get(name) for name, text in found.items()):
