@@ -46,7 +46,7 @@ install-check:
 
 # Trains the shipped IQ-ResNet again. It takes about an hour on one core, and resumes.
 model: $(READY)
-	$(BIN)/python -m hertzforge.model.training.general build/checkpoints
+	$(BIN)/python -m hertzforge.model.carrier.resnet.training.general build/checkpoints
 
 setup: $(READY)
 

@@ -8,10 +8,10 @@ from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..model.built import BuiltCore, open_core
-from .core import Core
-from .ports import ports_of
-from .results import RESULT
+from ..model.store.built import BuiltCore, open_core
+from .lib.results import RESULT
+from .top.core import Core
+from .top.ports import ports_of
 
 
 class BuiltComponent(wiring.Component):

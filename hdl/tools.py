@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..model.cache import cache_folder
 from ..model.errors import ToolError
+from ..model.files.cache import cache_folder
 
 log = logging.getLogger(__name__)
 

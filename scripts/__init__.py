@@ -1,15 +1,15 @@
 """The commands, as functions. Each raises a `HertzforgeError` where the command would fail."""
 
 from ..model.errors import BadInput, CheckFailed, HertzforgeError, ToolError
-from .flows.bitstream import bitstream
-from .flows.build import build
-from .flows.compare import compare
-from .flows.demo import demo
-from .flows.explore import explore
-from .flows.run import run
-from .flows.study import study
-from .flows.synth import synth
-from .flows.verify import verify
+from .commands.bitstream import bitstream
+from .commands.build import build
+from .commands.compare import compare
+from .commands.demo import demo
+from .commands.explore import explore
+from .commands.run import run
+from .commands.study import study
+from .commands.synth import synth
+from .commands.verify import verify
 
 __all__ = [
     "BadInput",

@@ -19,7 +19,7 @@ from ..model.recordings import FORMATS
 from ..synth.boards import BOARDS
 from ..synth.devices import DEFAULT_DEVICE, DEVICES
 from . import printing
-from .flows.demo import DEFAULT_FOLDER
+from .commands.demo import DEFAULT_FOLDER
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 

@@ -3,12 +3,12 @@
 import logging
 from dataclasses import dataclass
 
-from ..hdl.datapaths import datapaths_of
-from ..hdl.verilog import to_verilog
-from ..model.built import Datapath, Timing
-from ..model.cores.design import Design
+from ..hdl.top.datapaths import datapaths_of
+from ..hdl.top.verilog import to_verilog
+from ..model.core.design import Design
 from ..model.errors import CheckFailed
 from ..model.spec import Spec
+from ..model.store.built import Datapath, Timing
 from ..verif.equality import check_in_volume
 from ..verif.harness import compile_harness
 from ..verif.timing import measure_timing

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from ..model.built import digest
 from ..model.errors import BadInput, ToolError
-from .output import replacing
+from ..model.files.atomic import replacing
+from ..model.files.digest import digest
 
 log = logging.getLogger(__name__)
 

@@ -10,19 +10,19 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ..model.built import BuiltCore
+from ..model.store.built import BuiltCore
 from ..synth.boards import BOARDS
 from ..synth.devices import DEVICES
 from .bundle.datasheet import DATASHEET
 from .bundle.files import CIRCUIT
-from .comparison import Comparison
-from .flows.bitstream import Bitstream
-from .flows.demo import Demo
-from .flows.explore import Exploration
-from .flows.study import Study
-from .flows.synth import Synthesis
-from .flows.verify import Verification
-from .rendering import with_prefix
+from .commands.bitstream import Bitstream
+from .commands.demo import Demo
+from .commands.explore import Exploration
+from .commands.study import Study
+from .commands.verify import Verification
+from .report.comparison import Comparison
+from .report.rendering import with_prefix
+from .report.synthesis import Synthesis
 
 FAST_CLOCK_HZ = 48e6
 

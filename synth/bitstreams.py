@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..hdl.instrument.top import Instrument
 from ..hdl.tools import run_yosys, run_yowasp, scratch_folder
-from ..hdl.verilog import netlist_to_verilog
+from ..hdl.top.verilog import netlist_to_verilog
 from ..model.errors import CheckFailed, ToolError
 from .boards import Board, OnBoard
 from .devices import DEVICES, Device

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..hdl.tools import run_yosys, scratch_folder
-from ..model.cache import cache_folder
 from ..model.errors import ToolError
+from ..model.files.cache import cache_folder
 from .devices import RESOURCES, Device, device_named
 from .placement import exhausted, place_and_route
 

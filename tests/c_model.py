@@ -3,8 +3,8 @@
 import subprocess
 
 import numpy as np
-from hertzforge.model.c import to_c
-from hertzforge.model.cores.design import Results
+from hertzforge.model.c_model.source import to_c
+from hertzforge.model.core.design import Results
 from hertzforge.verif.equality import require_equal
 from hertzforge.verif.stimulus import mixed_stimulus
 from hertzforge.verif.verilator import find_verilator

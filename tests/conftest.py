@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from filelock import FileLock
-from hertzforge.model.built import open_core
+from hertzforge.model.store.built import open_core
 from hertzforge.scripts import build
 from hypothesis import settings
 from support import EXAMPLES

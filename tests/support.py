@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
-from hertzforge.hdl.verilog import to_verilog
-from hertzforge.model.built import digest
-from hertzforge.model.cores.methods import design_core
+from hertzforge.hdl.top.verilog import to_verilog
+from hertzforge.model.files.digest import digest
+from hertzforge.model.kinds import design_core
 from hertzforge.model.signals.converter import Converter
 from hertzforge.model.spec import parse_spec
 from hertzforge.verif.harness import compile_harness

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..model.cores.design import Design, Results
+from ..model.core.design import Design, Results
 from ..model.errors import CheckFailed
-from ..model.signals.tones import Purpose, generator
+from ..model.signals.seeds import Purpose, generator
 from .harness import Harness, Trace
 from .stimulus import mixed_stimulus
 

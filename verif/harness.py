@@ -11,7 +11,7 @@ import numpy as np
 
 from ..hdl.tools import scratch_folder
 from ..model.arrays import Ints
-from ..model.cores.design import Results
+from ..model.core.design import Results
 from ..model.errors import CheckFailed
 from ..model.signals.converter import TLAST, port_words
 from ..model.spec import Spec

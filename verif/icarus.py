@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from ..hdl.tools import run_tool, scratch_folder
-from ..model.built import BuiltCore
 from ..model.errors import CheckFailed, ToolError
+from ..model.store.built import BuiltCore
 from .testbench import testbench_of
 
 

@@ -3,8 +3,8 @@
 from importlib.resources import files
 
 from ..hdl.tools import run_yosys, scratch_folder
-from ..model.built import BuiltCore
 from ..model.errors import CheckFailed
+from ..model.store.built import BuiltCore
 from ..synth.devices import DEVICES
 from .equality import require_equal
 from .harness import compile_harness

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ..hdl.ports import ports_of
 from ..hdl.tools import run_tool, run_yosys, scratch_folder
-from ..model.built import BuiltCore
+from ..hdl.top.ports import ports_of
 from ..model.errors import CheckFailed
-from ..model.templates import templates_beside
+from ..model.files.templates import templates_beside
+from ..model.store.built import BuiltCore
 from .harness import Harness
 from .verilator import find_verilator
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from ..model.arrays import Complexes, Floats, Ints
-from ..model.cores.design import Design, Results
+from ..model.core.design import Design, Results
 from ..model.signals.converter import TLAST, Converter, port_words
+from ..model.signals.trials import trials_of
 from ..model.spec import Spec
-from ..model.trials import trials_of
 
 Kind = Callable[[Spec, Generator, int, int], Floats]
 

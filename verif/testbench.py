@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..hdl.ports import ports_of
+from ..hdl.top.ports import ports_of
 from ..model.arrays import Ints
-from ..model.built import Timing
-from ..model.cores.design import Design, Results
+from ..model.core.design import Design, Results
+from ..model.files.templates import templates_beside
 from ..model.signals.converter import TLAST, port_words
-from ..model.signals.tones import Purpose, generator
+from ..model.signals.seeds import Purpose, generator
 from ..model.spec import Spec
-from ..model.templates import templates_beside
+from ..model.store.built import Timing
 from .stimulus import KINDS, mixed_samples
 
 # A four-state simulator runs about this many clocks in a few seconds.

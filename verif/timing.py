@@ -1,7 +1,7 @@
 """Measuring a core's rates and latency on its Verilog. No core's timing depends on its data."""
 
-from ..model.built import Timing
-from ..model.cores.design import Design
+from ..model.core.design import Design
+from ..model.store.built import Timing
 from .equality import check_in_volume
 from .harness import Harness
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..hdl.tools import run_tool
-from ..model.cache import cache_folder
 from ..model.errors import ToolError
+from ..model.files.cache import cache_folder
 
 log = logging.getLogger(__name__)
 

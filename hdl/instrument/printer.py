@@ -6,9 +6,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.cores.design import WORD_BITS
-from ..results import RESULT
-from ..tables import table_in_logic
+from ...model.core.design import WORD_BITS
+from ..lib.results import RESULT
+from ..lib.tables import table_in_logic
 
 SPARE_BITS = 10
 FLAG_VALUES = 32

@@ -11,7 +11,7 @@ from ...model.signals.converter import rc_loop
 from ...model.signals.modulators import LEVEL_BITS, ONE, Modulator
 from ..component import BuiltComponent
 from ..inputs.modulator import SigmaDelta
-from ..memories import read_only
+from ..lib.memories import read_only
 from .plan import Rates
 
 PHASE_BITS = 40

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.built import BuiltCore
+from ...model.store.built import BuiltCore
 from ..component import BuiltComponent
 from .plan import Rates
 from .printer import HertzPrinter, UartTransmitter

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from amaranth import Cat, Const, Mux, Value, signed
 
-from ...model.arrays import signed_bits, signed_digits
-from ...model.cores.parts import Cordic
-from ..memories import read_only
-from ..tables import table_in_logic
+from ...model.fixed.cordic import Cordic
+from ...model.fixed.integers import signed_bits, signed_digits
+from ..lib.memories import read_only
+from ..lib.tables import table_in_logic
 from .schedule import Schedule, Span, Timed, shape_for
 
 # A longer table goes in a memory.

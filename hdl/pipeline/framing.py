@@ -7,7 +7,7 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
-from ...model.cores.tone import ToneDesign
+from ...model.tone.design import ToneDesign
 from .schedule import Schedule, Span, Timed, shape_for
 
 

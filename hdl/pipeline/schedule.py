@@ -11,7 +11,7 @@ from functools import reduce
 
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed, unsigned
 
-from ...model.arrays import signed_bits
+from ...model.fixed.integers import signed_bits
 
 Span = tuple[int, int]
 FOREVER = 1 << 60

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from ...model.arrays import signed_bits
+from ...model.fixed.integers import signed_bits
 from .steps import WRITES, Mode, Op, Program, Step
 
 Span = tuple[int, int]

@@ -4,8 +4,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..memories import preset, read_only
-from ..results import RESULT
+from ..lib.memories import preset, read_only
+from ..lib.results import RESULT
 from .steps import Mode, Op, Program
 
 # The ops that assert each control line.

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...model.arrays import signed_digits
-from ...model.cores.parts import Cordic
+from ...model.fixed.cordic import Cordic
+from ...model.fixed.integers import signed_digits
 from .assembler import Assembler, Cell, Operand
 
 Plane = list[tuple[int, Cell]]

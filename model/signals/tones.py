@@ -1,6 +1,5 @@
 """Seeded tones of unknown phase within a spec's ranges."""
 
-import enum
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -14,19 +13,6 @@ from ..spec import Signal
 HARMONICS = (2, 3, 4, 5)
 SINC_TAPS = 32
 BATCH_SAMPLES = 1 << 20
-
-
-class Purpose(enum.IntEnum):
-    """Each purpose has its own random stream, so no core is judged on what it learnt from."""
-
-    TRAINING = 1
-    SIZING = 2
-    MEASURING = 3
-    VERIFYING = 4
-
-
-def generator(seed: int, purpose: Purpose) -> np.random.Generator:
-    return np.random.default_rng([purpose, seed])
 
 
 @dataclass(frozen=True)

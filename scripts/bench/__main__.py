@@ -12,8 +12,8 @@ from ...model.signals.bounds import cramer_rao
 from ...model.spec import load_spec
 from ...verif.verilator import find_verilator
 from ..jobs import Job, run_jobs
-from ..plots import new_figure, plain_ticks, save
-from ..rendering import TEMPLATES
+from ..report.plots import new_figure, plain_ticks, save
+from ..report.rendering import TEMPLATES
 from .plan import OVERSAMPLING, STREAM_SERIES, random_spec, sections
 from .throughput import throughput
 

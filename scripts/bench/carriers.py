@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from ...model.arrays import Complexes, Floats, rms
-from ...model.cfo.rivals import RIVALS
-from ...model.cfo.weights import Trained
+from ...model.carrier.resnet.weights import Trained
+from ...model.carrier.rivals import RIVALS
 from ...model.recordings import Options, open_recording
 from ...model.signals.carriers import Scene, at_the_input, phasor, unit_power
 from ...model.signals.converter import digitise
-from ...model.signals.tones import Purpose, generator
+from ...model.signals.seeds import Purpose, generator
 from ...model.spec import Spec
 from ...verif.harness import Harness
-from ..flows.synth import synthesise
+from ..report.synthesis import synthesise
 from .cores import built
 from .peers import ROUTED
 

@@ -10,20 +10,21 @@ from typing import Any
 import numpy as np
 
 from ...hdl.tools import scratch_folder
-from ...model.accuracy import measure
 from ...model.arrays import Floats, rms
-from ...model.built import BuiltCore
-from ...model.cores.tone import ToneDesign
+from ...model.core.accuracy import measure
 from ...model.errors import CheckFailed
 from ...model.signals.bounds import cramer_rao
 from ...model.signals.converter import capture
-from ...model.signals.tones import Purpose, draw_tones, generator, narrowed
+from ...model.signals.seeds import Purpose, generator
+from ...model.signals.tones import draw_tones, narrowed
 from ...model.spec import Spec
+from ...model.store.built import BuiltCore
+from ...model.tone.design import ToneDesign
 from ...synth.resources import count_resources
 from ...verif.harness import Harness, compile_harness
-from ..flows.build import build
-from ..flows.run import run
-from ..flows.synth import synthesise
+from ..commands.build import build
+from ..commands.run import run
+from ..report.synthesis import synthesise
 
 CLOCKS_PER_POINT = 40_000_000
 

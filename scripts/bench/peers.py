@@ -8,12 +8,12 @@ from amaranth import ClockDomain, Module, Signal
 from amaranth.back import rtlil
 
 from ...hdl.tools import scratch_folder
-from ...hdl.verilog import netlist_to_verilog
-from ...model.arrays import signed_bits
-from ...model.cores.mlp import Mlp
+from ...hdl.top.verilog import netlist_to_verilog
 from ...model.errors import CheckFailed
-from ...model.planning.plan import design_tone
+from ...model.fixed.integers import signed_bits
 from ...model.spec import Spec
+from ...model.tone.mlp.estimator import Mlp
+from ...model.tone.planner import design_tone
 from ...synth.resources import Resources, count_resources
 
 ROUTED = ("ice40up5k", "ecp5-25k")

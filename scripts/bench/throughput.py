@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...hdl.verilog import to_verilog
+from ...hdl.top.verilog import to_verilog
 from ...model.arrays import Ints
-from ...model.cores.design import Replay
-from ...model.cores.methods import design_core
+from ...model.core.design import Replay
+from ...model.kinds import design_core
 from ...model.signals.converter import sample_range
 from ...model.spec import Spec
 from ...verif.harness import compile_harness

@@ -2,13 +2,14 @@
 
 import logging
 
-from ...hdl.ports import ports_of
-from ...model.built import MANIFEST, BuiltCore, Manifest, Used, digest, read_manifest
+from ...hdl.top.ports import ports_of
+from ...model.files.atomic import locked, replace_files
+from ...model.files.digest import digest
 from ...model.spec import Spec, spec_to_toml
+from ...model.store.built import MANIFEST, BuiltCore, Manifest, Used, read_manifest
 from ...synth.devices import DEVICES
 from ...synth.resources import Resources
-from ..output import locked, replace_files
-from ..rendering import TEMPLATES, embedded
+from ..report.rendering import TEMPLATES, embedded
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +17,7 @@ DATASHEET = "datasheet.html"
 
 
 def datasheet_of(spec: Spec, stated: Manifest) -> str:
-    from ..plots import plot_stated_error
+    from ..report.plots import plot_stated_error
 
     return TEMPLATES.get_template(DATASHEET).render(
         spec=spec,

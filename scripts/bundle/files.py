@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from ...hdl.datapaths import USUAL_CLOCK_HZ
-from ...hdl.ports import ports_of
-from ...model import built
-from ...model.accuracy import Accuracy
-from ...model.built import Manifest, Measured
-from ...model.c import c_names, to_c
-from ...model.cores.design import Design
+from ...hdl.top.datapaths import USUAL_CLOCK_HZ
+from ...hdl.top.ports import ports_of
+from ...model.c_model.source import c_names, to_c
+from ...model.core.accuracy import Accuracy
+from ...model.core.design import Design
+from ...model.files.templates import templates_beside
 from ...model.signals.bounds import band_centre_error
 from ...model.spec import Spec, spec_to_toml
-from ...model.templates import templates_beside
+from ...model.store import built
+from ...model.store.built import Manifest, Measured
 from ...verif.testbench import testbench_of
 from ..hardware import Hardware
-from ..rendering import with_prefix
+from ..report.rendering import with_prefix
 from .datasheet import DATASHEET, datasheet_of
 
 CIRCUIT = "circuit.txt"

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...model.cache import cache_folder
-from ...model.cfo.planning import TRAINER
-from ...model.cfo.recipes import BATCH, PAPER_STEPS, Recipe
-from ...model.cfo.rivals import RIVALS
-from ...model.cfo.weights import Trained
-from ...model.cores.methods import load
+from ...model.carrier.planner import TRAINER
+from ...model.carrier.resnet.recipes import BATCH, PAPER_STEPS, Recipe
+from ...model.carrier.resnet.weights import Trained
+from ...model.carrier.rivals import RIVALS
+from ...model.files.cache import cache_folder
+from ...model.kinds import load
 from ...model.signals.bounds import band_centre_error
 from ...model.signals.carriers import PAPER_MODULATIONS, Scene
-from ...model.signals.tones import Purpose, generator
+from ...model.signals.seeds import Purpose, generator
 from ..jobs import Job
 from .experiment import Curve, Estimator, Experiment, Panel, Plan, Point, estimates_of
 

@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..plots import plain_ticks
+from ..report.plots import plain_ticks
 from .experiment import Experiment
 
 COLUMNS = ("panel", "series", "x", "value", "low", "high", "trials")

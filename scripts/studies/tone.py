@@ -4,8 +4,8 @@ Tones"."""
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...model.estimators import RIVALS
-from ...model.paper_recipe import PaperRecipe, paper_spec
+from ...model.tone.mlp.paper_recipe import PaperRecipe, paper_spec
+from ...model.tone.rivals import RIVALS
 from ..jobs import Job
 from . import tone_cores as cores
 from . import tone_floats as floats

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Sequence
 
-from ...model.accuracy import Engine, misses_of
-from ...model.cores.design import Design
-from ...model.cores.fft import Fft
-from ...model.cores.methods import design_core
-from ...model.estimators import spectral_estimate
-from ...model.planning.plan import design_tone
+from ...model.core.accuracy import Engine, misses_of
+from ...model.core.design import Design
+from ...model.kinds import design_core
 from ...model.signals.bounds import cramer_rao
-from ...model.signals.tones import Purpose, generator, narrowed
+from ...model.signals.seeds import Purpose, generator
+from ...model.signals.tones import narrowed
+from ...model.signals.trials import trials_of
 from ...model.spec import Spec
-from ...model.trials import trials_of
+from ...model.tone.fft.estimator import Fft
+from ...model.tone.planner import design_tone
+from ...model.tone.rivals import spectral_estimate
 from ...synth.resources import count_resources
 from ...verif.harness import compile_harness
 from ..hardware import checked_hardware

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.arrays import Floats
-from ...model.cores.methods import load
-from ...model.estimators import RIVALS, band_centre, phase_slope
-from ...model.paper_recipe import FloatMlp, PaperRecipe, paper_spec
+from ...model.kinds import load
 from ...model.signals.bounds import cramer_rao
-from ...model.signals.tones import Purpose, generator
+from ...model.signals.seeds import Purpose, generator
+from ...model.tone.mlp.paper_recipe import FloatMlp, PaperRecipe, paper_spec
+from ...model.tone.rivals import RIVALS, band_centre, phase_slope
 from .experiment import Estimator, Point, estimates_of
 
 SIGNAL = paper_spec().signal
@@ -164,10 +164,12 @@ def _papers_network(recipe: PaperRecipe, setting: Setting, seed: int) -> FloatMl
     rng = np.random.default_rng([Purpose.TRAINING, seed, round(1000 + setting.snr_db)])
     frequency = recipe.frequencies(BAND)
     frames = setting.waves(rng, frequency, 1)[:, 0]
-    return load("model.training.paper:train_as_the_paper")(recipe, frames, frequency, BAND, rng)
+    return load("model.tone.mlp.training.paper:train_as_the_paper")(
+        recipe, frames, frequency, BAND, rng
+    )
 
 
 @functools.cache
 def our_network(frame: int, hidden: tuple[int, int]) -> FloatMlp:
     spec = paper_spec(method="mlp", frame=frame, frames=1, decimation=1, hidden=hidden)
-    return load("model.training.designer:float_mlp")(spec)
+    return load("model.tone.mlp.training.designer:float_mlp")(spec)

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hertzforge.model.built import digest, open_core
+from hertzforge.model.files.digest import digest
+from hertzforge.model.store.built import open_core
 from hertzforge.scripts import BadInput, build
 from hertzforge.scripts.output import publish
 from support import EXAMPLES, contents, hertzforge

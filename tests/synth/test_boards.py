@@ -10,7 +10,7 @@ import pytest
 from amaranth.sim import Simulator
 from hertzforge.hdl.instrument.printer import HertzPrinter
 from hertzforge.scripts import BadInput, CheckFailed, bitstream, build
-from hertzforge.scripts.flows import bitstream as flow
+from hertzforge.scripts.commands import bitstream as flow
 from hertzforge.verif.verilator import find_verilator
 from hypothesis import given, settings
 from hypothesis import strategies as st

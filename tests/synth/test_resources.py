@@ -1,5 +1,5 @@
 import pytest
-from hertzforge.hdl.verilog import to_verilog
+from hertzforge.hdl.top.verilog import to_verilog
 from hertzforge.scripts import BadInput, CheckFailed, synth
 from hertzforge.synth import resources
 from hertzforge.synth.devices import DEVICES

@@ -3,12 +3,12 @@ import re
 
 import numpy as np
 import pytest
-from hertzforge.hdl.programs.whole import write_program
 from hertzforge.hdl.sequencer.steps import Op
+from hertzforge.hdl.tone.area.program import write_program
 from hertzforge.model.arrays import rms
-from hertzforge.model.built import open_core
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import digitise
+from hertzforge.model.store.built import open_core
 from hertzforge.scripts import CheckFailed, build, verify
 from hertzforge.verif.bench.runner import run_bench
 from hertzforge.verif.harness import compile_harness

@@ -8,9 +8,9 @@ from typing import Any
 import cocotb
 from cocotb.triggers import FallingEdge
 
-from ...hdl.ports import ports_of
-from ...model.built import open_core
+from ...hdl.top.ports import ports_of
 from ...model.errors import CheckFailed
+from ...model.store.built import open_core
 from .loop_scenarios import LoopScenarios
 from .ports import clocks
 from .stream_scenarios import StreamScenarios

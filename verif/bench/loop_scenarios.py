@@ -9,13 +9,14 @@ import cocotb
 import numpy as np
 
 from ...model.arrays import Floats
-from ...model.built import BuiltCore
-from ...model.cores.design import Results
-from ...model.cores.guard import Flag
+from ...model.core.design import Results
+from ...model.core.flags import Flag
 from ...model.errors import CheckFailed
 from ...model.signals.converter import rc_loop
 from ...model.signals.modulators import COMPARATOR_NOISE, COMPARATOR_OFFSET, PART_TOLERANCE
-from ...model.signals.tones import Purpose, draw_tones, generator, narrowed
+from ...model.signals.seeds import Purpose, generator
+from ...model.signals.tones import draw_tones, narrowed
+from ...model.store.built import BuiltCore
 from ..equality import require_equal
 from .ports import OutputPorts, clocks, now
 

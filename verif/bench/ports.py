@@ -11,7 +11,7 @@ from cocotb.triggers import FallingEdge, ReadOnly, RisingEdge, Timer
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from ...model.arrays import Ints
-from ...model.cores.design import Results
+from ...model.core.design import Results
 from ...model.errors import CheckFailed
 from ...model.signals.converter import TLAST
 

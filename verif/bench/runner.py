@@ -10,8 +10,8 @@ import find_libpython
 from cocotb_tools import config
 
 from ...hdl.tools import run_tool, scratch_folder, telling_lines
-from ...model.built import BuiltCore
 from ...model.errors import CheckFailed, ToolError
+from ...model.store.built import BuiltCore
 from ..icarus import compile_icarus
 from ..verilator import find_verilator
 

@@ -8,10 +8,10 @@ import cocotb
 import numpy as np
 from cocotbext.axi import AxiStreamSink, AxiStreamSource
 
-from ...model.built import BuiltCore
-from ...model.cores.design import Results
+from ...model.core.design import Results
 from ...model.errors import CheckFailed
-from ...model.signals.tones import Purpose, generator
+from ...model.signals.seeds import Purpose, generator
+from ...model.store.built import BuiltCore
 from ..equality import require_equal
 from ..stimulus import Stimulus, mixed_stimulus
 from .ports import StreamPorts, clocks

@@ -1,0 +1,1 @@
+"""The hardware of carrier cores."""

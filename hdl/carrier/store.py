@@ -1,0 +1,114 @@
+"""Holding a frame of I/Q until its mean is known."""
+
+from amaranth import Cat, Module, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from ...model.carrier.centring import Centring
+from ..lib.stages import running_sum
+
+
+def pair(bits: int) -> data.ArrayLayout:
+    """I, then Q."""
+    return data.ArrayLayout(signed(bits), 2)
+
+
+def folded(value: Value) -> Value:
+    """As the model's `fold`."""
+    return value[:-1] ^ value[-1].replicate(len(value) - 1)
+
+
+def centred_layout(centring: Centring) -> data.StructLayout:
+    return data.StructLayout({"parts": pair(centring.bits), "clipped": 1, "repeated": 1})
+
+
+class FrameStore(wiring.Component):
+    """Gives each frame `passes` times, less its mean, at a sample every clock.
+
+    With one pass the next frame takes each slot just after it is read. With more, it fills a
+    second bank. A design with no DC to remove has no memory, and gives each sample at once.
+    """
+
+    def __init__(self, centring: Centring, passes: int) -> None:
+        self._centring, self._passes = centring, passes
+        super().__init__(
+            {
+                "i": In(stream.Signature(pair(centring.dropped_bits + centring.kept_bits))),
+                "o": Out(stream.Signature(centred_layout(centring))),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, centring = Module(), self._centring
+        advance = ~self.o.valid | self.o.ready
+        kept = Signal(pair(centring.kept_bits))
+        m.d.comb += kept.eq(Cat(part[centring.dropped_bits :] for part in self.i.payload))
+        if centring.removes_dc:
+            means, complete = self._means(m, kept)
+            kept, valid, repeated = self._replayed(m, kept, complete, advance)
+        else:
+            m.d.comb += self.i.ready.eq(advance)
+            means, valid, repeated = [0, 0], self.i.valid, 0
+        given = Signal.like(self.o.payload, reset_less=True)
+        m.d.comb += self.o.payload.eq(given)
+        with m.If(advance):
+            m.d.sync += [self.o.valid.eq(valid), given.repeated.eq(repeated)]
+            m.d.sync += given.clipped.eq(
+                Cat(folded(part)[-centring.rail_bits :].all() for part in kept).any()
+            )
+            for centred, part, mean in zip(given.parts, kept, means, strict=True):
+                if centring.removes_dc:
+                    # The mean keeps step with the read port, as the next frame's may be ready.
+                    mean, newest = Signal.like(mean, reset_less=True), mean
+                    m.d.sync += mean.eq(newest)
+                m.d.sync += centred.eq((part << centring.fraction_bits) - mean)
+        return m
+
+    def _means(self, m: Module, kept: data.View) -> tuple[list[Signal], Signal]:
+        """Also whether the sample on offer completes a frame."""
+        centring = self._centring
+        self._slot = slot = Signal(range(2 * centring.frame))
+        complete, means = Signal(), []
+        with m.If(takes := self.i.valid & self.i.ready):
+            m.d.sync += [slot.eq(slot + 1), complete.eq(slot[:-1] == centring.frame - 2)]
+        for part in kept:
+            total = running_sum(m, signed(len(part) + len(slot) - 1), part, takes, complete)
+            means.append(Signal(signed(centring.bits - 1), reset_less=True))
+            with m.If(takes & complete):
+                m.d.sync += means[-1].eq(total >> centring.mean_shift)
+        return means, complete
+
+    def _replayed(
+        self, m: Module, kept: data.View, complete: Signal, advance: Value
+    ) -> tuple[data.View, Signal, Signal]:
+        frame, banks = self._centring.frame, 1 + (self._passes > 1)
+        m.submodules.slots = slots = Memory(
+            shape=kept.shape(), depth=banks * frame, init=[], attrs={"no_rw_check": 1}
+        )
+        write, read = slots.write_port(), slots.read_port()
+        # Writing a clock late keeps it off the slot that is being read.
+        held, held_slot = (Signal.like(each, reset_less=True) for each in (kept, self._slot))
+        m.d.sync += [held.eq(kept), held_slot.eq(self._slot)]
+        m.d.sync += write.en.eq(self.i.valid & self.i.ready)
+
+        reading, index, turn = Signal(), Signal(range(frame)), Signal(range(self._passes))
+        valid, repeated, at_end = Signal(), Signal(), Signal()
+        m.d.comb += [
+            write.addr.eq(held_slot),
+            write.data.eq(held),
+            read.addr.eq(Cat(index, ~self._slot[-1])),
+            read.en.eq(advance),
+            self.i.ready.eq(~reading | (advance if banks == 1 else ~complete)),
+        ]
+        with m.If(advance):
+            m.d.sync += [valid.eq(reading), repeated.eq(turn.any())]
+            with m.If(reading):
+                m.d.sync += [index.eq(index + 1), at_end.eq(index == frame - 2)]
+            with m.If(at_end):
+                m.d.sync += turn.eq(turn + 1)
+                with m.If(turn == self._passes - 1):
+                    m.d.sync += [turn.eq(0), reading.eq(0)]
+        with m.If(self.i.valid & self.i.ready & complete):
+            m.d.sync += reading.eq(1)
+        return read.data, valid, repeated

@@ -1,1 +1,0 @@
-"""The hardware of the carrier-offset cores."""

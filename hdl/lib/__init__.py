@@ -1,0 +1,1 @@
+"""Blocks that know no method: memories, queues, tables and the CIC decimator."""

@@ -1,0 +1,74 @@
+"""The model's `Front` in hardware."""
+
+from amaranth import Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...model.fixed.integers import signed_bits
+from ...model.tone.decimator import Front
+
+
+class Decimator(wiring.Component):
+    """A CIC decimator and a shift. An input every clock; latency 2 * order - 1, or 0 at ratio 1.
+
+    Every register is as wide as the output's worst case. The integrators wrap, and the combs
+    undo that exactly.
+    """
+
+    def __init__(self, front: Front) -> None:
+        self._front = front
+        self._shape = signed(signed_bits(*front.unshifted_span))
+        super().__init__(
+            {
+                "i": In(stream.Signature(signed(signed_bits(*front.input_span)))),
+                "o": Out(stream.Signature(signed(signed_bits(*front.span)))),
+                "block_ends": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, front = Module(), self._front
+        if front.ratio == 1:
+            word, valid = self.i.payload, self.i.valid
+            m.d.comb += self.i.ready.eq(self.o.ready)
+        else:
+            m.d.comb += self.i.ready.eq(~self.o.valid | self.o.ready)
+            with m.If(self.i.ready):
+                word, valid = self._integrate(m)
+                for _ in range(front.order - 1):
+                    word, valid = self._comb(m, word, valid)
+        m.d.comb += [self.o.payload.eq(word.shift_left(front.shift)), self.o.valid.eq(valid)]
+        return m
+
+    def _integrate(self, m: Module) -> tuple[Value, Value]:
+        front = self._front
+        place, is_last = Signal(range(front.ratio)), self.block_ends
+        with m.If(self.i.valid):
+            wraps = front.ratio & (front.ratio - 1) == 0
+            m.d.sync += place.eq(place + 1 if wraps else Mux(is_last, 0, place + 1))
+            m.d.sync += is_last.eq(place == front.ratio - 2)
+
+        word, valid, last = self.i.payload, self.i.valid, is_last
+        if front.mirrored:
+            word = Mux(place[0], ~word, word)
+        for _ in range(front.order - 1):
+            total, moved, was_last = Signal(self._shape), Signal(), Signal(reset_less=True)
+            m.d.sync += [moved.eq(valid), was_last.eq(last)]
+            with m.If(valid):
+                m.d.sync += total.eq(total + word)
+            word, valid, last = total, moved, was_last
+
+        # Emptying the last integrator at each block's end stands for one comb.
+        total, block, done = Signal(self._shape), Signal(self._shape, reset_less=True), Signal()
+        summed = total + word
+        m.d.sync += [block.eq(summed), done.eq(valid & last)]
+        with m.If(valid):
+            m.d.sync += total.eq(Mux(last, 0, summed))
+        return block, done
+
+    def _comb(self, m: Module, word: Value, valid: Value) -> tuple[Value, Value]:
+        earlier, change, done = Signal(self._shape), Signal(self._shape, reset_less=True), Signal()
+        m.d.sync += [change.eq(word - earlier), done.eq(valid)]
+        with m.If(valid):
+            m.d.sync += earlier.eq(word)
+        return change, done

@@ -1,1 +1,0 @@
-"""A Design as steps for the sequencer."""

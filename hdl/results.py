@@ -1,8 +1,0 @@
-"""What every datapath gives."""
-
-from amaranth import signed
-from amaranth.lib import data
-
-from ..model.cores.design import WORD_BITS
-
-RESULT = data.StructLayout({"word": signed(WORD_BITS), "flags": 8})

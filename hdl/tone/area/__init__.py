@@ -1,0 +1,1 @@
+"""Tone cores as programs for the sequencer."""

@@ -1,0 +1,99 @@
+"""The MLP as a sequencer program: a step for each signed digit of each weight."""
+
+import math
+from collections.abc import Iterator
+
+from ....model.fixed.cordic import Cordic
+from ....model.fixed.linear import Linear
+from ....model.tone.decimator import Front
+from ....model.tone.mlp.estimator import Mlp
+from ...sequencer import Assembler, Cell
+from ...sequencer.routines import at_least, at_most, polar, proper_fraction, weighted_sum
+from .routine import Look, Routine
+
+
+class MlpRoutine(Routine):
+    def __init__(self, p: Assembler, front: Front, mlp: Mlp) -> None:
+        self._p, self._mlp, self._front = p, mlp, front
+        self._samples = [p.variable(*front.span) for _ in range(mlp.frame)]
+        spans = mlp.on_samples.spans(front.span) if front.on_stream else []
+        self._stream_sums = [p.variable(*span) for span in spans]
+
+    def take_frame(self) -> None:
+        for cell in self._samples + self._stream_sums:
+            self._p.take(cell)
+
+    def samples(self) -> Iterator[Cell]:
+        return iter(self._samples[self._front.skipped :])
+
+    def look(self) -> Look:
+        p, mlp, probes = self._p, self._mlp, self._mlp.probes
+        amplitude, *phase = self._polar(probes.cordic, self._strongest(probes.filters))
+        detuning = None
+        if probes.notch:
+            detuning = self._polar(probes.cordic, self._strongest(probes.notch))[0]
+
+        tanh = _Tanh(p, mlp.tanh)
+        first, second, output = mlp.layers
+        sums = zip(self._first_sums(amplitude), first.bias, strict=True)
+        hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
+        sums = zip(_sums(p, second, hidden), second.bias, strict=True)
+        hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
+        next(_sums(p, output, hidden)).add(output.bias[0])
+        frequency = at_most(at_least(p, 0), (1 << (mlp.result_bits - 1)) - 1).keep()
+        return Look(frequency, amplitude, phase[0] if phase else None, detuning)
+
+    def _first_sums(self, amplitude: Cell) -> Iterator[Assembler]:
+        p, mlp, gain = self._p, self._mlp, self._mlp.gain
+        sums: Iterator[Assembler]
+        if self._front.on_stream:
+            sums = (p.load(cell) for cell in self._stream_sums)
+        else:
+            sums = _sums(p, mlp.on_samples, self._samples)
+        if mlp.counters:
+            sums = _sums(p, mlp.layers[0], self._stream_sums or [value.keep() for value in sums])
+        if gain is None:
+            return sums
+        factor = proper_fraction(p, gain.reference, amplitude, gain.bits).keep()
+        return (p.multiply(value.keep(), factor, gain.bits) for value in sums)
+
+    def _strongest(self, filters: Linear) -> list[Cell]:
+        p = self._p
+        parts = [value.keep() for value in _sums(p, filters, self._samples)]
+        if len(parts) == 2:
+            return parts
+        limit = max(max(-cell.low, cell.high) for cell in parts)
+        best = [p.declare(cell, -limit, limit) for cell in parts[:2]]
+        size, best_size = p.variable(0, 2 * limit), p.variable(0, 2 * limit)
+        for start in range(0, len(parts), 2):
+            p.load(parts[start]).magnitude().store(size)
+            p.load(parts[start + 1]).magnitude().add(size).store(size if start else best_size)
+            if start:
+                p.load(best_size).subtract(size).fold()
+                for source, target in zip([size, *parts[start:]], [best_size, *best], strict=False):
+                    p.load(source).store_if_folded(target)
+        return best
+
+    def _polar(self, cordic: Cordic, parts: list[Cell]) -> list[Cell]:
+        radius = math.ceil(math.hypot(*(max(-cell.low, cell.high) for cell in parts)))
+        return polar(self._p, cordic, parts[0], parts[1], radius)
+
+
+def _sums(p: Assembler, linear: Linear, inputs: list[Cell]) -> Iterator[Assembler]:
+    """Leaves each row's sum in the accumulator in turn."""
+    for row in linear.weights:
+        yield weighted_sum(p, zip(row, inputs, strict=True), linear.shift)
+
+
+class _Tanh:
+    """The table is stored backwards, so that rectifying the distance to its end saturates it."""
+
+    def __init__(self, p: Assembler, half: tuple[int, ...]) -> None:
+        self._length = len(half)
+        self._table = p.table(half[::-1])
+        self._pointer = p.variable(0, self._table.address + len(half) - 1)
+
+    def apply(self, p: Assembler) -> Cell:
+        p.fold().subtract(self._length).complement().rectify()
+        p.add(self._table.address).store(self._pointer)
+        return p.load(self._table.via(self._pointer)).unfold().keep()

@@ -1,0 +1,32 @@
+"""A core's whole program: frames in, one result out."""
+
+from contextlib import nullcontext
+
+from ....model.core.design import WORD_BITS
+from ....model.kinds import TONE_METHODS, load
+from ....model.tone.design import ToneDesign
+from ...sequencer import Assembler
+from ...sequencer.steps import Program
+from .combiner import CombinerRoutine
+from .guard import GuardRoutine
+from .routine import Routine
+
+
+def write_program(design: ToneDesign) -> Program:
+    p, frames = Assembler(), design.combiner.frames
+    estimator: Routine = load(TONE_METHODS[design.estimator.method].routine)(
+        p, design.front, design.estimator
+    )
+    for _ in range(design.lead_in):
+        p.take(p.variable(0, 0))
+    guard = GuardRoutine(p, design.guard, design.estimator.frame, frames)
+    combiner = CombinerRoutine(p, design.combiner)
+    with p.repeat(frames) if frames > 1 else nullcontext() as counter:
+        estimator.take_frame()
+        guard.watch_samples(estimator)
+        look = estimator.look()
+        guard.add_frame(look)
+        combiner.add_frame(look, counter)
+    result = combiner.result()
+    guard.raise_flags(combiner, result)
+    return p.load(result).finish(WORD_BITS - design.combiner.result_bits)

@@ -1,0 +1,113 @@
+"""A radix-2 FFT of real samples, in place, as a sequencer program.
+
+The spectrum of L real samples fills L words: bin k's real part at k, its imaginary part at L - k.
+A stage joins two spectra of `half` words into one, and each butterfly stays within four words.
+"""
+
+from collections.abc import Iterator
+
+from ....model.tone.fft.estimator import Fft
+from ...sequencer import Assembler, Cell
+from ...sequencer.steps import Mode
+
+
+class RealFft:
+    def __init__(self, p: Assembler, fft: Fft) -> None:
+        self._p, self._fft = p, fft
+        limit = fft.spectrum_limit
+        # The spare word is never written: it is bin 0's imaginary part.
+        self.words = p.bit_reversible_array(-limit, limit, fft.stages, spare=1)
+        # Only cosine 0 needs a bit more than the rest, and no butterfly reads it.
+        self._cosines = p.table((0, *fft.cosines[1:]))
+        self._half, self._length, self._stride = (p.variable(0, 2 * fft.frame) for _ in range(3))
+        self._pointers = [p.variable(0, 2 * fft.frame) for _ in range(4)]
+
+    def take_frame(self) -> None:
+        for sample in self.samples():
+            self._p.take(sample)
+
+    def samples(self) -> Iterator[Cell]:
+        """One cell, which stands for each sample in turn in the loop written around it."""
+        limit = self._fft.sample_limit
+        with self._p.repeat(self._fft.frame) as counter:
+            # The count's low bits run from 0 up, and only those are reversed.
+            yield Cell(counter.address, -limit, limit, Mode.REVERSED)
+
+    def transform(self) -> None:
+        p, size = self._p, self._fft.frame
+        p.load(1).store(self._half)
+        p.load(size // 2).store(self._stride)
+        with p.repeat_while_negative():
+            p.load(self._half).add(self._half).store(self._length)
+            self._end_bins()
+            p.load(self._half).subtract(2)
+            with p.unless_negative():
+                self._middle_bins()
+            p.load(self._half).subtract(4)
+            with p.unless_negative():
+                self._inner_bins()
+            p.load(self._stride).halve().store(self._stride)
+            p.load(self._length).store(self._half).subtract(size)
+
+    def _end_bins(self) -> None:
+        p = self._p
+        first, second = self._pointers[:2]
+        even, odd = self.words.via(first), self.words.via(second)
+        p.load(0).store(first)
+        with p.repeat_while_negative():
+            p.load(first).add(self._half).store(second)
+            saved = p.load(odd).keep()
+            p.load(even).subtract(saved).halve().store(odd)
+            p.load(even).add(saved).halve().store(even)
+            self._next_block(first)
+
+    def _middle_bins(self) -> None:
+        """The twiddle is -j, so the odd half's real bin becomes the imaginary part."""
+        p = self._p
+        first, second = self._pointers[:2]
+        even, odd = self.words.via(first), self.words.via(second)
+        p.load(self._half).halve().store(first)
+        with p.repeat_while_negative():
+            p.load(first).add(self._half).store(second)
+            p.load(even).halve().store(even)
+            p.load(0).subtract(odd).halve().store(odd)
+            self._next_block(first)
+
+    def _inner_bins(self) -> None:
+        p, size = self._p, self._fft.frame
+        start = self._cosines.address
+        bin_, gap = p.variable(1, size), p.variable(0, size)
+        cos_at, sin_at = (p.variable(start, start + size // 4) for _ in range(2))
+        p.load(1).store(bin_)
+        p.load(start).store(cos_at).add(size // 4).store(sin_at)
+        with p.repeat_while_negative():
+            p.load(cos_at).add(self._stride).store(cos_at)
+            cos = p.load(self._cosines.via(cos_at)).keep()
+            p.load(sin_at).subtract(self._stride).store(sin_at)
+            sin = p.load(self._cosines.via(sin_at)).keep()
+            p.load(self._half).subtract(bin_).subtract(bin_).store(gap)
+            p.load(bin_).store(self._pointers[0])
+            with p.repeat_while_negative():
+                self._butterfly(gap, cos, sin)
+                self._next_block(self._pointers[0])
+            p.load(bin_).add(1).store(bin_)
+            p.load(2).subtract(gap)
+
+    def _butterfly(self, gap: Cell, cos: Cell, sin: Cell) -> None:
+        p, bits, limit = self._p, self._fft.twiddle_bits, self._fft.spectrum_limit
+        first, second, third, fourth = self._pointers
+        p.load(first).add(self._half).store(third).add(gap).store(fourth)
+        p.load(first).add(gap).store(second)
+        even_re, even_im, odd_re, odd_im = map(self.words.via, self._pointers)
+        re, im = p.load(odd_re).keep(), p.load(odd_im).keep()
+        product = p.multiply(im, sin, bits).keep()
+        turned_re = p.multiply(re, cos, bits).add(product).known_within(-limit, limit).keep()
+        p.multiply(re, sin, bits).store(product)
+        turned_im = p.multiply(im, cos, bits).subtract(product).known_within(-limit, limit).keep()
+        p.subtract(even_im).halve().store(odd_re)
+        p.load(even_im).add(turned_im).halve().store(odd_im)
+        p.load(even_re).subtract(turned_re).halve().store(even_im)
+        p.load(even_re).add(turned_re).halve().store(even_re)
+
+    def _next_block(self, pointer: Cell) -> None:
+        self._p.load(pointer).add(self._length).store(pointer).subtract(self._fft.frame)

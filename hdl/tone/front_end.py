@@ -1,0 +1,13 @@
+"""Which front end a Design has."""
+
+from amaranth.lib import wiring
+
+from ...model.tone.design import ToneDesign
+from ..lib.cic import Decimator
+from .stream_layer import StreamLayer
+
+
+def front_end(design: ToneDesign) -> wiring.Component:
+    """Its `o` gives each frame's samples, then `design.extra_words` more."""
+    layer = design.stream_layer
+    return Decimator(design.front) if layer is None else StreamLayer(design.front, layer)

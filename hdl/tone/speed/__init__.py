@@ -1,0 +1,1 @@
+"""Tone cores as pipelines, at a sample every clock."""

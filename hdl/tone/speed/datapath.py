@@ -1,0 +1,57 @@
+"""From a stream of samples to a stream of results, at a sample every clock."""
+
+from amaranth import EnableInserter, Module, Signal, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ....model.core.design import WORD_BITS
+from ....model.fixed.integers import signed_bits
+from ....model.kinds import TONE_METHODS, load
+from ....model.tone.design import ToneDesign
+from ...lib.results import RESULT
+from ...pipeline.framing import count_arrivals
+from ...pipeline.schedule import Timed
+from ..front_end import front_end
+from .combiner import CombinerStage
+from .guard import flags
+
+
+class SpeedDatapath(wiring.Component):
+    """Frames go back to back. A result that is not taken stops everything from the next clock,
+    which is long before the next result is due."""
+
+    def __init__(self, design: ToneDesign, dsp: bool) -> None:
+        self._design, self._dsp = design, dsp
+        sample = signed(signed_bits(*design.front.input_span))
+        super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
+
+    def elaborate(self, platform: object) -> Module:
+        m, inner, design = Module(), Module(), self._design
+        advance = Signal(init=1)
+        m.submodules.pipeline = EnableInserter(advance)(inner)
+        inner.submodules.front = front = front_end(design)
+        arrivals = count_arrivals(inner, front.o, design, self._dsp)
+        pipeline = load(TONE_METHODS[design.estimator.method].pipeline)
+        look = pipeline(arrivals, design.front, design.estimator)
+        combiner = CombinerStage(arrivals, design.combiner, look)
+        raised = flags(arrivals, design.guard, design.combiner.frames, look, combiner)
+
+        s, result = (
+            arrivals.schedule,
+            combiner.result.shifted(WORD_BITS - design.combiner.result_bits),
+        )
+        time = max(result.start, raised.start)
+        word, bits = (
+            s.hold(Timed(s.at(v, time), v.span, time, time + 1)) for v in (result, raised)
+        )
+        arrives = advance & s.tick(time) & s.at(arrivals.last_frame, time)
+        waits = self.o.valid & ~self.o.ready
+        m.d.sync += [self.o.valid.eq(arrives | waits), advance.eq(~waits)]
+        m.d.comb += [
+            front.i.payload.eq(self.i.payload),
+            front.i.valid.eq(self.i.valid),
+            self.i.ready.eq(front.i.ready & advance),
+            self.o.payload.word.eq(word.value),
+            self.o.payload.flags.eq(bits.value),
+        ]
+        return m

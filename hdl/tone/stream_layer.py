@@ -1,0 +1,93 @@
+"""The network's first layer on a sigma-delta stream, where every product is a multiplexer."""
+
+from amaranth import Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...model.fixed.integers import signed_bits
+from ...model.fixed.linear import Linear
+from ...model.tone.decimator import Front
+from ..lib.cic import Decimator
+from ..lib.tables import table_in_logic
+
+
+class StreamLayer(wiring.Component):
+    """An input every clock. Gives a frame's decimated samples, for the guard, then its sums.
+
+    At order 1 each weight is held for a block of inputs. At order 2 the weight ramps from one
+    to the next, which keeps the modulator's shaped noise out.
+    """
+
+    def __init__(self, front: Front, layer: Linear) -> None:
+        self._front, self._layer = front, layer
+        bits = max(signed_bits(*span) for span in [front.span, *layer.spans(front.span)])
+        super().__init__(
+            {"i": In(stream.Signature(signed(2))), "o": Out(stream.Signature(signed(bits)))}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, frame = Module(), len(self._layer.weights[0])
+        m.submodules.decimator = decimator = Decimator(self._front)
+        wiring.connect(m, wiring.flipped(self.i), decimator.i)
+
+        block, moves, frame_ends = Signal(range(frame)), Signal(), Signal()
+        m.d.comb += moves.eq(self.i.valid & self.i.ready)
+        m.d.sync += frame_ends.eq(moves & decimator.block_ends & (block == frame - 1))
+        with m.If(moves & decimator.block_ends):
+            m.d.sync += block.eq(Mux(block == frame - 1, 0, block + 1))
+
+        weights = [self._weight(m, row, block, moves) for row in self._layer.weights]
+        sums = [
+            self._accumulate(m, row, weight, moves, frame_ends)
+            for row, weight in zip(self._layer.weights, weights, strict=True)
+        ]
+        # A waiting sample stops the input, so `block` still tells which frame it ends.
+        self._send(m, decimator.o, sums, is_last_sample=block == 0)
+        return m
+
+    def _weight(self, m: Module, row: tuple[int, ...], block: Value, moves: Value) -> Value:
+        if self._front.order == 1:
+            return table_in_logic(row, block)
+        ratio = self._front.ratio
+        weight = Signal(signed(signed_bits(ratio * min(row), ratio * max(row))))
+        slopes = [after - before for before, after in zip(row, [*row[1:], 0], strict=True)]
+        with m.If(moves):
+            m.d.sync += weight.eq(weight + table_in_logic(slopes, block))
+        return weight
+
+    def _accumulate(
+        self, m: Module, row: tuple[int, ...], weight: Value, moves: Value, frame_ends: Value
+    ) -> Value:
+        gain, negative = self._front.span[1], self.i.payload[1]
+        term, carry = Signal(weight.shape()), Signal()
+        reach, shift, start = gain * sum(map(abs, row)), self._layer.shift, 0
+        if not self._front.ternary and shift > 0:
+            # +w or -w is 2w or 0, less w. The sum of all the -w is known, so it is the start,
+            # and a flip-flop's own reset makes the choice.
+            reach, shift, start = (reach + 1) >> 1, shift - 1, (-gain * sum(row)) >> 1
+            m.d.sync += term.eq(Mux(moves & ~negative, weight, 0))
+        else:
+            m.d.sync += term.eq(Mux(moves & self.i.payload[0], Mux(negative, ~weight, weight), 0))
+            m.d.sync += carry.eq(moves & negative)
+        total = Signal(signed(signed_bits(-reach, reach)), init=start)
+        result = Signal.like(total, reset_less=True)
+        summed = total + term + carry
+        m.d.sync += total.eq(Mux(frame_ends, start, summed))
+        with m.If(frame_ends):
+            m.d.sync += result.eq(summed)
+        return result.shift_right(shift)
+
+    def _send(
+        self, m: Module, samples: stream.Interface, sums: list[Value], is_last_sample: Value
+    ) -> None:
+        turn = Signal(range(len(sums) + 1))
+        word = samples.payload
+        for number, total in enumerate(sums, 1):
+            word = Mux(turn == number, total, word)
+        m.d.comb += [
+            samples.ready.eq(self.o.ready & (turn == 0)),
+            self.o.valid.eq(samples.valid | (turn != 0)),
+            self.o.payload.eq(word),
+        ]
+        with m.If(self.o.valid & self.o.ready & ((turn != 0) | is_last_sample)):
+            m.d.sync += turn.eq(Mux(turn == len(sums), 0, turn + 1))

@@ -1,0 +1,119 @@
+"""The top of a core: its ports around a datapath. AXI names exist only here."""
+
+from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...model.core.design import Design
+from ...model.core.flags import Flag
+from ...model.spec import Input, Spec
+from ...model.store.built import Datapath
+from ..inputs.comparator import ComparatorLoop
+from ..inputs.packets import PacketFitter
+from ..lib.queues import Latch
+from .datapaths import datapaths_of
+from .ports import ports_of, vivado_attributes
+
+# More results than any datapath holds at once.
+MOST_PENDING = 127
+
+
+class Core(wiring.Component):
+    """Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow."""
+
+    def __init__(
+        self, spec: Spec, design: Design, datapath: Datapath, own_domain: bool = True
+    ) -> None:
+        self._spec, self._design, self._datapath = spec, design, datapath
+        self._own_domain, ports = own_domain, ports_of(spec)
+        super().__init__({port.name: (In if port.is_input else Out)(port.width) for port in ports})
+        for port in ports:
+            getattr(self, port.name).attrs.update(vivado_attributes(port, spec))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        if self._own_domain:
+            m.domains.sync = sync = ClockDomain(local=True)
+            m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
+        datapath = datapaths_of(self._spec, self._design).component(self._datapath)
+        m.submodules.datapath = datapath
+        results, flags = datapath.o, self._settling(m, datapath.o)
+        if self._spec.input.format == "comparator":
+            self._from_comparator(m, datapath.i)
+            results, flags = self._without_waiting(m, results, flags), 0
+        else:
+            flags |= self._from_axi(m, datapath.i, results)
+        m.d.comb += [
+            self.m_axis_tdata.eq(results.payload.word),
+            self.m_axis_tuser.eq(results.payload.flags | flags),
+            self.m_axis_tlast.eq(1),
+            self.m_axis_tvalid.eq(results.valid & self.aresetn),
+            results.ready.eq(self.m_axis_tready),
+        ]
+        return m
+
+    def _from_axi(self, m: Module, samples: stream.Interface, results: stream.Interface) -> Value:
+        """Returns the flag of a short packet."""
+        port, flag = self._spec.input, 0
+        if port.packets:
+            m.submodules.packets = fitter = PacketFitter(
+                samples.payload.shape(), self._design.samples_per_result, MOST_PENDING
+            )
+            wiring.connect(m, fitter.o, samples)
+            m.d.comb += fitter.last.eq(self.s_axis_tlast)
+            m.d.comb += fitter.result_leaves.eq(results.valid & results.ready)
+            samples, flag = fitter.i, Mux(fitter.short, Flag.NO_SIGNAL.value, 0)
+        starts = range(0, len(self.s_axis_tdata), port.width)
+        word = Cat(_number(port, self.s_axis_tdata[n : n + port.used_bits]) for n in starts)
+        m.d.comb += [
+            samples.payload.eq(word),
+            samples.valid.eq(self.s_axis_tvalid),
+            self.s_axis_tready.eq(samples.ready & self.aresetn),
+        ]
+        return flag
+
+    def _from_comparator(self, m: Module, samples: stream.Interface) -> None:
+        """The build has shown that the datapath is always ready at the loop's rate."""
+        m.submodules.loop = loop = ComparatorLoop(self._spec.clocks_per_input)
+        m.d.comb += [
+            loop.sense.eq(self.sense),
+            self.feedback.eq(loop.feedback),
+            samples.payload.eq(_plus_or_minus_one(loop.feedback)),
+            samples.valid.eq(loop.fresh),
+        ]
+
+    def _settling(self, m: Module, results: stream.Interface) -> Value:
+        left = Signal(range(self._design.settling_results + 1), init=self._design.settling_results)
+        with m.If(results.valid & results.ready & left.any()):
+            m.d.sync += left.eq(left - 1)
+        return Mux(left.any(), Flag.SETTLING.value, 0)
+
+    def _without_waiting(
+        self, m: Module, results: stream.Interface, flags: Value
+    ) -> stream.Interface:
+        """A result that finds the one before it still waiting is lost, and the next says so."""
+        m.submodules.held = held = Latch(results.payload.shape())
+        lost = Signal()
+        with m.If(results.valid):
+            m.d.sync += lost.eq(~held.i.ready)
+        m.d.comb += [
+            held.i.payload.word.eq(results.payload.word),
+            held.i.payload.flags.eq(results.payload.flags | flags | Mux(lost, Flag.LOST.value, 0)),
+            held.i.valid.eq(results.valid),
+            results.ready.eq(1),
+        ]
+        return held.o
+
+
+def _number(port: Input, bits: Value) -> Value:
+    """In two's complement."""
+    if port.format == "bitstream":
+        return _plus_or_minus_one(bits)
+    if port.format == "ternary":
+        # The unused code, -2, counts as -1, so that no input can overflow anything.
+        return Cat(bits.any(), bits[1])
+    return Cat(bits[:-1], ~bits[-1]) if port.encoding == "offset" else bits
+
+
+def _plus_or_minus_one(bit: Value) -> Value:
+    return Cat(1, ~bit)

@@ -1,0 +1,87 @@
+"""The datapaths that a Design can have, and which of them are worth trying."""
+
+import abc
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from amaranth.lib import wiring
+
+from ...model.carrier.design import CarrierDesign
+from ...model.core.design import Design
+from ...model.kinds import KINDS, load
+from ...model.spec import Spec
+from ...model.store.built import Datapath
+from ...model.tone.design import ToneDesign
+from ..carrier.datapath import CarrierDatapath
+from ..tone.area.datapath import AreaDatapath
+from ..tone.speed.datapath import SpeedDatapath
+
+# The crystal of the slowest common boards, for a spec that names no clock.
+USUAL_CLOCK_HZ = 12e6
+# A core that would leave its input waiting for longer gets a buffer at any clock.
+LONGEST_STALL = 4096
+# No frame this long is done within that stall.
+ALWAYS_BUFFERED_FRAME = 64
+# No program for the sequencer is shorter than this for each decimated sample.
+LEAST_CLOCKS_PER_SAMPLE = 16
+
+ItsDesign = TypeVar("ItsDesign", bound=Design)
+
+
+@dataclass(frozen=True)
+class Datapaths(abc.ABC, Generic[ItsDesign]):
+    spec: Spec
+    design: ItsDesign
+
+    @abc.abstractmethod
+    def candidates(self) -> Iterator[tuple[Datapath, float]]:
+        """Smallest first, each with the most clocks a sample at which it will do."""
+
+    @abc.abstractmethod
+    def component(self, datapath: Datapath) -> wiring.Component:
+        """Its `i` takes samples, and its `o` gives results."""
+
+    @abc.abstractmethod
+    def slack(self, datapath: Datapath) -> int:
+        """How many input transfers it has room for while it is busy."""
+
+
+class ToneDatapaths(Datapaths[ToneDesign]):
+    def candidates(self) -> Iterator[tuple[Datapath, float]]:
+        spec, design = self.spec, self.design
+        clock, optimize = spec.input.clock_hz, spec.core.optimize
+        every_clock = optimize == "speed" or (design.front.on_stream and clock is None)
+        allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
+        may_pipeline = optimize == "speed" or "optimize" not in spec.core.model_fields_set
+        if optimize == "area" or design.front.ratio >= LEAST_CLOCKS_PER_SAMPLE:
+            if not every_clock and design.estimator.frame < ALWAYS_BUFFERED_FRAME:
+                yield "sequencer", max(min(allowed, LONGEST_STALL), 1)
+            yield "buffered sequencer", allowed if clock or every_clock else math.inf
+        if may_pipeline:
+            yield "pipeline", math.inf
+
+    def component(self, datapath: Datapath) -> wiring.Component:
+        if datapath == "pipeline":
+            return SpeedDatapath(self.design, self.spec.core.dsp)
+        return AreaDatapath(self.design, buffered=datapath != "sequencer")
+
+    def slack(self, datapath: Datapath) -> int:
+        frame = 1 if datapath == "sequencer" else self.design.estimator.frame
+        return self.design.front.ratio * frame
+
+
+class CarrierDatapaths(Datapaths[CarrierDesign]):
+    def candidates(self) -> Iterator[tuple[Datapath, float]]:
+        yield "convolver" if self.design.network else "correlator", math.inf
+
+    def component(self, datapath: Datapath) -> wiring.Component:
+        return CarrierDatapath(self.design)
+
+    def slack(self, datapath: Datapath) -> int:
+        return self.design.centring.frame if self.design.network else self.design.samples_per_result
+
+
+def datapaths_of(spec: Spec, design: Design) -> Datapaths[Design]:
+    return load(KINDS[spec.signal.kind].datapaths)(spec, design)

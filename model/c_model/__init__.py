@@ -1,0 +1,1 @@
+"""A Design as C99."""

@@ -1,0 +1,1 @@
+"""Cores that measure a modulated carrier's offset."""

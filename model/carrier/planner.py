@@ -1,0 +1,166 @@
+"""Choosing what a carrier's spec leaves out, and making its Design."""
+
+import logging
+import math
+
+from ..core.accuracy import measure
+from ..errors import BadInput, CheckFailed
+from ..files.cache import cache_folder
+from ..kinds import CARRIER_METHODS, load
+from ..signals.carriers import Scene
+from ..signals.seeds import Purpose, generator
+from ..spec import Goal, Spec
+from ..spec.schema import MAX_FRAMES
+from .design import CarrierDesign
+from .resnet.network import Leveller
+from .resnet.quantise import quantise
+from .resnet.recipes import GENERAL_SCENE, Recipe, in_the_field
+from .resnet.weights import Trained
+from .sizing import size_lags
+
+log = logging.getLogger(__name__)
+
+USUAL_FRAME = 1024
+SHORTEST_FRAME = 64
+MOST_SAMPLES = 1 << 20
+# The symbols' own luck leaves about this error in a usual frame, in cycles per sample. With no
+# goal, a narrow band gets enough frames to bring that to this share of it.
+FRAME_ERROR, USUAL_SHARE = 0.003, 1 / 20
+MOST_NETWORK_FRAMES = 16
+SAMPLE_BITS = 4
+NETWORK_BITS = 8
+TRAINER = "model.carrier.resnet.training.trainer:train"
+# Enough, starting from the shipped model.
+OWN_MODEL_STEPS = 2500
+# A network may differ from the lags by their margin and this many cycles per sample.
+DOUBT = 0.02
+
+
+def design_carrier(spec: Spec) -> tuple[Spec, CarrierDesign]:
+    spec = spec.with_core(method=spec.core.method or next(iter(CARRIER_METHODS)))
+    _check(spec)
+    frame, frames, most_frames = _layout(spec)
+    designer, goal = load(CARRIER_METHODS[spec.core.method or ""]), spec.goal.rms_error_hz
+    resolved, design = designer(spec.with_core(frame=frame, frames=frames, decimation=1))
+    for _ in range(3):
+        if goal is None or frames >= most_frames:
+            break
+        # The margin is for the scatter between this trial and the final measurement.
+        trial = resolved.model_copy(update={"seed": spec.seed ^ 1})
+        shortfall = 1.1 * measure(trial, design, spec.signal.snr_db[0]).rms_error_hz / goal
+        if shortfall <= 1:
+            break
+        frames = min(math.ceil(frames * shortfall**2), most_frames)
+        resolved, design = designer(resolved.with_core(frames=frames))
+    return resolved, design
+
+
+def variants(spec: Spec) -> list[Spec]:
+    """Both methods at several word lengths, for the same observation."""
+    _check(spec.with_core(method=None, activation_bits=None, weight_bits=None))
+    frame, frames, _ = _layout(spec)
+    spec = spec.with_core(frame=frame, frames=frames, weight_bits=None)
+    spec = spec.model_copy(update={"goal": Goal()})
+    lags = [spec.with_core(method="autocorr", activation_bits=bits) for bits in (3, 4, 5)]
+    return lags + [
+        spec.with_core(method="resnet", weight_bits=bits, activation_bits=bits, optimize="area")
+        for bits in (6, 8)
+    ]
+
+
+def _check(spec: Spec) -> None:
+    core = spec.core
+    if core.decimation not in (None, 1):
+        raise BadInput(f"core.decimation = {core.decimation}: must be 1 for signal.kind = 'cfo'")
+    if core.frame and (core.frame.bit_count() != 1 or core.frame < SHORTEST_FRAME):
+        raise BadInput(
+            f"core.frame = {core.frame}: must be a power of two from {SHORTEST_FRAME} to 4096 "
+            "for signal.kind = 'cfo'"
+        )
+    if (samples := (core.frame or USUAL_FRAME) * (core.frames or 1)) > MOST_SAMPLES:
+        raise BadInput(f"core.frame times core.frames is {samples}: the limit is {MOST_SAMPLES}")
+    for key in ("weight_bits", "activation_bits"):
+        if (getattr(core, key) or 0) > NETWORK_BITS:
+            raise BadInput(
+                f"core.{key} = {getattr(core, key)}: must be at most {NETWORK_BITS} for "
+                "signal.kind = 'cfo'"
+            )
+    if core.method == "resnet" and core.optimize == "speed":
+        raise BadInput(
+            "core.optimize = 'speed' needs method = 'autocorr': an IQ-ResNet cannot take a sample "
+            "on every clock"
+        )
+
+
+def _layout(spec: Spec) -> tuple[int, int, int]:
+    """The frame, the frames to start from, and the most frames allowed."""
+    core, rate = spec.core, spec.goal.results_per_second
+    allowed = MOST_SAMPLES
+    if rate:
+        allowed = min(int(spec.signal.sample_rate / rate * (1 + 1e-12)), allowed)
+    fitting = 1 << max(allowed // (core.frames or 1), SHORTEST_FRAME).bit_length() - 1
+    frame = core.frame or min(USUAL_FRAME, fitting)
+    if (least := frame * (core.frames or 1)) > allowed:
+        raise CheckFailed(
+            f"goal.results_per_second is missed: it allows {allowed} samples, and a result takes "
+            f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
+        )
+    most = core.frames or min(allowed // frame, MAX_FRAMES)
+    if rate or core.frames:
+        return frame, most, most
+    if core.frame or spec.goal.rms_error_hz:
+        return frame, 1, most
+    low, high = spec.signal.relative_band
+    wanted = math.ceil((FRAME_ERROR / (USUAL_SHARE * (high - low))) ** 2)
+    return frame, min(wanted, MOST_NETWORK_FRAMES if core.method == "resnet" else most), most
+
+
+def design_autocorr(spec: Spec) -> tuple[Spec, CarrierDesign]:
+    core = spec.core
+    bits = core.activation_bits or SAMPLE_BITS
+    design = size_lags(spec, core.frame or 0, core.frames or 0, bits - 1)
+    return spec.with_core(activation_bits=bits), design
+
+
+def design_resnet(spec: Spec) -> tuple[Spec, CarrierDesign]:
+    core = spec.core
+    bits = core.weight_bits or NETWORK_BITS, core.activation_bits or NETWORK_BITS
+    lags = size_lags(spec, core.frame or 0, core.frames or 0, SAMPLE_BITS - 1)
+    # The gain is good to 3% at full scale, and reaches 4.
+    leveller = Leveller(gain_bits=lags.centring.bits + 1, shift=lags.centring.bits - 1)
+    network = quantise(
+        trained_for(spec),
+        generator(spec.seed, Purpose.SIZING),
+        leveller,
+        bits,
+        lags.samples_per_result,
+        lags.estimator.cordic.phase_bits,
+    )
+    doubt = round(DOUBT * 2 * lags.estimator.half_turn)
+    guard = lags.guard.model_copy(update={"doubts": tuple(m + doubt for m in lags.guard.margins)})
+    dsp = core.dsp or "dsp" not in core.model_fields_set
+    resolved = spec.with_core(weight_bits=bits[0], activation_bits=bits[1], dsp=dsp)
+    return resolved, lags.model_copy(update={"network": network, "guard": guard})
+
+
+def trained_for(spec: Spec) -> Trained:
+    """The shipped model if it covers the spec, or else one trained from it."""
+    scene, shipped = Scene.of(spec.signal), Trained.load()
+    beyond = [
+        key
+        for key in ("band", "samples_per_symbol")
+        if not _within(getattr(scene, key), getattr(GENERAL_SCENE, key))
+    ]
+    if not set(scene.modulations) <= set(GENERAL_SCENE.modulations):
+        beyond.append("modulations")
+    if not beyond:
+        return shipped
+    log.info("the shipped IQ-ResNet does not cover signal.%s: training one", beyond[0])
+    recipe = Recipe(
+        style="field", scene=in_the_field(scene), steps=OWN_MODEL_STEPS, seed=spec.seed, rate=0.003
+    )
+    return load(TRAINER)(recipe, cache_folder() / "checkpoints", shipped)
+
+
+def _within(inner: tuple[float, float], outer: tuple[float, float]) -> bool:
+    return outer[0] - 1e-9 <= inner[0] and inner[1] <= outer[1] + 1e-9

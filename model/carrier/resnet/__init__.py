@@ -1,0 +1,1 @@
+"""The carrier paper's network."""

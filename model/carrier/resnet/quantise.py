@@ -1,0 +1,103 @@
+"""From a trained IQ-ResNet to integers, layer by layer, each making up for those before it."""
+
+import math
+
+import numpy as np
+
+from ...arrays import Floats
+from ...signals.carriers import unit_power
+from .network import INPUT_BITS, INPUT_RMS, Layer, Leveller, Network
+from .weights import WIRING, Affine, Trained, gathered
+
+CALIBRATION_FRAMES = 1024
+CALIBRATION_LENGTH = 192
+# Rarer activations than this saturate.
+PEAK_QUANTILE = 0.9999
+RIDGE = 1e-3
+EXACT_IN_FLOAT = 1 << 24
+TOTAL_BITS = 20
+SCALE_BITS = 11
+
+
+def quantise(
+    trained: Trained,
+    rng: np.random.Generator,
+    leveller: Leveller,
+    bits: tuple[int, int],
+    samples: int,
+    result_bits: int,
+) -> Network:
+    """`bits` are those of weights and of activations. A result sums over `samples`."""
+    weight_bits, activation_bits = bits
+    frames = trained.recipe.scene.draw(rng, CALIBRATION_FRAMES, CALIBRATION_LENGTH).samples
+    exact = trained.tensors(unit_power(frames - frames.mean(axis=1, keepdims=True)))
+    half, top = 1 << INPUT_BITS - 1, (1 << activation_bits) - 1
+    tensors = [np.clip(np.rint(exact[0] * INPUT_RMS), -half, half - 1)]
+    steps: list[Floats] = [np.full((1, 1, 2), 1 / INPUT_RMS)]
+    layers = []
+    for n, wiring in enumerate(WIRING):
+        peaks = np.quantile(exact[n + 1][:, ::4], PEAK_QUANTILE, axis=(0, 1))
+        step = np.maximum(peaks, 0.01 * peaks.max()) / top
+        input_steps = [*[steps[-1]] * 3, *steps[-2:-1] * bool(wiring.shortcut_stride)]
+        floating, inputs = trained.layer(wiring), gathered(tensors, wiring)
+        wanted = floating.of(gathered(exact[: n + 1], wiring)) / step.astype(np.float32)
+        start = floating.weights * np.concatenate(input_steps, axis=2).reshape(-1, 1) / step
+        layers.append(_layer(inputs, wanted, start, weight_bits))
+        tensors.append(layers[-1].apply(inputs, activation_bits))
+        steps.append(step[None, None])
+
+    head, wanted = trained.head, trained.head.of(exact[-1].mean(axis=1, dtype=float))
+    fit = _Fit(tensors[-1].mean(axis=1), wanted, head.weights * steps[-1].reshape(-1, 1))
+    unit = np.abs(fit.weights).max() / ((1 << weight_bits - 1) - 1)
+    weights, biases = fit.rounded(np.array([1 / unit]), weight_bits)
+    most = int(np.abs(weights).sum()) * top * samples // 4
+    total_shift = max(most.bit_length() - TOTAL_BITS, 0)
+    scale = unit * 2.0 ** (result_bits + total_shift) / (samples // 4)
+    shift = SCALE_BITS - math.ceil(math.log2(scale))
+    return Network(
+        leveller=leveller,
+        weight_bits=weight_bits,
+        activation_bits=activation_bits,
+        layers=tuple(layers),
+        head=weights[:, 0].astype(int).tolist(),
+        total_shift=total_shift,
+        scale=round(scale * 2**shift),
+        shift=shift,
+        base=round(biases[0] * unit * 2**result_bits + (1 + scale) / 2),
+    )
+
+
+def _layer(inputs: Floats, wanted: Floats, start: Floats, bits: int) -> Layer:
+    fit = _Fit(inputs.reshape(-1, len(start)), wanted.reshape(-1, wanted.shape[-1]), start)
+    room = (1 << bits - 1) / np.maximum(np.abs(fit.weights).max(axis=0), 1e-9)
+    shifts = np.clip(np.floor(np.log2(room)), 0, 15).astype(int)
+    weights, biases = fit.rounded(2.0**shifts, bits)
+    # The added half makes the shift round to the nearest.
+    spare = EXACT_IN_FLOAT - 1 - 255 * np.abs(weights).sum(axis=0)
+    biases = np.clip(np.rint(biases + 2.0**shifts / 2 - 0.5), -spare, spare)
+    return Layer(
+        weights=weights.astype(int).tolist(),
+        biases=biases.astype(int).tolist(),
+        shifts=shifts.tolist(),
+    )
+
+
+class _Fit:
+    """The weights near `start` that best give `wanted` from these inputs."""
+
+    def __init__(self, inputs: Floats, wanted: Floats, start: Floats) -> None:
+        self._means = inputs.mean(axis=0, dtype=float), wanted.mean(axis=0, dtype=float)
+        centred = inputs - self._means[0]
+        gram = centred.T @ centred
+        self._inverse = np.linalg.inv(gram + RIDGE * gram.diagonal().mean() * np.eye(len(gram)))
+        self.weights = start + self._inverse @ (centred.T @ wanted - gram @ start)
+
+    def rounded(self, scales: Floats, bits: int) -> Affine:
+        """Whole weights for outputs times `scales`. Later rows make up for each row's rounding."""
+        weights, half = self.weights * scales, 1 << bits - 1
+        spread = np.linalg.cholesky(self._inverse)
+        for row in range(len(weights)):
+            whole = np.clip(np.rint(weights[row]), -half, half - 1)
+            weights[row:] -= np.outer(spread[row:, row] / spread[row, row], weights[row] - whole)
+            weights[row] = whole
+        return Affine(weights, self._means[1] * scales - self._means[0] @ weights)

@@ -1,0 +1,1 @@
+"""Training the IQ-ResNet. It needs torch."""

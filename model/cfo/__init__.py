@@ -1,1 +1,0 @@
-"""Blind estimation of a modulated carrier's offset."""

@@ -1,0 +1,1 @@
+"""What every kind of core shares: its Design, its interface and flags, and measuring its error."""

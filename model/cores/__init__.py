@@ -1,1 +1,0 @@
-"""The frozen Design of each method, with its integer golden model."""

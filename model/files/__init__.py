@@ -1,0 +1,1 @@
+"""The cache, templates, and writing files whole or not at all."""

@@ -1,0 +1,52 @@
+"""Rectangular to polar form, by CORDIC in vectoring mode."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Ints
+from .frozen import Frozen
+from .integers import fold, with_sign_of
+
+
+class Cordic(Frozen):
+    """A vector's length, and perhaps its angle, by shifts and additions."""
+
+    steps: int
+    phase_bits: int = 0
+    angles: tuple[int, ...] = ()
+
+    @classmethod
+    def with_phase(cls, steps: int) -> "Cordic":
+        bits = steps + 3
+        turns = (math.atan(2.0**-step) / math.tau for step in range(steps))
+        return cls(steps=steps, phase_bits=bits, angles=tuple(int(t * 2**bits) for t in turns))
+
+    @property
+    def growing_steps(self) -> int:
+        """Later steps would add too little to the length to change the angle."""
+        return min(self.steps // 2 + 2, self.steps) if self.angles else self.steps
+
+    def limit(self, radius: int) -> int:
+        """The most that the length reaches. Each step's rounding adds under 2 to it."""
+        return math.ceil(1.647 * (radius + 2 * self.steps))
+
+    def polar(self, real: Ints, imaginary: Ints) -> tuple[Ints, Ints]:
+        """About 1.647 times the length, and the angle less a quarter turn.
+
+        The length is short by at most a share of 2**(1 - 2 growing_steps). What is left across
+        the axis doubles at each step, so none of its bits are lost.
+        """
+        along, across, angle = fold(real), imaginary, np.zeros_like(real)
+        for step in range(self.steps):
+            size = fold(across)
+            rest = 2 * (size - along)
+            if step < self.growing_steps:
+                along = along + (size >> 2 * step)
+            if self.angles:
+                angle += with_sign_of(across, np.int64(self.angles[step]))
+                rest = with_sign_of(across, rest)
+            across = rest
+        if self.angles:
+            angle = with_sign_of(real, angle - (1 << (self.phase_bits - 2)))
+        return along, angle

@@ -1,0 +1,27 @@
+"""Thresholds that follow a measured level."""
+
+import math
+
+from ..arrays import Ints
+from .frozen import Frozen
+from .integers import signed_digits
+
+
+class Share(Frozen):
+    """A limit in proportion to the amplitude."""
+
+    factor: int
+    shift: int
+    allowance: int = 0
+
+    @classmethod
+    def between(cls, low: float, high: float, allowance: int = 0) -> "Share":
+        """Of the ratios from `low` to `high`, the one that needs the fewest adders."""
+        shift = max(6 - math.floor(math.log2(max(low, 1e-3))), 0)
+        exact = (low + high) / 2 * 2**shift
+        near = range(math.ceil(low * 2**shift), math.floor(high * 2**shift) + 1)
+        factor = min(near, key=lambda f: (len(signed_digits(f)), abs(f - exact)), default=0)
+        return cls(factor=factor, shift=shift, allowance=allowance)
+
+    def of(self, amplitude: Ints) -> Ints:
+        return ((amplitude * self.factor) >> self.shift) + self.allowance

@@ -1,1 +1,0 @@
-"""From a spec to a Design: layout, word lengths and thresholds."""

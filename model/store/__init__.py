@@ -1,0 +1,1 @@
+"""What commands keep: built directories and their migrations, and tracks of results."""

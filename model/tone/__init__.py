@@ -1,0 +1,1 @@
+"""Cores that measure the frequency of one real tone."""

@@ -1,0 +1,78 @@
+"""A core that measures a tone: its four parts, and their golden model."""
+
+from typing import Any
+
+from pydantic import SerializeAsAny, field_validator
+
+from ..arrays import Ints
+from ..core.design import WORD_BITS, Design, Results
+from ..core.flags import Flag
+from ..fixed.linear import Linear
+from ..kinds import TONE_METHODS
+from .combiner import Combiner
+from .decimator import Front
+from .estimator import Estimator
+from .guard import Guard
+
+
+class ToneDesign(Design):
+    front: Front
+    estimator: SerializeAsAny[Estimator]
+    combiner: Combiner
+    guard: Guard
+    lead_in: int
+    """Samples dropped before each result's first frame, so that a packet stands alone."""
+
+    @field_validator("estimator", mode="before")
+    @classmethod
+    def _of_its_method(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("method") in TONE_METHODS:
+            return TONE_METHODS[value["method"]].estimator.model_validate(value)
+        if not isinstance(value, Estimator):
+            raise ValueError("unknown method")
+        return value
+
+    @property
+    def method(self) -> str:
+        return self.estimator.method
+
+    @property
+    def samples_per_result(self) -> int:
+        return (self.lead_in + self.estimator.frame * self.combiner.frames) * self.front.ratio
+
+    @property
+    def stream_layer(self) -> Linear | None:
+        return self.estimator.on_samples if self.front.on_stream else None
+
+    @property
+    def extra_words(self) -> int:
+        """The stream layer's sums, which in hardware follow each frame's samples."""
+        return len(self.stream_layer.weights) if self.stream_layer else 0
+
+    @property
+    def centre(self) -> float:
+        front = self.front
+        unused = (self.lead_in + front.skipped) * front.ratio
+        return (self.samples_per_result - 1 + unused - (front.order - 1) * (front.ratio - 1)) / 2
+
+    def summary(self) -> str:
+        parts = [self.estimator.summary()]
+        if self.front.decimation > 1:
+            parts.append(f"decimated by {self.front.decimation}")
+        if self.combiner.frames > 1:
+            way = "by phase" if self.combiner.unwrapping else "averaged"
+            parts.append(f"{self.combiner.frames} frames {way}")
+        return ", ".join(parts)
+
+    def results(self, inputs: Ints) -> Results:
+        length = self.samples_per_result
+        samples = self.front.apply(inputs[: len(inputs) // length * length])
+        frames = samples.reshape(-1, length // self.front.ratio)[:, self.lead_in :]
+        frames = frames.reshape(-1, self.estimator.frame)
+        look = self.estimator.look(frames)
+        terms = self.combiner.terms(look)
+        result = self.combiner.combine(terms)
+        readings = self.guard.meter.read(frames, look, self.combiner.frames)
+        flags = self.guard.flags(readings, self.combiner, terms, result)
+        flags[: self.settling_results] |= Flag.SETTLING
+        return Results(result << (WORD_BITS - self.combiner.result_bits), flags)

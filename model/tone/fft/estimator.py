@@ -1,0 +1,127 @@
+"""The FFT reference in integers: real transform, window, magnitudes, peak, interpolation."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from ...arrays import Ints
+from ...fixed.cordic import Cordic
+from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_of
+from ..estimator import Estimator, Look
+
+Taps = tuple[int, int, int]
+
+
+class Fft(Estimator):
+    method: Literal["fft"] = "fft"
+    sample_limit: int
+    """No sample is larger. Each stage halves, so the spectrum is the DFT over N."""
+    twiddle_bits: int
+    cosines: tuple[int, ...]
+    """A quarter wave, both ends included, in units of 2**-twiddle_bits."""
+    window: Literal["hann", "none"]
+    dc_removal: Literal["none", "mean", "windowed mean"]
+    bins: tuple[int, int]
+    """The first and last bin that may be the peak. Never DC or Nyquist."""
+    magnitudes: Cordic
+    phases: Cordic | None
+    interpolation: Literal["barycentric", "quadratic", "peak"]
+
+    @property
+    def phase_bits(self) -> int:
+        return self.phases.phase_bits if self.phases else 0
+
+    @property
+    def twice_centre(self) -> int:
+        """Twice the index about which the window is symmetric."""
+        return self.frame if self.window == "hann" else self.frame - 1
+
+    @property
+    def stages(self) -> int:
+        return self.frame.bit_length() - 1
+
+    @property
+    def fraction_bits(self) -> int:
+        return self.result_bits - self.stages
+
+    @property
+    def offset_taps(self) -> tuple[Taps, Taps]:
+        """Numerator and denominator of the offset in bins, over (below, peak, above)."""
+        if self.interpolation == "quadratic":
+            return (-1, 0, 1), (-2, 4, -2)
+        if self.window == "hann":
+            return (-2, 0, 2), (1, 2, 1)
+        return (-1, 0, 1), (1, 1, 1)
+
+    @property
+    def spectrum_limit(self) -> int:
+        """No bin of any stage is longer, turned or not, whatever the input."""
+        twiddle_gain = 1 + 2.0**-self.twiddle_bits
+        limit = float(self.sample_limit)
+        for _ in range(self.stages):
+            limit = limit * (1 + twiddle_gain) / 2 + 1.5
+        return math.ceil(limit * twiddle_gain + 1.5)
+
+    def transform(self, frames: Ints) -> tuple[Ints, Ints]:
+        """Bins 0 to N/2 of each frame, real and imaginary."""
+        cosines = np.array(self.cosines)
+        # Axes: frame, decimated subsequence, bin.
+        real = frames[:, :, None]
+        imag = np.zeros_like(real)
+        for stage in range(self.stages):
+            (even_re, odd_re), (even_im, odd_im) = np.split(real, 2, 1), np.split(imag, 2, 1)
+            turn = np.arange(real.shape[2]) * (self.frame >> (stage + 1))
+            cos, sin = cosines[turn], cosines[self.frame // 4 - turn]
+            turned_re = self._times(odd_re, cos) + self._times(odd_im, sin)
+            turned_im = self._times(odd_im, cos) - self._times(odd_re, sin)
+            # The upper bins are conjugates in reverse; the middle one is in both halves.
+            upper = np.s_[:, :, -2::-1] if stage else np.s_[:]
+            real = np.concatenate([even_re + turned_re, (even_re - turned_re)[upper]], 2) >> 1
+            imag = np.concatenate([even_im + turned_im, (turned_im - even_im)[upper]], 2) >> 1
+        return real[:, 0], imag[:, 0]
+
+    def _times(self, values: Ints, factor: Ints) -> Ints:
+        return times_fraction(values, factor, self.twiddle_bits)
+
+    def windowed_spectrum(self, frames: Ints) -> tuple[Ints, Ints]:
+        real, imag = self.transform(frames)
+        if self.dc_removal != "none":
+            real[:, 0] = real[:, 1] if self.dc_removal == "windowed mean" else 0
+        if self.window == "hann":
+            # Three taps across bins are the window, with no multiply and no table.
+            for part in (real, imag):
+                part[:, 1:-1] = (2 * part[:, 1:-1] - part[:, :-2] - part[:, 2:]) >> 2
+        return real, imag
+
+    def look(self, frames: Ints) -> Look:
+        first, last = self.bins
+        real, imag = (part[:, first - 1 : last + 2] for part in self.windowed_spectrum(frames))
+        magnitudes = self.magnitudes.polar(real, imag)[0]
+        index = np.argmax(magnitudes[:, 1:-1], axis=1)
+        peak = first + index
+        around = np.take_along_axis(magnitudes, index[:, None] + np.arange(3), axis=1)
+        frequency, phase = peak << self.fraction_bits, np.zeros_like(peak)
+        if self.interpolation != "peak":
+            frequency += self._offset(peak, around)
+        if self.phases:
+            at_peak = np.arange(len(frames)), index + 1
+            # Taken at the window's centre, the phase is the same whichever bin is the peak.
+            to_centre = (peak * self.twice_centre << self.phase_bits) >> (self.stages + 1)
+            phase = self.phases.polar(real[at_peak], imag[at_peak])[1] + to_centre
+        return Look(frequency, around[:, 1], phase, np.zeros_like(peak))
+
+    def _offset(self, peak: Ints, around: Ints) -> Ints:
+        if self.window == "hann":
+            # Windowed, DC and Nyquist hold the tone's image as much as the tone. The window's
+            # own shape says what they would be without it.
+            for edge, side in ((1, 0), (self.frame // 2 - 1, 2)):
+                implied = np.maximum(around[:, 1] - around[:, 2 - side], 0)
+                around[:, side] = np.where(peak == edge, implied, around[:, side])
+        numerator, denominator = (around @ np.array(taps) for taps in self.offset_taps)
+        size = proper_fraction(fold(numerator), np.maximum(denominator, 0), self.fraction_bits)
+        return with_sign_of(numerator, size)
+
+    def summary(self) -> str:
+        window = "Hann" if self.window == "hann" else "no window"
+        return f"FFT {self.frame}, {window}, {self.interpolation}"

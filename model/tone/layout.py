@@ -1,0 +1,204 @@
+"""How a result's samples are divided into frames, and what a method says about that."""
+
+import abc
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import BadInput
+from ..signals.bounds import cramer_rao
+from ..signals.converter import sample_range
+from ..spec import Spec
+from ..spec.schema import MAX_DECIMATION, MAX_FRAMES
+from .decimator import Front
+
+# In cycles for each decimated sample. Above it, a CIC folds in more noise and needs more stages.
+HIGHEST_DECIMATED = 0.2
+MOST_ORDER = 4
+# Below this SNR over a whole frame, one frame in thousands is lost in the noise.
+SAFE_FRAME_SNR = 120
+MOST_FRAME_SAMPLES = 1 << 20
+MOST_TRANSFERS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Layout:
+    spec: Spec
+    frame: int
+    decimation: int
+    frames: int
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Layout":
+        core = spec.core
+        if core.frame is None:
+            raise ValueError("the spec's frame has not been chosen")
+        return cls(spec, core.frame, core.decimation or 1, core.frames or 1)
+
+    def chosen(self, method: str) -> Spec:
+        return self.spec.with_core(
+            method=method, frame=self.frame, decimation=self.decimation, frames=self.frames
+        )
+
+    @property
+    def samples(self) -> int:
+        """In a result, at the spec's sample rate."""
+        return self.frame * self.decimation * self.frames
+
+    @property
+    def coherent(self) -> bool:
+        return self.frames > 1 and self.spec.core.combine == "coherent"
+
+    @property
+    def mirrored(self) -> bool:
+        return self.decimation > 1 and _is_high(self.spec)
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """In cycles for each decimated sample."""
+        return self.front(order=1).band(self.spec.signal.relative_band)
+
+    @property
+    def width_bins(self) -> float:
+        return (self.band[1] - self.band[0]) * self.frame
+
+    @property
+    def clearance_bins(self) -> float:
+        """From the band to DC or Nyquist, where a real tone meets its own image."""
+        return min(self.band[0], 0.5 - self.band[1]) * self.frame
+
+    @property
+    def lost_frames(self) -> float:
+        """About how many times frames that are lost in the noise raise the error."""
+        snr = 10 ** (self.spec.signal.snr_db[0] / 10) * self.frame * self.decimation
+        return 1 + self.frames * max(SAFE_FRAME_SNR / snr - 1, 0)
+
+    def bound(self, snr_db: float) -> float:
+        """The least error that this way of combining could reach, in cycles per sample."""
+        if self.coherent:
+            return cramer_rao(snr_db, self.samples) / math.sqrt(1 - self.frames**-2)
+        return cramer_rao(snr_db, self.frame * self.decimation) / math.sqrt(self.frames)
+
+    def gross_error(self, snr_db: float) -> float:
+        """Noise alone does not explain more: the phase slipped, or the wrong peak was found."""
+        resolution = 0.5 / self.samples if self.coherent else 1.25 / (self.frame * self.decimation)
+        return max(resolution, 8 * self.bound(snr_db))
+
+    def front(self, order: int | None = None, on_stream: bool = False) -> Front:
+        port = self.spec.input
+        return Front(
+            input_span=sample_range(port),
+            ternary=port.format == "ternary",
+            oversampling=port.transfers_per_sample,
+            decimation=self.decimation,
+            order=order or self._order(),
+            mirrored=self.mirrored,
+            on_stream=on_stream,
+        )
+
+    @property
+    def alias_proof_order(self) -> int:
+        """The CIC stages that hold a full-scale alias of the decimation below the weakest tone."""
+        if self.decimation == 1:
+            return 1
+        top = self.band[1]
+        return math.ceil(_alias_db(self.spec) / (20 * math.log10((1 - top) / top)) - 1e-9)
+
+    def _order(self) -> int:
+        port = self.spec.input
+        ratio = self.decimation * port.transfers_per_sample
+        if ratio == 1:
+            return 1
+        # One more than a modulator's order keeps its shaped noise out.
+        order = min(max(self.alias_proof_order, 3 if port.is_stream else 2), MOST_ORDER)
+        return min(order, int((62 - port.used_bits) / math.log2(ratio)))
+
+    @property
+    def lead_in(self) -> int:
+        return self._order() - 1 if self.spec.input.packets else 0
+
+
+class Planner(abc.ABC):
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    @property
+    def most_order(self) -> int:
+        return MOST_ORDER
+
+    @abc.abstractmethod
+    def check(self) -> None:
+        """Refuse, at once, a spec that the method cannot build."""
+
+    @abc.abstractmethod
+    def is_asked_for(self) -> bool:
+        """Whether the spec sets keys that only this method has."""
+
+    @abc.abstractmethod
+    def worth_trying(self, longest: int, by_choice: bool) -> list[Spec]:
+        """Layouts of at most `longest` samples, smaller cores first.
+
+        `by_choice` is true when no other method will be tried.
+        """
+
+    @abc.abstractmethod
+    def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
+        """`[core]` keys that span the method's trade of error for area, near `frame` if given."""
+
+    def layouts(self, frames: Iterable[int], longest: int) -> Iterator[Layout]:
+        """The ways to fill `longest` samples with each frame, within what the spec fixes."""
+        core, port = self.spec.core, self.spec.input
+        longest = min(longest, MOST_TRANSFERS // port.transfers_per_sample)
+        for frame in [core.frame] if core.frame else frames:
+            for decimation in self._decimations(frame, longest):
+                room = longest // decimation - Layout(self.spec, frame, decimation, 1).lead_in
+                most = min(room // frame, MAX_FRAMES, MOST_FRAME_SAMPLES // frame)
+                if most >= (core.frames or 1):
+                    yield Layout(self.spec, frame, decimation, core.frames or most)
+
+    def _decimations(self, frame: int, longest: int) -> list[int]:
+        core = self.spec.core
+        if core.decimation:
+            return [core.decimation]
+        alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.most_order)))
+        most = min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
+        spare = 3 * self.spec.input.packets
+        fitting = [longest / (frame * count + spare) for count in (core.frames or 1, *range(2, 9))]
+        wanted = [most, *(most * share for share in (0.9, 0.8, 0.7, 0.5)), *fitting]
+        step = 2 if _is_high(self.spec) else 1
+        return sorted({max(int(min(d, most)) // step * step, 1) for d in wanted}, reverse=True)
+
+
+def check_layout(spec: Spec) -> None:
+    core = spec.core
+    decimation = core.decimation or 1
+    if decimation > 1 and (decimation * _top(spec) >= 0.5 or (_is_high(spec) and decimation % 2)):
+        most = max(math.ceil(0.5 / _top(spec)) - 1, 1)
+        even = ", and even for a band near Nyquist" if _is_high(spec) and most > 1 else ""
+        raise BadInput(
+            f"core.decimation = {decimation} would fold the band: it must be at most {most}{even}"
+        )
+    samples = (core.frame or 1) * (core.frames or 1)
+    transfers = samples * decimation * spec.input.transfers_per_sample
+    if samples > MOST_FRAME_SAMPLES:
+        raise BadInput(
+            f"core.frame times core.frames is {samples}: the limit is {MOST_FRAME_SAMPLES}"
+        )
+    if transfers > MOST_TRANSFERS:
+        raise BadInput(
+            f"[core] makes a result {transfers} input transfers long: the limit is {MOST_TRANSFERS}"
+        )
+
+
+def _alias_db(spec: Spec) -> float:
+    return 5 - spec.signal.level_dbfs[0]
+
+
+def _is_high(spec: Spec) -> bool:
+    return not spec.input.is_stream and spec.signal.relative_band[0] > 0.25
+
+
+def _top(spec: Spec) -> float:
+    low, high = spec.signal.relative_band
+    return 0.5 - low if _is_high(spec) else high

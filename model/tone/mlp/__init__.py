@@ -1,0 +1,1 @@
+"""The single-tone paper's network."""

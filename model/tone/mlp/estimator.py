@@ -1,0 +1,100 @@
+"""The paper's network in integers, with the probes that give it level and phase."""
+
+from typing import Literal
+
+import numpy as np
+
+from ...arrays import Ints
+from ...fixed.cordic import Cordic
+from ...fixed.frozen import Frozen
+from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_of
+from ...fixed.linear import Linear
+from ..estimator import Estimator, Look
+
+
+class Layer(Linear):
+    bias: tuple[int, ...]
+
+    def apply(self, inputs: Ints) -> Ints:
+        return self.sums(inputs) + np.array(self.bias)
+
+
+class Gain(Frozen):
+    """Gain control: the first layer's sums are multiplied by reference / amplitude."""
+
+    reference: int
+    bits: int
+
+    def factor(self, amplitude: Ints) -> Ints:
+        return proper_fraction(self.reference, amplitude, self.bits)
+
+
+class Probes(Frozen):
+    """Pairs of linear units, each pair a complex filter on its part of the band."""
+
+    filters: Linear
+    cordic: Cordic
+    notch: Linear | None
+    """One more pair, deaf at the band's centre. A small network has no room to spare for telling
+    tones beyond the band from those within."""
+
+    def detuning(self, frames: Ints) -> Ints:
+        if self.notch is None:
+            return np.zeros(len(frames), np.int64)
+        return self.cordic.polar(*self.notch.sums(frames).T)[0]
+
+    def measure(self, frames: Ints) -> tuple[Ints, Ints]:
+        """Amplitude and phase, from the pair that answers most strongly."""
+        pairs = self.filters.sums(frames).reshape(len(frames), len(self.filters.weights) // 2, 2)
+        if pairs.shape[1] > 1:
+            strongest = fold(pairs).sum(axis=2).argmax(axis=1)
+            pairs = np.take_along_axis(pairs, strongest[:, None, None], axis=1)
+        return self.cordic.polar(pairs[:, 0, 0], pairs[:, 0, 1])
+
+
+class Mlp(Estimator):
+    method: Literal["mlp"] = "mlp"
+    probes: Probes
+    gain: Gain | None
+    counters: Linear | None
+    """Ternary or binary first-layer weights. The first of `layers` then only scales each count."""
+    layers: tuple[Layer, Layer, Layer]
+    tanh: tuple[int, ...]
+    """The positive half, saturating at its last entry.
+
+    An integer v stands for v + 1/2 on both sides of the table, so the negative half is the
+    one's complement of the positive.
+    """
+
+    @property
+    def phase_bits(self) -> int:
+        return self.probes.cordic.phase_bits
+
+    @property
+    def sees_detuning(self) -> bool:
+        return self.probes.notch is not None
+
+    @property
+    def needs_known_level(self) -> bool:
+        return True
+
+    @property
+    def on_samples(self) -> Linear:
+        return self.counters or self.layers[0]
+
+    def activate(self, sums: Ints) -> Ints:
+        return with_sign_of(sums, np.array(self.tanh).take(fold(sums), mode="clip"))
+
+    def look(self, frames: Ints) -> Look:
+        first, second, output = self.layers
+        amplitude, phase = self.probes.measure(frames)
+        sums = first.sums(self.counters.sums(frames) if self.counters else frames)
+        if self.gain:
+            sums = times_fraction(sums, self.gain.factor(amplitude)[:, None], self.gain.bits)
+        hidden = self.activate(second.apply(self.activate(sums + np.array(first.bias))))
+        frequency = np.clip(output.apply(hidden)[:, 0], 0, (1 << (self.result_bits - 1)) - 1)
+        return Look(frequency, amplitude, phase, self.probes.detuning(frames))
+
+    def summary(self) -> str:
+        sizes = "-".join(str(len(layer.bias)) for layer in self.layers)
+        return f"MLP {self.frame}-{sizes}"

@@ -1,0 +1,1 @@
+"""Training and rounding the MLP. It needs torch."""

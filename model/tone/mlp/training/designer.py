@@ -1,0 +1,99 @@
+"""From a spec to an integer MLP."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from ....signals.seeds import Purpose, generator
+from ....signals.tones import draw_tones, narrowed
+from ....spec import Spec
+from ....torch_threads import one_thread
+from ...decimator import Front
+from ...layout import Layout
+from ..estimator import Gain, Layer, Mlp, Probes
+from ..paper_recipe import FloatMlp, PaperRecipe
+from ..planner import choose_front, size_gain, size_probes
+from .counting import train_counters
+from .examples import Lesson, prepare
+from .paper import as_float_mlp, best_epoch, imitating
+from .quantise import quantise
+from .rounding import Partial
+from .search import best_network
+
+log = logging.getLogger(__name__)
+
+# Examples times parameters squared, which is what each of the many refits costs.
+QUANTISING_EFFORT = 500_000_000
+
+
+def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
+    core, rng = spec.core, generator(spec.seed, Purpose.TRAINING)
+    front, probes, gain, lesson, row = _trained(spec, rng)
+    problem, scales, counters = lesson.problem, lesson.scales, None
+    with one_thread():
+        state = Partial.all_free(row)
+        if core.weights != "multibit":
+            log.info("training the first layer for %s weights", core.weights)
+            counters, problem, state, scales = train_counters(lesson, state.row, core.weights, rng)
+        log.info("choosing word lengths")
+        size = problem.network.parameter_count
+        problem = problem.part(slice(max(QUANTISING_EFFORT // size**2, 8 * size)))
+        integers = quantise(problem, state, scales, core.weight_bits, core.activation_bits)
+
+    first, second, output = integers.layers
+    on_samples = counters or first
+    weights = np.pad(on_samples.weights, ((0, 0), (front.skipped, 0))).tolist()
+    on_samples = type(on_samples)(**on_samples.model_dump() | {"weights": weights})
+    return front, Mlp(
+        frame=Layout.of(spec).frame,
+        result_bits=integers.result_bits,
+        probes=probes,
+        gain=gain,
+        counters=on_samples if counters else None,
+        layers=(on_samples if isinstance(on_samples, Layer) else first, second, output),
+        tanh=integers.tanh,
+    )
+
+
+def float_mlp(spec: Spec) -> FloatMlp:
+    """The network that `design_mlp` rounds. It takes PCM frames in shares of full scale."""
+    front, _, gain, lesson, row = _trained(spec, generator(spec.seed, Purpose.TRAINING))
+    if gain or front.ratio > 1:
+        raise ValueError("only a network with no gain control and no decimator stands alone")
+    scales = lesson.scales
+    input_scale = front.full_scale / 2**scales.input_fraction
+    return as_float_mlp(lesson.problem.network, row, input_scale, scales.centre, scales.half_width)
+
+
+def _trained(
+    spec: Spec, rng: np.random.Generator
+) -> tuple[Front, Probes, Gain | None, Lesson, Tensor]:
+    layout = Layout.of(spec)
+    sizes = (layout.frame, *(spec.core.hidden or ()), 1)
+    log.info("training a %s network", "-".join(map(str, sizes)))
+    front = choose_front(layout, rng)
+    probes = size_probes(layout, front)
+    gain = size_gain(layout, front, probes, rng)
+    lesson = prepare(layout, front, probes, gain, rng)
+    with one_thread():
+        if spec.core.recipe == "paper":
+            row = _as_the_paper(spec, front, lesson, rng)
+            lesson = replace(lesson, problem=imitating(lesson.problem, row))
+        else:
+            row = best_network(lesson.problem, lesson.basis, rng)
+    return front, probes, gain, lesson, row
+
+
+def _as_the_paper(spec: Spec, front: Front, lesson: Lesson, rng: np.random.Generator) -> Tensor:
+    """The paper has a network for each SNR. A core has the one for the middle of its range."""
+    _, first, second, _ = lesson.problem.network.sizes
+    recipe, scales = PaperRecipe((first, second)), lesson.scales
+    frequency = recipe.frequencies(spec.signal.relative_band)
+    signal = narrowed(spec.signal, snr_db=sum(spec.signal.snr_db) / 2)
+    inputs = lesson.inputs_for(
+        replace(draw_tones(signal, rng, len(frequency)), frequency=frequency)
+    )
+    targets = (front.frequency(frequency) - scales.centre) / scales.half_width
+    return best_epoch(recipe, inputs, targets, rng)[1]

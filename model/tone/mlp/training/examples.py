@@ -1,0 +1,121 @@
+"""What the network learns from: tones in the band, and tones just outside it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from ....arrays import Floats
+from ....signals.bounds import cramer_rao
+from ....signals.tones import Tones, draw_tones
+from ...decimator import Front
+from ...frames import affordable, draw_samples, reachable_error
+from ...layout import Layout
+from ...thresholds import band_margin
+from ..estimator import Gain, Probes
+from .levenberg import Problem
+from .network import Network
+from .quantise import Scales
+
+MOST_EXAMPLES, LEAST_EXAMPLES = 24_000, 6_000
+NOISELESS_DB = 150
+# No small network gets nearer than about this share of the band's half-width. Without the
+# floor, examples of high SNR would drown the rest.
+ERROR_FLOOR = 0.015
+# Unwrapping has half a bin to spare. It gains nothing from an error below this many bins.
+COARSE_BINS = 0.04
+# Large weights cost digits, and magnify the table's rounding.
+DECAY = 3e-4
+
+# The guard cannot tell a tone within about this many bins of a probe from one in the band, so
+# the network must place such tones outside. Behind a notch it need only reach the margin.
+BLIND_BINS = 0.62
+OUTSIDE_SHARE = 0.06
+
+
+@dataclass(frozen=True)
+class Lesson:
+    problem: Problem
+    scales: Scales
+    basis: torch.Tensor
+    """The directions in which a frame can hold a signal."""
+    inputs_for: Callable[[Tones], Floats]
+    """Fresh frames of these tones, as the network sees them."""
+
+
+def prepare(
+    layout: Layout, front: Front, probes: Probes, gain: Gain | None, rng: np.random.Generator
+) -> Lesson:
+    spec, frame = layout.spec, layout.frame
+    low, high = layout.band
+    centre, half_width = (low + high) / 2, (high - low) / 2
+    count = affordable(front, frame, MOST_EXAMPLES, LEAST_EXAMPLES, 3e7)
+
+    # Errors are in half-widths of the band.
+    at_0_db = cramer_rao(0, frame) / math.sqrt(layout.decimation) / half_width
+    from_front = reachable_error(spec, front, frame, NOISELESS_DB, rng) / half_width
+    floor = max(ERROR_FLOOR, layout.coherent * min(COARSE_BINS / (frame * half_width), 0.3))
+
+    def reachable(snr_db: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
+        front_part = from_front * spec.signal.amplitudes[0] / amplitude
+        return np.sqrt(at_0_db**2 * 10 ** (-snr_db / 10) + front_part**2 + floor**2)
+
+    ends = np.array([spec.signal.snr_db[0], np.mean(spec.signal.snr_db)])
+    worst, middle = reachable(ends, np.array(spec.signal.amplitudes[0]))
+    margin = band_margin(2, worst, middle)
+    beyond = 1 + margin + 3 * middle
+    blind = (BLIND_BINS / frame) / half_width - 2 / len(probes.filters.weights)
+    reach = min(blind, margin + middle) if probes.notch else blind
+
+    tones, outside = _tones(layout, reach * half_width / layout.decimation, count, rng)
+
+    def as_seen(some: Tones) -> Floats:
+        frames = draw_samples(spec, front, some, rng, frame, any_order=True)
+        scale = gain.factor(probes.measure(frames)[0])[:, None] / 2**gain.bits if gain else 1.0
+        return frames[:, front.skipped :] * scale
+
+    inputs = as_seen(tones)
+    fraction = round(math.log2(max(np.sqrt(2 * np.mean(inputs**2)), 1)))
+    targets = (front.frequency(tones.frequency) - centre) / half_width
+    errors = np.minimum(reachable(tones.snr_db, tones.amplitude), 0.5)
+    errors[outside] = np.maximum(errors[outside], 1.5 * middle)
+
+    network = Network((inputs.shape[1], *(spec.core.hidden or ()), 1))
+    problem = Problem(
+        network,
+        inputs=torch.from_numpy(inputs / 2**fraction),
+        targets=torch.from_numpy(np.clip(targets, -beyond, beyond)),
+        open_side=torch.from_numpy(np.sign(targets) * (np.abs(targets) > beyond)),
+        weights=torch.from_numpy(1 / errors),
+        harmless=3.0 * layout.coherent,
+        decay=torch.full((network.parameter_count,), DECAY, dtype=torch.float64),
+    )
+    basis = _signal_subspace(
+        replace(tones, frequency=front.frequency(tones.frequency)), inputs, rng
+    )
+    scales = Scales(fraction, centre, half_width, gain is not None)
+    return Lesson(problem, scales, basis, lambda some: as_seen(some) / 2**fraction)
+
+
+def _tones(
+    layout: Layout, reach: float, count: int, rng: np.random.Generator
+) -> tuple[Tones, np.ndarray]:
+    tones = draw_tones(layout.spec.signal, rng, count)
+    low, high = layout.spec.signal.relative_band
+    # Past DC or Nyquist a tone is its own image, on the wrong side.
+    room = np.array([layout.band[0], 0.5 - layout.band[1]]) / layout.decimation
+    below, above = np.minimum(reach, 0.7 * (room[::-1] if layout.mirrored else room))
+    outside = rng.random(count) < OUTSIDE_SHARE
+    distance = rng.uniform(-below, above, count)
+    moved = np.where(distance < 0, low, high) + distance
+    return replace(tones, frequency=np.where(outside, moved, tones.frequency)), outside
+
+
+def _signal_subspace(tones: Tones, inputs: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
+    some = tones[:2000]
+    clean = replace(some, snr_db=np.full(len(some), np.inf), amplitude=np.ones(len(some)))
+    waves = replace(clean, dc=some.dc / some.amplitude).waveform(rng, inputs.shape[1])
+    power, directions = np.linalg.eigh(waves.T @ waves)
+    return torch.from_numpy(directions[:, power > 1e-5 * power[-1]].copy())

@@ -1,0 +1,226 @@
+"""Choosing what a spec leaves out, and making its Design."""
+
+import logging
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import rms
+from ..errors import BadInput, CheckFailed
+from ..kinds import TONE_METHODS, load
+from ..signals.bounds import cramer_rao, samples_for_error
+from ..signals.seeds import Purpose, generator
+from ..spec import Goal, Spec
+from .circuit import with_loop_parts
+from .combiner_sizing import size_combiner
+from .decimator import Front
+from .design import ToneDesign
+from .estimator import Estimator
+from .layout import MOST_TRANSFERS, SAFE_FRAME_SNR, Layout, Planner, check_layout
+from .thresholds import size_guard
+from .trial import Trial, draw_trial, shortened
+
+log = logging.getLogger(__name__)
+
+# A smaller core is chosen over one whose error is lower by less than this.
+WORTH_MORE_AREA = 1.12
+# With no goal, a result is long enough for the bound to be this share of the band.
+USUAL_RESOLUTION = 1 / 150
+# Observations are planned so that a goal is this many times the bound.
+GOAL_OVER_BOUND = 1.6
+LEAST_CLEARANCE_BINS = 1
+
+
+@dataclass(frozen=True)
+class Candidate:
+    spec: Spec
+    front: Front
+    estimator: Estimator
+
+
+def design_tone(spec: Spec) -> tuple[Spec, ToneDesign]:
+    """The spec with every choice made, and its Design."""
+    check_layout(spec)
+    spec = _with_implied_layout(with_loop_parts(spec))
+    planners = _planners(spec)
+    longest, allowed = _observation(spec)
+    best = _best_candidate(spec, planners, longest)
+    goal = spec.goal.rms_error_hz
+    for _ in range(3):
+        if goal is None or longest >= allowed:
+            break
+        # The margin is for the scatter between this trial and the final measurement.
+        shortfall = 1.08 * _error(best, spec.signal.snr_db[0]) * spec.signal.sample_rate / goal
+        if shortfall <= 1:
+            break
+        power = 2 / 3 if spec.core.combine == "coherent" else 2
+        longest = min(math.ceil(1.1 * longest * shortfall**power), allowed)
+        best = _best_candidate(spec, planners, longest)
+    _warn_of_limits(Layout.of(best.spec), best.front)
+    return best.spec, complete(best.spec, best.front, best.estimator)
+
+
+def variants(spec: Spec) -> list[Spec]:
+    """Specs of every method and several sizes, for the same signal and no error goal.
+
+    All get the same observation time, unless the spec gives a frame and no goal.
+    """
+    check_layout(spec)
+    spec = _with_implied_layout(spec)
+    goal, frame, longest = Goal(), spec.core.frame, _observation(spec)[0]
+    free = dict.fromkeys(("method", "frame", "hidden", "weight_bits", "activation_bits"))
+    if frame is None or spec.goal != Goal():
+        goal, frame = Goal(results_per_second=spec.signal.sample_rate / longest), None
+        free |= {"frames": None, "decimation": None}
+    spec = spec.with_core(**free).model_copy(update={"goal": goal})
+    return [
+        spec.with_core(method=name, **keys)
+        for name, method in TONE_METHODS.items()
+        for keys in load(method.planner)(spec).variants(frame, longest)
+    ]
+
+
+def complete(spec: Spec, front: Front, estimator: Estimator) -> ToneDesign:
+    """The estimator with a combiner and a guard sized for it."""
+    layout = Layout.of(spec)
+    combiner = size_combiner(layout, estimator)
+    rng = generator(spec.seed, Purpose.SIZING)
+    settles = front.history > layout.lead_in or spec.input.format == "comparator"
+    return ToneDesign(
+        front=front,
+        estimator=estimator,
+        combiner=combiner,
+        guard=size_guard(layout, front, estimator, combiner, rng),
+        lead_in=layout.lead_in,
+        settling_results=int(settles),
+    )
+
+
+def _with_implied_layout(spec: Spec) -> Spec:
+    core, goal = spec.core, spec.goal
+    if core.frame is None or goal.results_per_second or goal.rms_error_hz:
+        return spec
+    return spec.with_core(frames=core.frames or 1, decimation=core.decimation or 1)
+
+
+def _planners(spec: Spec) -> list[Planner]:
+    """Of the method that the spec names, or implies by its keys, or else of all that can serve."""
+    every: dict[str, Planner] = {
+        name: load(one.planner)(spec) for name, one in TONE_METHODS.items()
+    }
+    implied = [name for name, planner in every.items() if planner.is_asked_for()]
+    names = implied or list(every)
+    if spec.core.method is not None:
+        names = [spec.core.method]
+    for name in set(implied) - set(names):
+        log.warning("the keys of method %r have no effect on method %r", name, names[0])
+    able, refusals = [], []
+    for name in names:
+        try:
+            every[name].check()
+            able.append(every[name])
+        except BadInput as refusal:
+            refusals.append(refusal)
+    if not able:
+        raise refusals[-1]
+    return able
+
+
+def _warn_of_limits(layout: Layout, front: Front) -> None:
+    rate = layout.spec.signal.sample_rate
+    if layout.clearance_bins < LEAST_CLEARANCE_BINS:
+        log.warning(
+            "tones within %.4g Hz of DC or Nyquist meet their own image, and measure poorly",
+            LEAST_CLEARANCE_BINS * rate / (layout.frame * layout.decimation),
+        )
+    if front.order < layout.alias_proof_order:
+        log.warning(
+            "core.decimation = %d can fold tones above %.6g Hz into the band: filter them first",
+            *(layout.decimation, rate / layout.decimation / 2),
+        )
+
+
+def _observation(spec: Spec) -> tuple[int, int]:
+    """The samples that a result should take, and the most that it may."""
+    signal, goal, core = spec.signal, spec.goal, spec.core
+    rate, snr_db = signal.sample_rate, signal.snr_db[0]
+    allowed = MOST_TRANSFERS // spec.input.transfers_per_sample
+    if goal.results_per_second:
+        allowed = min(int(rate / goal.results_per_second * (1 + 1e-12)), allowed)
+    if goal.rms_error_hz and allowed > 1:
+        _check_goal_against_bound(spec, allowed, goal.rms_error_hz)
+    if goal.results_per_second or (core.frame and core.frames):
+        return allowed, allowed
+
+    low, high = signal.relative_band
+    decimated = max(core.frame or 0, 16) + 3 * spec.input.packets
+    safe = SAFE_FRAME_SNR / 10 ** (snr_db / 10)
+    frame = max(4 / min(low, 0.5 - high), decimated * (core.decimation or 1), 2 * safe)
+    wanted = frame * (core.frames or 1)
+    if goal.rms_error_hz:
+        wanted = max(wanted, samples_for_error(snr_db, goal.rms_error_hz / rate / GOAL_OVER_BOUND))
+    elif not core.frames:
+        wanted = max(wanted, samples_for_error(snr_db, USUAL_RESOLUTION * (high - low)))
+    return min(math.ceil(wanted), allowed), allowed
+
+
+def _check_goal_against_bound(spec: Spec, allowed: int, goal_hz: float) -> None:
+    rate, snr_db = spec.signal.sample_rate, spec.signal.snr_db[0]
+    bound_hz = cramer_rao(snr_db, allowed) * rate
+    if goal_hz < bound_hz:
+        needed = samples_for_error(snr_db, goal_hz / rate)
+        can_wait = needed * spec.input.transfers_per_sample <= MOST_TRANSFERS
+        slower = f", or results_per_second at most {rate / needed:.3g}" * can_wait
+        raise CheckFailed(
+            f"goal.rms_error_hz = {goal_hz:g} is below the Cramér–Rao bound, {bound_hz:.3g} Hz "
+            f"for {allowed} samples at {snr_db:g} dB. The bound meets it with snr_db from "
+            f"{snr_db + 20 * math.log10(bound_hz / goal_hz):.1f}{slower}; real cores need a "
+            "little more"
+        )
+
+
+def _best_candidate(spec: Spec, planners: list[Planner], longest: int) -> Candidate:
+    specs = [
+        one for planner in planners for one in planner.worth_trying(longest, len(planners) == 1)
+    ]
+    if not specs:
+        core = spec.core
+        shortest = Layout(spec, core.frame or 8, core.decimation or 1, core.frames or 1)
+        least = shortest.samples + shortest.lead_in * shortest.decimation
+        raise CheckFailed(
+            f"goal.results_per_second is missed: it allows {longest} samples, and a result takes "
+            f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
+        )
+    candidates = [
+        Candidate(one, *load(TONE_METHODS[one.core.method or ""].designer)(one)) for one in specs
+    ]
+    if len(candidates) == 1:
+        return candidates[0]
+    worst, best = spec.signal.snr_db
+    # Both errors are referred to the worst SNR, so that neither hides the other.
+    middle, quieter = (worst + best) / 2, 10 ** ((best - worst) / 40)
+    scores = [
+        rms(np.array([_error(one, worst), quieter * _error(one, middle)])) for one in candidates
+    ]
+    for one, score in zip(candidates, scores, strict=True):
+        layout = Layout.of(one.spec)
+        log.info(
+            "tried %s, decimation %d, frames %d: about %.3g Hz",
+            *(one.estimator.summary(), layout.decimation, layout.frames),
+            score * spec.signal.sample_rate,
+        )
+    enough = WORTH_MORE_AREA * min(scores)
+    return next(one for one, score in zip(candidates, scores, strict=True) if score <= enough)
+
+
+def _error(candidate: Candidate, snr_db: float) -> float:
+    """In cycles per sample at the weakest level, from results of a few frames."""
+    spec, layout = candidate.spec, Layout.of(candidate.spec)
+    rng = generator(spec.seed, Purpose.SIZING)
+    drawn = draw_trial(layout, candidate.front, rng, snr_db, spec.signal.level_dbfs[0], 2000)
+    errors, short = Trial(layout, candidate.estimator, *drawn).errors, shortened(layout)
+    # More frames wear noise down fast, but also bring more slips.
+    slipped = np.abs(errors) > short.gross_error(snr_db)
+    noise = rms(errors * ~slipped) * layout.bound(snr_db) / short.bound(snr_db)
+    return math.hypot(noise, rms(errors * slipped) * math.sqrt(short.frames / layout.frames))

@@ -1,1 +1,0 @@
-"""Fitting and quantising networks. The only code that imports torch."""

@@ -1,0 +1,95 @@
+"""`run`: a recording replayed through a core."""
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from ...model.arrays import Ints
+from ...model.core.design import Replay, Results
+from ...model.errors import BadInput
+from ...model.files.atomic import replacing
+from ...model.recordings import Options, core_samples, open_recording
+from ...model.store.built import BuiltCore, open_core
+from ...model.store.track import CSV_HEADER, Track
+from ...verif.harness import compile_harness
+from ..output import check_file_is_ours
+
+PLOT_SUFFIXES = (".png", ".svg")
+
+
+def _by_model(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
+    yield from map(Replay(core.design).feed, blocks)
+
+
+def _by_verilog(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
+    length, fed = core.design.samples_per_result, 0
+    with compile_harness(core.verilog, core.spec, length) as harness:
+        with harness.session() as session:
+            for block in blocks:
+                yield session.feed(harness.words(block, fed)).results
+                fed += len(block)
+            yield session.feed(np.zeros(0, np.int64), total_due=fed // length).results
+
+
+ENGINES = {"model": _by_model, "rtl": _by_verilog}
+
+
+def run(
+    directory: str | PathLike[str],
+    file: str | PathLike[str],
+    *,
+    engine: str = "model",
+    output: str | PathLike[str] | None = None,
+    plot: str | PathLike[str] | None = None,
+    rate: float | None = None,
+    channel: int | str | None = None,
+    format: str | None = None,
+    full_scale: float | None = None,
+) -> Track:
+    """Replay `file` through the golden model or the Verilog, and perhaps write a CSV or a plot."""
+    if engine not in ENGINES:
+        raise BadInput(f"unknown engine {engine!r}: choose from {', '.join(ENGINES)}")
+    _check_destinations(output, plot)
+    core = open_core(Path(directory))
+    options = Options(rate, channel, format, full_scale, core.spec.signal.is_complex)
+    recording = open_recording(Path(file), options)
+    blocks = core_samples(recording, options, core.spec)
+
+    track, length = Track(), core.design.samples_per_result
+    with closing(ENGINES[engine](core, blocks)) as batches:
+        for results in batches:
+            starts = (len(track) + np.arange(len(results.words))) * length
+            centres = (starts + core.design.centre) / core.spec.input_rate
+            track.append(centres, results.hertz(core.spec.signal.sample_rate), results.flags)
+    if not len(track):
+        raise BadInput(
+            f"{file} is shorter than one result: it holds {recording.length} samples, and a "
+            f"result takes {length / core.spec.input_rate:.6g} s, which is {length} at the "
+            "core's rate"
+        )
+
+    if plot is not None:
+        from ..report.plots import plot_track, save
+
+        with replacing(Path(plot)) as draft:
+            save(plot_track(track, f"{Path(file).name} through {core.spec.name}"), draft)
+    if output is not None:
+        with replacing(Path(output)) as draft, draft.open("w", encoding="utf-8") as text:
+            track.write_csv(text)
+    return track
+
+
+def _check_destinations(
+    output: str | PathLike[str] | None, plot: str | PathLike[str] | None
+) -> None:
+    if output is not None:
+        check_file_is_ours(Path(output), CSV_HEADER.encode())
+    if plot is not None:
+        if Path(plot).suffix.lower() not in PLOT_SUFFIXES:
+            raise BadInput(f"--plot {plot}: the name must end in {' or '.join(PLOT_SUFFIXES)}")
+        if output is not None and Path(output).resolve() == Path(plot).resolve():
+            raise BadInput(f"{plot} is named for both the CSV and the plot")
+        check_file_is_ours(Path(plot), b"hertzforge")

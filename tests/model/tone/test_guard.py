@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from hertzforge.model.arrays import rms
+from hertzforge.model.core.flags import Flag
+from hertzforge.model.signals.bounds import cramer_rao
+from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, results_of
+
+IN_BAND = np.random.default_rng(0).uniform(0.23, 0.25, 4000)
+FIVE_BOUNDS = 5 * cramer_rao(20, 11)
+CORES = {
+    "paper": ({}, PAPER),
+    "any level": (DEFAULTS, PAPER),
+    "fft": (DEFAULTS, {"method": "fft", "frame": 32}),
+    "coherent": (DEFAULTS, PAPER | {"frames": 8}),
+}
+
+
+@pytest.fixture(params=CORES)
+def core(request):
+    signal, keys = CORES[request.param]
+    return designed(signal, core=keys)
+
+
+def misleading(core, frequencies, amplitude):
+    """The share of results that are both unflagged and wrong."""
+    spec, design = core
+    results = results_of(
+        spec, design, cosines(frequencies, design.samples_per_result, amplitude, 20)
+    )
+    return np.mean((results.flags == 0) & (np.abs(results.hertz(1) - frequencies) > FIVE_BOUNDS))
+
+
+def flags_of(core, amplitude, frequencies=IN_BAND):
+    waves = cosines(frequencies, core[1].samples_per_result, amplitude, 20)
+    return results_of(*core, waves).flags
+
+
+def test_signals_within_the_spec_pass(core):
+    for amplitude in core[0].signal.amplitudes:
+        assert np.mean(flags_of(core, amplitude) != 0) <= 0.02
+
+
+def test_silence_and_dc_are_all_flagged(core):
+    levels = np.linspace(-1, 1, 401)[:, None] * np.ones(core[1].samples_per_result)
+    assert all(results_of(*core, levels).flags & Flag.NO_SIGNAL)
+
+
+@pytest.mark.parametrize("sigma", [0.01, 0.04, 0.2, 0.5, 2])
+def test_noise_is_flagged(core, sigma):
+    noise = np.random.default_rng(1).normal(0, sigma, (3000, core[1].samples_per_result))
+    assert np.mean(results_of(*core, noise).flags == 0) <= 0.05
+
+
+def test_a_tone_12_db_too_weak_is_no_signal(core):
+    assert all(flags_of(core, core[0].signal.amplitudes[0] / 4) & Flag.NO_SIGNAL)
+
+
+@pytest.mark.parametrize("amplitude", [1.3, 2, 10])
+def test_a_clipped_tone_says_so(core, amplitude):
+    assert np.mean(flags_of(core, amplitude) & Flag.CLIPPED != 0) > 0.9
+
+
+def test_no_level_gives_wrong_results_unflagged(core):
+    assert (
+        max(misleading(core, IN_BAND[:1500], level) for level in np.geomspace(0.003, 3, 60)) <= 0.05
+    )
+
+
+def test_no_frequency_gives_wrong_results_unflagged(core):
+    for frequency in np.arange(0.0025, 0.5, 0.0025):
+        assert misleading(core, np.full(500, frequency), PAPER_AMPLITUDE) <= 0.05, frequency
+
+
+@pytest.mark.parametrize("frequency", [0.215, 0.265])
+def test_a_tone_just_outside_is_out_of_band(core, frequency):
+    assert (
+        np.mean(flags_of(core, PAPER_AMPLITUDE, np.full(500, frequency)) & Flag.OUT_OF_BAND != 0)
+        > 0.95
+    )
+
+
+@pytest.mark.parametrize("amplitude", [10 ** (-30 / 20), 0.1, 0.2, PAPER_AMPLITUDE])
+def test_gain_control_holds_the_error_over_level_dc_and_harmonics(amplitude):
+    spec, design = designed(DEFAULTS, core=PAPER)
+    waves = cosines(IN_BAND, 11, amplitude, 20) + 0.02
+    for order in range(2, 6):
+        waves += cosines(order * IN_BAND, 11, amplitude / 100, seed=order)
+    assert rms(results_of(spec, design, waves).hertz(1) - IN_BAND) < 1.2 * cramer_rao(20, 11)
+
+
+def test_a_spec_of_one_level_has_no_gain_control():
+    assert designed(core=PAPER)[1].estimator.gain is None
+
+
+WIDE_LEVELS = DEFAULTS | {"band": [10, 12], "level_dbfs": [-60, -6]}
+
+
+@pytest.mark.parametrize(
+    ("signal", "sections"),
+    [
+        (WIDE_LEVELS, {"input": {"format": "bitstream"}, "goal": {"results_per_second": 1}}),
+        (WIDE_LEVELS | {"band": [0.9, 1]}, {"input": {"format": "bitstream", "oversampling": 16}}),
+        (WIDE_LEVELS | {"band": [0.9, 1]}, {}),
+    ],
+    ids=["stream", "decimated stream", "decimated"],
+)
+def test_a_strong_tone_elsewhere_is_not_taken_for_a_weak_one_in_the_band(signal, sections):
+    spec, design = designed(signal, **sections)
+    rate = 100 * spec.input.transfers_per_sample
+    aliases = 100 / spec.core.decimation - np.linspace(*signal["band"], 10)
+    hertz = np.concatenate([np.linspace(13, 49, 70), aliases[aliases < 50]])
+    results = results_of(spec, design, cosines(hertz / rate, 2 * design.samples_per_result, 0.4))
+    assert all((results.flags[1::2] != 0) | (np.abs(results.hertz(100)[1::2] - hertz) < 0.05))
+
+
+def test_at_a_low_snr_slips_and_noise_are_flagged_and_a_loud_clean_tone_is_not():
+    spec, design = designed(DEFAULTS | {"snr_db": [0, 20]}, core=PAPER | {"frames": 16})
+    noisy = results_of(spec, design, cosines(IN_BAND, 176, 0.1, 0))
+    slipped = np.abs(noisy.hertz(1) - IN_BAND) > 1 / 176
+    assert np.mean(slipped & (noisy.flags == 0)) < 0.002 < 0.01 < np.mean(slipped)
+    assert all(results_of(spec, design, cosines(IN_BAND[:500], 176, 0.003, -30)).flags)
+    assert not flags_of((spec, design), PAPER_AMPLITUDE).any()

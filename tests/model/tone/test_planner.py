@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from hertzforge.model.arrays import rms
+from hertzforge.model.core.accuracy import measure
+from hertzforge.model.kinds import design_core
+from hertzforge.model.signals.bounds import cramer_rao
+from hertzforge.model.spec import parse_spec
+from support import cosines, results_of
+
+
+def planned(rate, band, **sections):
+    return design_core(parse_spec({"signal": {"sample_rate": rate, "band": band}, **sections}))
+
+
+@pytest.mark.parametrize(
+    ("rate", "band", "per_second"),
+    [
+        (1e6, [249e3, 251e3], 1000),
+        (48_000, [200, 6400], 20),
+        (5000, [45, 55], 5),
+        (8000, [3900, 3980], 4),
+        (1000, [50, 450], 10),
+    ],
+    ids=["narrow", "five octaves", "near DC", "near Nyquist", "wide and short"],
+)
+def test_rate_band_and_results_a_second_are_enough(rate, band, per_second):
+    spec, design = planned(rate, band, goal={"results_per_second": per_second})
+    length, allowed = design.samples_per_result, rate / per_second
+    assert length <= allowed
+    frame_rate = rate / (spec.core.frame * spec.core.decimation)
+    awkward = np.arange(0, rate / 2, frame_rate / 2)
+    awkward = np.resize(awkward[(band[0] <= awkward) & (awkward <= band[1])], 40)
+    hertz = np.concatenate([np.linspace(*band, 200), awkward[awkward > 0]])
+    for level_dbfs in (-30, -3):
+        waves = cosines(hertz / rate, 2 * length, 10 ** (level_dbfs / 20), 20) + 0.02
+        results = results_of(spec, design, waves)
+        assert rms(results.hertz(rate)[1::2] - hertz) <= 3 * cramer_rao(20, allowed) * rate
+        assert np.mean(results.flags[1::2] != 0) <= 0.02
+
+
+@pytest.mark.parametrize("core", [{}, {"frame": 32}, {"combine": "mean"}], ids=str)
+def test_an_error_goal_alone_is_met_without_waste(core):
+    spec, design = planned(
+        1000, [100, 300], goal={"rms_error_hz": 0.02}, core=core | {"method": "fft"}
+    )
+    assert 0.005 < measure(spec, design, 10, samples=4_000_000).rms_error_hz <= 0.02
+
+
+def test_a_frame_with_no_goal_is_one_frame():
+    spec, design = planned(5000, [45, 55], core={"frame": 512})
+    assert (spec.core.method, spec.core.frames, spec.core.decimation) == ("fft", 1, 1)
+    assert design.samples_per_result == 512
