@@ -21,11 +21,11 @@ class ToneMethod:
     planner: str
     """A `Planner`: which frames suit a spec."""
     designer: str
-    """From a spec with its layout chosen, to a `Front` and the estimator."""
+    """From a spec with its layout chosen, to a `CicDecimator` and the estimator."""
     routine: str
     """A `Routine`: the estimator's steps on the sequencer."""
     pipeline: str
-    """From a frame's arrivals to a `Look`, at a sample every clock."""
+    """From a frame's arrivals to a `FrameEstimate`, at a sample every clock."""
 
 
 TONE_METHODS = {
@@ -34,14 +34,14 @@ TONE_METHODS = {
         planner="model.tone.mlp.planner:MlpPlanner",
         designer="model.tone.mlp.training.designer:design_mlp",
         routine="hdl.tone.area.mlp:MlpRoutine",
-        pipeline="hdl.tone.speed.mlp:look",
+        pipeline="hdl.tone.speed.mlp:estimate",
     ),
     "fft": ToneMethod(
         Fft,
         planner="model.tone.fft.planner:FftPlanner",
         designer="model.tone.fft.planner:design_fft",
         routine="hdl.tone.area.fft:FftRoutine",
-        pipeline="hdl.tone.speed.fft:look",
+        pipeline="hdl.tone.speed.fft:estimate",
     ),
 }
 """Smaller cores first: of two that are equally good, the earlier is chosen."""

@@ -7,13 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ..model.errors import BadInput
-from ..model.files.atomic import (
-    REMOVAL,
-    finish_replacing,
-    locked,
-    nearest_directory,
-    replace_files,
-)
+from ..model.files.atomic import REMOVAL, finish_replacing, locked, nearest_directory, replace_files
 from ..model.files.digest import digest
 from ..model.store.built import MANIFEST, read_manifest
 

@@ -16,7 +16,7 @@ from .stimulus import KINDS, mixed_samples
 
 # A four-state simulator runs about this many clocks in a few seconds.
 CLOCKS = 60_000
-MOST_STORED = 1 << 17
+MAX_STORED = 1 << 17
 LINE_BITS = 288
 
 
@@ -44,8 +44,8 @@ def vectors_of(spec: Spec, design: Design, timing: Timing) -> Vectors:
     if spec.input.packets:
         lengths += [length + 3, length // 2]
     steady = mixed_samples(spec, rng, 1, length * (design.settling_results + 1), first=0)[0]
-    others = mixed_samples(spec, rng, min(count - 1, MOST_STORED // length), length, first=1)
-    stored = np.concatenate([steady, *others])[: min(sum(lengths), MOST_STORED)]
+    others = mixed_samples(spec, rng, min(count - 1, MAX_STORED // length), length, first=1)
+    stored = np.concatenate([steady, *others])[: min(sum(lengths), MAX_STORED)]
     samples = stored[np.arange(sum(lengths)) % len(stored)]
     if spec.input.packets:
         expected = design.packet_results(np.split(samples, np.cumsum(lengths[:-1])))

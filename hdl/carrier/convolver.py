@@ -34,7 +34,7 @@ class Convolver(wiring.Component):
                 "address": TENSOR_BITS + ring_bits,
                 "row": range(len(self._plan.weights)),
                 "inside": 1,
-                "part": signed(INPUT_BITS),
+                "component": signed(INPUT_BITS),
                 "ends_result": 1,
             }
         )
@@ -86,7 +86,7 @@ class Convolver(wiring.Component):
             step.address.eq(job.tensor * RING_WORDS | Mux(job.tensor == 0, narrow, wide)),
             step.row.eq(job.row),
             step.inside.eq(inside.bit_select(job.lag, 1)),
-            step.part.eq(self.i.payload[job.offset[0]]),
+            step.component.eq(self.i.payload[job.offset[0]]),
             step.ends_result.eq(ends_result),
         ]
         return step
@@ -145,7 +145,9 @@ class Convolver(wiring.Component):
         m.d.comb += [
             write.en.eq(_doing(line, Work.STORE, Work.LOAD)),
             write.addr.eq(step.address),
-            write.data.eq(Mux(step.inside, Mux(step.work == Work.LOAD, step.part, rectified), 0)),
+            write.data.eq(
+                Mux(step.inside, Mux(step.work == Work.LOAD, step.component, rectified), 0)
+            ),
         ]
 
 

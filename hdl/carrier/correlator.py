@@ -36,8 +36,8 @@ class LagCorrelator(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         line = Stages(m, self.i.ready, self._tags(m))
-        parts, least = self.i.payload.parts, self._correlator.shifts[0]
-        signs, sizes = line.next([p[-1] for p in parts], [folded(p)[least:] for p in parts])
+        iq, least = self.i.payload.iq, self._correlator.shifts[0]
+        signs, sizes = line.next([p[-1] for p in iq], [folded(p)[least:] for p in iq])
         signs, shorts = self._shortened(m, line, signs, sizes)
         self._summed(m, line, self._products(m, line, signs, shorts))
         return m
@@ -87,11 +87,11 @@ class LagCorrelator(wiring.Component):
         self, m: Module, line: Stages, signs: list[Signal], sizes: list[Signal]
     ) -> list[Signal]:
         bits = self._correlator.size_bits
-        parts = list(zip(signs, sizes, strict=True))
+        iq = list(zip(signs, sizes, strict=True))
         plus, minus, coarse = line.next(
-            [Mux(sign, -size, size)[: bits + 1].as_signed() for sign, size in parts],
-            [Mux(sign, size, -size)[: bits + 1].as_signed() for sign, size in parts],
-            [Cat(size[-2:].any(), sign) for sign, size in parts],
+            [Mux(sign, -size, size)[: bits + 1].as_signed() for sign, size in iq],
+            [Mux(sign, size, -size)[: bits + 1].as_signed() for sign, size in iq],
+            [Cat(size[-2:].any(), sign) for sign, size in iq],
         )
         history = [data.ArrayLayout(TERNARY, 2)(Cat(coarse))]
         with m.If(line.moves):
@@ -99,8 +99,8 @@ class LagCorrelator(wiring.Component):
                 history.append(Signal.like(history[-1]))
                 m.d.sync += history[-1].eq(Mux(line.tags.ends_result, 0, history[-2]))
 
-        def times(part: int, ternary: data.View, negated: bool = False) -> Value:
-            chosen = Mux(ternary.negative ^ negated, minus[part], plus[part])
+        def times(component: int, ternary: data.View, negated: bool = False) -> Value:
+            chosen = Mux(ternary.negative ^ negated, minus[component], plus[component])
             return Mux(ternary.nonzero, chosen, 0)
 
         products = []

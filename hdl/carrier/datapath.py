@@ -57,7 +57,7 @@ class CarrierDatapath(wiring.Component):
         m.d.comb += [
             lags.i.payload.eq(samples.payload),
             lags.i.valid.eq(samples.valid & ~repeated),
-            gain.i.payload.eq(samples.payload.parts),
+            gain.i.payload.eq(samples.payload.iq),
             gain.i.valid.eq(samples.valid & repeated),
             samples.ready.eq(Mux(repeated, gain.i.ready, lags.i.ready)),
             words.payload.eq(Mux(networks_turn, convolver.o.payload, lags.o.payload)),

@@ -37,8 +37,8 @@ class GainSearch(wiring.Component):
         with m.If(line.moves):
             m.d.sync += [count.eq(count + 1), draining.eq(tags.last)]
 
-        [parts] = line.next(list(self.i.payload))
-        [products] = line.next([part * gain for part in parts])
+        [iq] = line.next(list(self.i.payload))
+        [products] = line.next([component * gain for component in iq])
         [rounded] = line.next([((product >> shift - 1) + 1) >> 1 for product in products])
         top = self._leveller.largest
         limited = [Mux(each > top, top, Mux(each < ~top, ~top, each)) for each in rounded]

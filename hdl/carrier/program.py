@@ -91,20 +91,22 @@ class CarrierProgram:
         self, frequency: Cell, estimate: Cell, power: Cell, evidence: Cell, clipped: Cell
     ) -> None:
         p, guard = self._p, self._design.guard
-        p.load(power).subtract(guard.least_power).flag_if_negative(Flag.NO_SIGNAL)
-        weighted_sum(p, [(guard.least_evidence.factor, power)], guard.least_evidence.shift)
+        p.load(power).subtract(guard.min_power).flag_if_negative(Flag.NO_SIGNAL)
+        weighted_sum(p, [(guard.min_evidence.factor, power)], guard.min_evidence.shift)
         p.complement().add(1).add(evidence).flag_if_negative(Flag.NO_SIGNAL)
-        if guard.doubts:
-            doubt = self._by_coherence(guard.doubts)
-            p.load(estimate).subtract(frequency).magnitude().complement().add(1).add(doubt)
+        if guard.max_disagreement:
+            disagreement = self._by_coherence(guard.max_disagreement)
+            p.load(estimate).subtract(frequency).magnitude().complement().add(1).add(disagreement)
             p.flag_if_negative(Flag.NO_SIGNAL)
         margin = self._by_coherence(guard.margins)
         p.load(frequency).subtract(guard.band[0]).add(margin).flag_if_negative(Flag.OUT_OF_BAND)
         p.load(guard.band[1]).add(margin).subtract(frequency).flag_if_negative(Flag.OUT_OF_BAND)
-        p.load(guard.most_clipped).subtract(clipped).flag_if_negative(Flag.CLIPPED)
+        p.load(guard.max_clipped).subtract(clipped).flag_if_negative(Flag.CLIPPED)
 
     def _within_reach(self, estimate: Cell) -> Assembler:
         p, guard, half = self._p, self._design.guard, self._estimator.half_turn
-        low = self._by_coherence([max(guard.band[0] - each, -half) for each in guard.reaches])
-        high = self._by_coherence([min(guard.band[1] + each, half - 1) for each in guard.reaches])
+        low = self._by_coherence([max(guard.band[0] - each, -half) for each in guard.clamp_margins])
+        high = self._by_coherence(
+            [min(guard.band[1] + each, half - 1) for each in guard.clamp_margins]
+        )
         return at_most(p.load(estimate).subtract(low).rectify().add(low), high)

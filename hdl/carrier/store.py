@@ -20,7 +20,7 @@ def folded(value: Value) -> Value:
 
 
 def centred_layout(centring: Centring) -> data.StructLayout:
-    return data.StructLayout({"parts": pair(centring.bits), "clipped": 1, "repeated": 1})
+    return data.StructLayout({"iq": pair(centring.bits), "clipped": 1, "repeated": 1})
 
 
 class FrameStore(wiring.Component):
@@ -43,7 +43,7 @@ class FrameStore(wiring.Component):
         m, centring = Module(), self._centring
         advance = ~self.o.valid | self.o.ready
         kept = Signal(pair(centring.kept_bits))
-        m.d.comb += kept.eq(Cat(part[centring.dropped_bits :] for part in self.i.payload))
+        m.d.comb += kept.eq(Cat(component[centring.dropped_bits :] for component in self.i.payload))
         if centring.removes_dc:
             means, complete = self._means(m, kept)
             kept, valid, repeated = self._replayed(m, kept, complete, advance)
@@ -55,14 +55,14 @@ class FrameStore(wiring.Component):
         with m.If(advance):
             m.d.sync += [self.o.valid.eq(valid), given.repeated.eq(repeated)]
             m.d.sync += given.clipped.eq(
-                Cat(folded(part)[-centring.rail_bits :].all() for part in kept).any()
+                Cat(folded(component)[-centring.rail_bits :].all() for component in kept).any()
             )
-            for centred, part, mean in zip(given.parts, kept, means, strict=True):
+            for centred, component, mean in zip(given.iq, kept, means, strict=True):
                 if centring.removes_dc:
                     # The mean keeps step with the read port, as the next frame's may be ready.
                     mean, newest = Signal.like(mean, reset_less=True), mean
                     m.d.sync += mean.eq(newest)
-                m.d.sync += centred.eq((part << centring.fraction_bits) - mean)
+                m.d.sync += centred.eq((component << centring.fraction_bits) - mean)
         return m
 
     def _means(self, m: Module, kept: data.View) -> tuple[list[Signal], Signal]:
@@ -72,8 +72,10 @@ class FrameStore(wiring.Component):
         complete, means = Signal(), []
         with m.If(takes := self.i.valid & self.i.ready):
             m.d.sync += [slot.eq(slot + 1), complete.eq(slot[:-1] == centring.frame - 2)]
-        for part in kept:
-            total = running_sum(m, signed(len(part) + len(slot) - 1), part, takes, complete)
+        for component in kept:
+            total = running_sum(
+                m, signed(len(component) + len(slot) - 1), component, takes, complete
+            )
             means.append(Signal(signed(centring.bits - 1), reset_less=True))
             with m.If(takes & complete):
                 m.d.sync += means[-1].eq(total >> centring.mean_shift)

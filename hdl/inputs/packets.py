@@ -11,8 +11,8 @@ class PacketFitter(wiring.Component):
     Padding waits until every earlier result has left, so `short` belongs to the next result.
     """
 
-    def __init__(self, shape: Shape, length: int, most_pending: int) -> None:
-        self._length, self._most_pending = length, most_pending
+    def __init__(self, shape: Shape, length: int, max_pending: int) -> None:
+        self._length, self._max_pending = length, max_pending
         super().__init__(
             {
                 "i": In(stream.Signature(shape)),
@@ -26,7 +26,7 @@ class PacketFitter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         count, fills = Signal(range(self._length)), Signal()
-        pending = Signal(range(self._most_pending + 1))
+        pending = Signal(range(self._max_pending + 1))
         padding, dropping = Signal(), Signal()
         pads = padding & (pending == 0)
         moves = self.o.valid & self.o.ready

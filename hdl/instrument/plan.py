@@ -9,7 +9,7 @@ from ...model.spec import Spec
 BAUD = 115_200
 # Of "0 Hz, flags 31" and its line's end, beside the number's other digits and its point.
 LINE_CHARACTERS = 16
-MOST_DECIMALS = 12
+MAX_DECIMALS = 12
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Rates:
         """Down to the least error that the spec allows."""
         samples = self.samples_per_result / self.spec.input.transfers_per_sample
         finest = cramer_rao(self.spec.signal.snr_db[1], samples) * self.sample_rate
-        return min(max(math.ceil(-math.log10(finest / 2)), 1), MOST_DECIMALS)
+        return min(max(math.ceil(-math.log10(finest / 2)), 1), MAX_DECIMALS)
 
     @property
     def bit_clocks(self) -> int:

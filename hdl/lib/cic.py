@@ -1,11 +1,11 @@
-"""The model's `Front` in hardware."""
+"""The model's `CicDecimator` in hardware."""
 
 from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.fixed.integers import signed_bits
-from ...model.tone.decimator import Front
+from ...model.tone.decimator import CicDecimator
 
 
 class Decimator(wiring.Component):
@@ -15,43 +15,43 @@ class Decimator(wiring.Component):
     undo that exactly.
     """
 
-    def __init__(self, front: Front) -> None:
-        self._front = front
-        self._shape = signed(signed_bits(*front.unshifted_span))
+    def __init__(self, decimator: CicDecimator) -> None:
+        self._decimator = decimator
+        self._shape = signed(signed_bits(*decimator.unshifted_span))
         super().__init__(
             {
-                "i": In(stream.Signature(signed(signed_bits(*front.input_span)))),
-                "o": Out(stream.Signature(signed(signed_bits(*front.span)))),
+                "i": In(stream.Signature(signed(signed_bits(*decimator.input_span)))),
+                "o": Out(stream.Signature(signed(signed_bits(*decimator.span)))),
                 "block_ends": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, front = Module(), self._front
-        if front.ratio == 1:
+        m, decimator = Module(), self._decimator
+        if decimator.ratio == 1:
             word, valid = self.i.payload, self.i.valid
             m.d.comb += self.i.ready.eq(self.o.ready)
         else:
             m.d.comb += self.i.ready.eq(~self.o.valid | self.o.ready)
             with m.If(self.i.ready):
                 word, valid = self._integrate(m)
-                for _ in range(front.order - 1):
+                for _ in range(decimator.order - 1):
                     word, valid = self._comb(m, word, valid)
-        m.d.comb += [self.o.payload.eq(word.shift_left(front.shift)), self.o.valid.eq(valid)]
+        m.d.comb += [self.o.payload.eq(word.shift_left(decimator.shift)), self.o.valid.eq(valid)]
         return m
 
     def _integrate(self, m: Module) -> tuple[Value, Value]:
-        front = self._front
-        place, is_last = Signal(range(front.ratio)), self.block_ends
+        decimator = self._decimator
+        place, is_last = Signal(range(decimator.ratio)), self.block_ends
         with m.If(self.i.valid):
-            wraps = front.ratio & (front.ratio - 1) == 0
+            wraps = decimator.ratio & (decimator.ratio - 1) == 0
             m.d.sync += place.eq(place + 1 if wraps else Mux(is_last, 0, place + 1))
-            m.d.sync += is_last.eq(place == front.ratio - 2)
+            m.d.sync += is_last.eq(place == decimator.ratio - 2)
 
         word, valid, last = self.i.payload, self.i.valid, is_last
-        if front.mirrored:
+        if decimator.mirrored:
             word = Mux(place[0], ~word, word)
-        for _ in range(front.order - 1):
+        for _ in range(decimator.order - 1):
             total, moved, was_last = Signal(self._shape), Signal(), Signal(reset_less=True)
             m.d.sync += [moved.eq(valid), was_last.eq(last)]
             with m.If(valid):

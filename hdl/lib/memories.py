@@ -15,7 +15,7 @@ from amaranth.lib.memory import Memory
 BLOCK_BITS = 4096
 PORT_WIDTHS = (2, 4, 8, 16)
 # Yosys weighs a block as this many bits of multiplexer. Its own sum has a few more small terms.
-BLOCK_COST, COST_DOUBT = 128, 16
+BLOCK_COST, COST_TOLERANCE = 128, 16
 
 
 def filling_shape(width: int, depth: int, is_written: bool) -> tuple[int, int]:
@@ -31,7 +31,7 @@ def filling_shape(width: int, depth: int, is_written: bool) -> tuple[int, int]:
             needed = banks * rows if shared > 1 and wider % port else -(-depth // 8) * 8
             cost = blocks * BLOCK_COST + wider * (banks - 1)
             tilings.append((cost, wider * shared % port == 0, needed))
-        likely = [each for each in tilings if each[0] <= min(tilings)[0] + COST_DOUBT]
+        likely = [each for each in tilings if each[0] <= min(tilings)[0] + COST_TOLERANCE]
         if all(fills for _, fills, _ in likely):
             return wider, max(needed for _, _, needed in likely)
     raise AssertionError("a multiple of 16 fills every tiling")

@@ -13,7 +13,7 @@ from .schedule import Schedule, Span, Timed, shape_for
 # A longer table goes in a memory.
 LONGEST_IN_LOGIC = 32
 # With fewer bits than this in a factor, a DSP block would replace next to nothing.
-LEAST_DSP_BITS = 4
+MIN_DSP_BITS = 4
 
 ZERO = Timed.constant(0)
 
@@ -153,7 +153,7 @@ def multiply(
     span, shape = span_with(factor.span), shape_for(factor.span)
     if span[0] == span[1]:
         return Timed.constant(plus)
-    if s.dsp and shape.width >= LEAST_DSP_BITS:
+    if s.dsp and shape.width >= MIN_DSP_BITS:
         operands = (s.apply(lambda v: v, one.span, one) for one in (number, factor))
         product = s.apply(lambda a, b: a * b, product_span(number.span, factor.span), *operands)
         return s.apply(lambda v: v + plus, span, product)

@@ -121,7 +121,7 @@ def count_arrivals(m: Module, words: stream.Interface, design: ToneDesign, dsp: 
         return Timed(kept, span, 0, None)
 
     s = Schedule(
-        m, registered(valid & is_last, (0, 1), True).value, frame * design.front.ratio, dsp
+        m, registered(valid & is_last, (0, 1), True).value, frame * design.decimator.ratio, dsp
     )
     half = 1 << (len(words.payload) - 1)
     word = registered(words.payload, (-half, half - 1))
@@ -132,7 +132,7 @@ def count_arrivals(m: Module, words: stream.Interface, design: ToneDesign, dsp: 
     first, last = (s.hold(end) if frames > 1 else Timed.constant(1) for end in ends)
     return Arrivals(
         s,
-        sample=registered(only_samples, design.front.span),
+        sample=registered(only_samples, design.decimator.span),
         word=word,
         place=registered(place, (0, length - 1)),
         is_sample=is_sample,

@@ -10,4 +10,4 @@ from .stream_layer import StreamLayer
 def front_end(design: ToneDesign) -> wiring.Component:
     """Its `o` gives each frame's samples, then `design.extra_words` more."""
     layer = design.stream_layer
-    return Decimator(design.front) if layer is None else StreamLayer(design.front, layer)
+    return Decimator(design.decimator) if layer is None else StreamLayer(design.decimator, layer)

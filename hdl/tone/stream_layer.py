@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.linear import Linear
-from ...model.tone.decimator import Front
+from ...model.tone.decimator import CicDecimator
 from ..lib.cic import Decimator
 from ..lib.tables import table_in_logic
 
@@ -18,16 +18,16 @@ class StreamLayer(wiring.Component):
     to the next, which keeps the modulator's shaped noise out.
     """
 
-    def __init__(self, front: Front, layer: Linear) -> None:
-        self._front, self._layer = front, layer
-        bits = max(signed_bits(*span) for span in [front.span, *layer.spans(front.span)])
+    def __init__(self, decimator: CicDecimator, layer: Linear) -> None:
+        self._decimator, self._layer = decimator, layer
+        bits = max(signed_bits(*span) for span in [decimator.span, *layer.spans(decimator.span)])
         super().__init__(
             {"i": In(stream.Signature(signed(2))), "o": Out(stream.Signature(signed(bits)))}
         )
 
     def elaborate(self, platform: object) -> Module:
         m, frame = Module(), len(self._layer.weights[0])
-        m.submodules.decimator = decimator = Decimator(self._front)
+        m.submodules.decimator = decimator = Decimator(self._decimator)
         wiring.connect(m, wiring.flipped(self.i), decimator.i)
 
         block, moves, frame_ends = Signal(range(frame)), Signal(), Signal()
@@ -46,9 +46,9 @@ class StreamLayer(wiring.Component):
         return m
 
     def _weight(self, m: Module, row: tuple[int, ...], block: Value, moves: Value) -> Value:
-        if self._front.order == 1:
+        if self._decimator.order == 1:
             return table_in_logic(row, block)
-        ratio = self._front.ratio
+        ratio = self._decimator.ratio
         weight = Signal(signed(signed_bits(ratio * min(row), ratio * max(row))))
         slopes = [after - before for before, after in zip(row, [*row[1:], 0], strict=True)]
         with m.If(moves):
@@ -58,10 +58,10 @@ class StreamLayer(wiring.Component):
     def _accumulate(
         self, m: Module, row: tuple[int, ...], weight: Value, moves: Value, frame_ends: Value
     ) -> Value:
-        gain, negative = self._front.span[1], self.i.payload[1]
+        gain, negative = self._decimator.span[1], self.i.payload[1]
         term, carry = Signal(weight.shape()), Signal()
         reach, shift, start = gain * sum(map(abs, row)), self._layer.shift, 0
-        if not self._front.ternary and shift > 0:
+        if not self._decimator.ternary and shift > 0:
             # +w or -w is 2w or 0, less w. The sum of all the -w is known, so it is the start,
             # and a flip-flop's own reset makes the choice.
             reach, shift, start = (reach + 1) >> 1, shift - 1, (-gain * sum(row)) >> 1

@@ -15,7 +15,7 @@ from .datapaths import datapaths_of
 from .ports import ports_of, vivado_attributes
 
 # More results than any datapath holds at once.
-MOST_PENDING = 127
+MAX_PENDING = 127
 
 
 class Core(wiring.Component):
@@ -57,7 +57,7 @@ class Core(wiring.Component):
         port, flag = self._spec.input, 0
         if port.packets:
             m.submodules.packets = fitter = PacketFitter(
-                samples.payload.shape(), self._design.samples_per_result, MOST_PENDING
+                samples.payload.shape(), self._design.samples_per_result, MAX_PENDING
             )
             wiring.connect(m, fitter.o, samples)
             m.d.comb += fitter.last.eq(self.s_axis_tlast)

@@ -25,7 +25,7 @@ LONGEST_STALL = 4096
 # No frame this long is done within that stall.
 ALWAYS_BUFFERED_FRAME = 64
 # No program for the sequencer is shorter than this for each decimated sample.
-LEAST_CLOCKS_PER_SAMPLE = 16
+MIN_CLOCKS_PER_SAMPLE = 16
 
 ItsDesign = TypeVar("ItsDesign", bound=Design)
 
@@ -52,10 +52,10 @@ class ToneDatapaths(Datapaths[ToneDesign]):
     def candidates(self) -> Iterator[tuple[Datapath, float]]:
         spec, design = self.spec, self.design
         clock, optimize = spec.input.clock_hz, spec.core.optimize
-        every_clock = optimize == "speed" or (design.front.on_stream and clock is None)
+        every_clock = optimize == "speed" or (design.decimator.on_stream and clock is None)
         allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
         may_pipeline = optimize == "speed" or "optimize" not in spec.core.model_fields_set
-        if optimize == "area" or design.front.ratio >= LEAST_CLOCKS_PER_SAMPLE:
+        if optimize == "area" or design.decimator.ratio >= MIN_CLOCKS_PER_SAMPLE:
             if not every_clock and design.estimator.frame < ALWAYS_BUFFERED_FRAME:
                 yield "sequencer", max(min(allowed, LONGEST_STALL), 1)
             yield "buffered sequencer", allowed if clock or every_clock else math.inf
@@ -69,7 +69,7 @@ class ToneDatapaths(Datapaths[ToneDesign]):
 
     def slack(self, datapath: Datapath) -> int:
         frame = 1 if datapath == "sequencer" else self.design.estimator.frame
-        return self.design.front.ratio * frame
+        return self.design.decimator.ratio * frame
 
 
 class CarrierDatapaths(Datapaths[CarrierDesign]):

@@ -22,35 +22,35 @@ log = logging.getLogger(__name__)
 
 USUAL_FRAME = 1024
 SHORTEST_FRAME = 64
-MOST_SAMPLES = 1 << 20
+MAX_SAMPLES = 1 << 20
 # The symbols' own luck leaves about this error in a usual frame, in cycles per sample. With no
 # goal, a narrow band gets enough frames to bring that to this share of it.
 FRAME_ERROR, USUAL_SHARE = 0.003, 1 / 20
-MOST_NETWORK_FRAMES = 16
+MAX_NETWORK_FRAMES = 16
 SAMPLE_BITS = 4
 NETWORK_BITS = 8
 TRAINER = "model.carrier.resnet.training.trainer:train"
 # Enough, starting from the shipped model.
 OWN_MODEL_STEPS = 2500
 # A network may differ from the lags by their margin and this many cycles per sample.
-DOUBT = 0.02
+MAX_DISAGREEMENT = 0.02
 
 
 def design_carrier(spec: Spec) -> tuple[Spec, CarrierDesign]:
     spec = spec.with_core(method=spec.core.method or next(iter(CARRIER_METHODS)))
     _check(spec)
-    frame, frames, most_frames = _layout(spec)
+    frame, frames, max_frames = _layout(spec)
     designer, goal = load(CARRIER_METHODS[spec.core.method or ""]), spec.goal.rms_error_hz
     resolved, design = designer(spec.with_core(frame=frame, frames=frames, decimation=1))
     for _ in range(3):
-        if goal is None or frames >= most_frames:
+        if goal is None or frames >= max_frames:
             break
         # The margin is for the scatter between this trial and the final measurement.
         trial = resolved.model_copy(update={"seed": spec.seed ^ 1})
         shortfall = 1.1 * measure(trial, design, spec.signal.snr_db[0]).rms_error_hz / goal
         if shortfall <= 1:
             break
-        frames = min(math.ceil(frames * shortfall**2), most_frames)
+        frames = min(math.ceil(frames * shortfall**2), max_frames)
         resolved, design = designer(resolved.with_core(frames=frames))
     return resolved, design
 
@@ -77,8 +77,8 @@ def _check(spec: Spec) -> None:
             f"core.frame = {core.frame}: must be a power of two from {SHORTEST_FRAME} to 4096 "
             "for signal.kind = 'cfo'"
         )
-    if (samples := (core.frame or USUAL_FRAME) * (core.frames or 1)) > MOST_SAMPLES:
-        raise BadInput(f"core.frame times core.frames is {samples}: the limit is {MOST_SAMPLES}")
+    if (samples := (core.frame or USUAL_FRAME) * (core.frames or 1)) > MAX_SAMPLES:
+        raise BadInput(f"core.frame times core.frames is {samples}: the limit is {MAX_SAMPLES}")
     for key in ("weight_bits", "activation_bits"):
         if (getattr(core, key) or 0) > NETWORK_BITS:
             raise BadInput(
@@ -95,7 +95,7 @@ def _check(spec: Spec) -> None:
 def _layout(spec: Spec) -> tuple[int, int, int]:
     """The frame, the frames to start from, and the most frames allowed."""
     core, rate = spec.core, spec.goal.results_per_second
-    allowed = MOST_SAMPLES
+    allowed = MAX_SAMPLES
     if rate:
         allowed = min(int(spec.signal.sample_rate / rate * (1 + 1e-12)), allowed)
     fitting = 1 << max(allowed // (core.frames or 1), SHORTEST_FRAME).bit_length() - 1
@@ -112,7 +112,7 @@ def _layout(spec: Spec) -> tuple[int, int, int]:
         return frame, 1, most
     low, high = spec.signal.relative_band
     wanted = math.ceil((FRAME_ERROR / (USUAL_SHARE * (high - low))) ** 2)
-    return frame, min(wanted, MOST_NETWORK_FRAMES if core.method == "resnet" else most), most
+    return frame, min(wanted, MAX_NETWORK_FRAMES if core.method == "resnet" else most), most
 
 
 def design_autocorr(spec: Spec) -> tuple[Spec, CarrierDesign]:
@@ -136,8 +136,10 @@ def design_resnet(spec: Spec) -> tuple[Spec, CarrierDesign]:
         lags.samples_per_result,
         lags.estimator.cordic.phase_bits,
     )
-    doubt = round(DOUBT * 2 * lags.estimator.half_turn)
-    guard = lags.guard.model_copy(update={"doubts": tuple(m + doubt for m in lags.guard.margins)})
+    disagreement = round(MAX_DISAGREEMENT * 2 * lags.estimator.half_turn)
+    guard = lags.guard.model_copy(
+        update={"max_disagreement": tuple(m + disagreement for m in lags.guard.margins)}
+    )
     dsp = core.dsp or "dsp" not in core.model_fields_set
     resolved = spec.with_core(weight_bits=bits[0], activation_bits=bits[1], dsp=dsp)
     return resolved, lags.model_copy(update={"network": network, "guard": guard})

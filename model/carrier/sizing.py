@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Complexes, Floats, Ints, rms
 from ..fixed.cordic import Cordic
-from ..fixed.limits import Share
+from ..fixed.limits import ProportionalLimit
 from ..signals.carriers import Scene, at_the_input, complex_noise
 from ..signals.converter import digitise
 from ..signals.seeds import Purpose, generator
@@ -24,12 +24,12 @@ WEAKEST_STEPS = 48
 SUM_BITS = 12
 LONGEST_LAG = 16
 TRIAL_SAMPLES = 20 << 20
-MOST_TRIALS = 20_000
+MAX_TRIALS = 20_000
 # Longer results are sized from results this long. Their noise is then overstated, which is safe.
 LONGEST_TRIAL = 4096
 # At 1024 samples. Below it the lags see too little to fit gains to.
-LEAST_SNR_DB = -10
-MOST_SNR_DB = 15
+MIN_SNR_DB = -10
+MAX_SNR_DB = 15
 SLIP = 0.04
 NOISE_PASSED = 0.003
 MARGIN_ERRORS = 3
@@ -58,19 +58,19 @@ def size_lags(spec: Spec, frame: int, frames: int, size_bits: int) -> CarrierDes
     power_ratio = length / trial.length * 2.0 ** (trial.correlator.sum_shift - correlator.sum_shift)
     low, high = (edge * 2 * half for edge in spec.signal.relative_band)
     guard = CarrierGuard(
-        least_power=max(round(np.quantile(reading.power, 0.01) * power_ratio / 4), 1),
-        least_evidence=_least_evidence(trial, estimator, length),
-        most_clipped=0,
+        min_power=max(round(np.quantile(reading.power, 0.01) * power_ratio / 4), 1),
+        min_evidence=_min_evidence(trial, estimator, length),
+        max_clipped=0,
         band=(math.floor(low), math.ceil(high)),
         margins=tuple(min(math.ceil(MARGIN_ERRORS * spread), half // 8) for spread in spreads),
-        reaches=tuple(2 * half * (level >= CLEAR_COHERENCE) for level in levels),
+        clamp_margins=tuple(2 * half * (level >= CLEAR_COHERENCE) for level in levels),
     )
     design = CarrierDesign(
         centring=centring, frames=frames, correlator=correlator, estimator=estimator, guard=guard
     )
-    most_clipped = int(length * CLIPPED_SHARE) >> design.clipped_shift
+    max_clipped = int(length * CLIPPED_SHARE) >> design.clipped_shift
     return design.model_copy(
-        update={"guard": guard.model_copy(update={"most_clipped": most_clipped})}
+        update={"guard": guard.model_copy(update={"max_clipped": max_clipped})}
     )
 
 
@@ -125,9 +125,9 @@ class _Trial:
         self._spec, self._centring, self.length = spec, centring, length
         self._rng = generator(spec.seed, Purpose.SIZING)
         self.correlator = _correlator(spec, centring, length, size_bits)
-        self.count = min(TRIAL_SAMPLES // length, MOST_TRIALS)
-        least = max(spec.signal.snr_db[0], LEAST_SNR_DB - 5 * math.log10(length / 1024))
-        self.signal = spec.signal.model_copy(update={"snr_db": (least, max(least, MOST_SNR_DB))})
+        self.count = min(TRIAL_SAMPLES // length, MAX_TRIALS)
+        least = max(spec.signal.snr_db[0], MIN_SNR_DB - 5 * math.log10(length / 1024))
+        self.signal = spec.signal.model_copy(update={"snr_db": (least, max(least, MAX_SNR_DB))})
 
     def sums(self, batches: Iterable[Complexes]) -> Ints:
         waves = (at_the_input(self.signal, self._rng, each) for each in batches)
@@ -162,14 +162,14 @@ def _with_gains(
             # A few slips of a whole turn would otherwise decide the gains.
             left = np.abs(truth - frequency - gains[cell] * miss) / (2 * estimator.half_turn)
             trust = weight / np.maximum(left / SLIP, 1) ** 2
-        whole = np.rint(np.clip(gains, 0, 1 / lag) * 2**estimator.gain_bits).astype(int)
+        rounded = np.rint(np.clip(gains, 0, 1 / lag) * 2**estimator.gain_bits).astype(int)
         estimator = estimator.model_copy(
-            update={"gains": (*estimator.gains, tuple(whole.tolist()))}
+            update={"gains": (*estimator.gains, tuple(rounded.tolist()))}
         )
     return estimator
 
 
-def _least_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Share:
+def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> ProportionalLimit:
     """Above what noise gives, and higher still where the spec's weakest carriers allow."""
 
     def shares(sums: Ints) -> Floats:
@@ -180,4 +180,4 @@ def _least_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Shar
     worst = narrowed(trial.signal, snr_db=trial.signal.snr_db[0])
     weakest = np.quantile(shares(trial.carriers(worst, trial.count // 6, 0)[0]), 0.005)
     least = float(max(noise, 0.5 * weakest))
-    return Share.between(least, 1.04 * least)
+    return ProportionalLimit.between(least, 1.04 * least)

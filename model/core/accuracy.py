@@ -17,8 +17,8 @@ from .design import Design, Results
 Engine = Callable[[Ints], Results]
 """Runs samples through a core from reset: the golden model, or the Verilog."""
 
-MOST_TRIALS = 20_000
-LEAST_TRIALS = 20
+MAX_TRIALS = 20_000
+MIN_TRIALS = 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def measure(
     """The error at the worse end of the spec's levels, from about `samples` input samples."""
     levels = sorted(set(spec.signal.level_dbfs))
     trials = samples // (design.samples_per_result * len(levels) * design.effort)
-    trials = min(max(trials, LEAST_TRIALS), MOST_TRIALS)
+    trials = min(max(trials, MIN_TRIALS), MAX_TRIALS)
     return max(
         (measure_at(spec, design, snr_db, level, trials, engine) for level in levels),
         key=lambda accuracy: accuracy.rms_error_hz,

@@ -58,8 +58,8 @@ class Design(Frozen, abc.ABC):
         """One result for each packet, from its first samples. A short one is padded with zeros."""
         length = self.samples_per_result
         zeros = np.zeros((length, *packets[0].shape[1:]), np.int64)
-        whole = [part for packet in packets for part in (packet[:length], zeros[len(packet) :])]
-        words, flags = self.results(np.concatenate(whole))
+        fitted = [part for packet in packets for part in (packet[:length], zeros[len(packet) :])]
+        words, flags = self.results(np.concatenate(fitted))
         short = np.array([len(packet) < length for packet in packets])
         return Results(words, flags | short * Flag.NO_SIGNAL.value)
 

@@ -7,7 +7,7 @@ from .frozen import Frozen
 from .integers import signed_digits
 
 
-class Share(Frozen):
+class ProportionalLimit(Frozen):
     """A limit in proportion to the amplitude."""
 
     factor: int
@@ -15,7 +15,7 @@ class Share(Frozen):
     allowance: int = 0
 
     @classmethod
-    def between(cls, low: float, high: float, allowance: int = 0) -> "Share":
+    def between(cls, low: float, high: float, allowance: int = 0) -> "ProportionalLimit":
         """Of the ratios from `low` to `high`, the one that needs the fewest adders."""
         shift = max(6 - math.floor(math.log2(max(low, 1e-3))), 0)
         exact = (low + high) / 2 * 2**shift

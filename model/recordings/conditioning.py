@@ -15,15 +15,15 @@ from .resampling import resampled
 
 log = logging.getLogger(__name__)
 
-MOST_RESAMPLING = 1e6
+MAX_RESAMPLING = 1e6
 # No integer file has a full scale of so few counts, so a smaller --full-scale is a share.
-LEAST_COUNTS = 4
+MIN_COUNTS = 4
 # Levels this far outside the spec's still measure well.
 LEVEL_SLACK_DB = 1.5
 # A mean this far beyond the spec's DC, in shares of full scale, is an offset to remove.
 DC_SLACK = 0.05
 # Narrower noise looks like a carrier.
-LEAST_FILLED = 0.75
+MIN_FILLED = 0.75
 
 
 def core_samples(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
@@ -70,12 +70,12 @@ def _rate(recording: Recording, options: Options, spec: Spec) -> float:
             f"{recording.path} has a sample rate of {rate:.10g} Hz, too low to hold the core's "
             f"band, which reaches {top:.10g} Hz. If that rate is wrong, give --rate"
         )
-    if not 1 / MOST_RESAMPLING <= rate / spec.input_rate <= MOST_RESAMPLING:
+    if not 1 / MAX_RESAMPLING <= rate / spec.input_rate <= MAX_RESAMPLING:
         raise BadInput(
             f"{recording.path} is sampled at {rate:.10g} Hz and the core at "
-            f"{spec.input_rate:.10g} Hz: they may differ by at most {MOST_RESAMPLING:g} times"
+            f"{spec.input_rate:.10g} Hz: they may differ by at most {MAX_RESAMPLING:g} times"
         )
-    if spec.signal.is_complex and rate < LEAST_FILLED * spec.signal.sample_rate:
+    if spec.signal.is_complex and rate < MIN_FILLED * spec.signal.sample_rate:
         log.warning(
             "the file fills only %.0f%% of the core's sample rate, so noise alone will not be "
             "flagged: build the core with sample_rate = %.10g",
@@ -98,7 +98,7 @@ def _finite(recording: Recording) -> Iterator[Floats]:
 def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> tuple[float, float]:
     """The file's values that become the core's zero and its full scale."""
     given, own = options.full_scale, recording.full_scale
-    if given and given < LEAST_COUNTS < (own or 0):
+    if given and given < MIN_COUNTS < (own or 0):
         given *= own or 1
         log.info("--full-scale is taken as a share of the format's range: %g counts", given)
     if own and not given:
@@ -148,7 +148,7 @@ def _converted(
     is_offset = offset > spec.signal.dc + min(DC_SLACK, level.strongest())
     if is_offset or not quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
         fitting = full_scale * level.strongest() / _best_amplitude(spec)
-        if fitting < LEAST_COUNTS < (recording.full_scale or 0):
+        if fitting < MIN_COUNTS < (recording.full_scale or 0):
             fitting /= recording.full_scale or 1
         log.warning(
             "the recording is at %.1f dBFS with an offset of %.2g, and the spec is for %g to %g "
@@ -170,11 +170,11 @@ class _Level:
 
     def watch(self, block: Floats) -> None:
         values = np.concatenate([self._rest, block])
-        whole = len(values) // self._length * self._length
-        if whole:
-            power = values[:whole].reshape(-1, self._length).var(axis=1).max()
+        filled = len(values) // self._length * self._length
+        if filled:
+            power = values[:filled].reshape(-1, self._length).var(axis=1).max()
             self._power = max(self._power or 0, float(power))
-        self._rest = values[whole:]
+        self._rest = values[filled:]
 
     def strongest(self) -> float:
         counts = len(self._rest) > (0 if self._power is None else self._length // 4)

@@ -11,7 +11,7 @@ from .recording import BLOCK, joined
 
 # soxr is flat to this share of the lower rate. A band beyond it needs a steeper filter.
 SOXR_FLAT = 0.45
-MOST_TAPS = 20_001
+MAX_TAPS = 20_001
 
 
 def resampled(blocks: Iterator[Floats], rate: float, target: float, top: float) -> Iterator[Floats]:
@@ -47,7 +47,7 @@ def _lower_half(blocks: Iterator[Floats], top: float) -> Iterator[Floats]:
     from scipy import signal
 
     count, beta = signal.kaiserord(90, 1 - 2 * top)
-    taps = signal.firwin(min(count | 1, MOST_TAPS), 0.5, window=("kaiser", beta))
+    taps = signal.firwin(min(count | 1, MAX_TAPS), 0.5, window=("kaiser", beta))
     held = padding = np.zeros(len(taps) // 2)
     for block in itertools.chain(blocks, [padding]):
         held = np.concatenate([held, block])

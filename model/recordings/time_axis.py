@@ -79,6 +79,6 @@ def rate_of(times: Floats) -> float:
     rows = np.arange(len(times)) - (len(times) - 1) / 2
     centred = times - times.mean()
     step = float(rows @ centred / (rows @ rows))
-    doubt = max(float(np.abs(centred - step * rows).max() / (step * len(times))), 1e-12)
+    disagreement = max(float(np.abs(centred - step * rows).max() / (step * len(times))), 1e-12)
     roundings = (float(f"{1 / step:.{digits}g}") for digits in range(1, 18))
-    return next(rate for rate in roundings if abs(rate * step - 1) <= doubt)
+    return next(rate for rate in roundings if abs(rate * step - 1) <= disagreement)

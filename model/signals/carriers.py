@@ -137,21 +137,21 @@ def root_raised_cosine(time: Floats, roll_off: Floats) -> Floats:
 def _pulse_shaped(symbols: Complexes, roll_off: Floats, time: Floats) -> Complexes:
     steps = (np.arange(PULSE_SYMBOLS * PULSE_PHASES, dtype=np.float32) + 0.5) / PULSE_PHASES
     pulses = root_raised_cosine(steps - PULSE_SYMBOLS // 2, roll_off.astype(np.float32))
-    whole, phase = np.divmod((time * PULSE_PHASES).astype(np.int64), PULSE_PHASES)
+    symbol, phase = np.divmod((time * PULSE_PHASES).astype(np.int64), PULSE_PHASES)
     rows = np.arange(len(time))[:, None]
-    whole += rows * symbols.shape[1] + PULSE_SYMBOLS - 1
+    symbol += rows * symbols.shape[1] + PULSE_SYMBOLS - 1
     phase += rows * pulses.shape[1]
     flat = symbols.astype(np.complex64)
     wave = np.zeros(time.shape, np.complex64)
     for age in range(PULSE_SYMBOLS):
-        wave += flat.take(whole - age) * pulses.take(phase + age * PULSE_PHASES)
+        wave += flat.take(symbol - age) * pulses.take(phase + age * PULSE_PHASES)
     return wave
 
 
 def _frequency_keyed(bits: Floats, index: Floats, time: Floats) -> Complexes:
-    whole = time.astype(np.int64)
-    after, bit = (np.take_along_axis(each, whole, 1) for each in (np.cumsum(bits, axis=1), bits))
-    return phasor(index / 2 * (after + bit * (time - whole - 1)))
+    symbol = time.astype(np.int64)
+    after, bit = (np.take_along_axis(each, symbol, 1) for each in (np.cumsum(bits, axis=1), bits))
+    return phasor(index / 2 * (after + bit * (time - symbol - 1)))
 
 
 def _filtered(

@@ -21,7 +21,7 @@ def _number(**limits: Any) -> Any:
     return Field(strict=True, allow_inf_nan=False, **limits)
 
 
-def _whole(low: int, high: int) -> Any:
+def _integer(low: int, high: int) -> Any:
     return Field(strict=True, ge=low, le=high)
 
 
@@ -54,7 +54,7 @@ Level = Annotated[float, _number(ge=-120, le=0)]
 Spacing = Annotated[float, _number(ge=2, le=256)]
 Modulation = Literal["bpsk", "2fsk", "16qam", "4pam", "qpsk", "8psk"]
 Names = BeforeValidator(_as_names)
-Units = Annotated[int, _whole(1, 16)]
+Units = Annotated[int, _integer(1, 16)]
 Pair, Range, Ordered = (
     BeforeValidator(_as_pair),
     BeforeValidator(_as_range),
@@ -139,11 +139,11 @@ class Signal(Section):
 
 class Input(Section):
     format: Literal["pcm", "bitstream", "ternary", "comparator"] = "pcm"
-    bits: Annotated[int, _whole(2, 24)] = 12
+    bits: Annotated[int, _integer(2, 24)] = 12
     encoding: Literal["signed", "offset"] = "signed"
     packets: StrictBool = False
-    oversampling: Annotated[int, _whole(8, 256)] = 64
-    modulator_order: Annotated[int, _whole(1, 2)] = 2
+    oversampling: Annotated[int, _integer(8, 256)] = 64
+    modulator_order: Annotated[int, _integer(1, 2)] = 2
     clock_hz: Positive | None = None
     resistor_ohms: Positive | None = None
     capacitor_farads: Annotated[float, _number(ge=1e-13, le=1)] | None = None
@@ -181,12 +181,12 @@ class Goal(Section):
 
 class Core(Section):
     method: Annotated[str, Field(strict=True)] | None = None
-    decimation: Annotated[int, _whole(1, MAX_DECIMATION)] | None = None
+    decimation: Annotated[int, _integer(1, MAX_DECIMATION)] | None = None
     frame: Annotated[int, Field(strict=True, ge=4)] | None = None
-    frames: Annotated[int, _whole(1, MAX_FRAMES)] | None = None
+    frames: Annotated[int, _integer(1, MAX_FRAMES)] | None = None
     hidden: Annotated[tuple[Units, Units], Pair] | None = None
-    weight_bits: Annotated[int, _whole(2, 16)] | None = None
-    activation_bits: Annotated[int, _whole(3, 16)] | None = None
+    weight_bits: Annotated[int, _integer(2, 16)] | None = None
+    activation_bits: Annotated[int, _integer(3, 16)] | None = None
     combine: Literal["coherent", "mean"] = "coherent"
     optimize: Literal["area", "speed"] = "area"
     dsp: StrictBool = False
@@ -198,7 +198,7 @@ class Core(Section):
 
 class Spec(Section):
     name: Annotated[str, Field(strict=True)] = "core"
-    seed: Annotated[int, _whole(0, 2**63 - 1)] = 0
+    seed: Annotated[int, _integer(0, 2**63 - 1)] = 0
     signal: Signal
     input: Input = Input()
     goal: Goal = Goal()
@@ -247,11 +247,11 @@ class Spec(Section):
                 f"rate, {self.input_rate:.10g} Hz"
             )
         if self.input.format == "comparator":
-            whole = self.clocks_per_input * self.input_rate
-            if not math.isclose(self.input.clock_hz or 0, whole, rel_tol=1e-9):
+            multiple = self.clocks_per_input * self.input_rate
+            if not math.isclose(self.input.clock_hz or 0, multiple, rel_tol=1e-9):
                 raise ValueError(
                     f"input.clock_hz = {self.input.clock_hz:.10g}: must be a whole multiple of "
-                    f"the loop's rate, {self.input_rate:.10g} Hz, such as {whole:.10g}"
+                    f"the loop's rate, {self.input_rate:.10g} Hz, such as {multiple:.10g}"
                 )
         return self
 

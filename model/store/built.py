@@ -14,8 +14,8 @@ from ..files.atomic import finish_replacing
 from ..files.digest import digest
 from ..kinds import KINDS, load
 from ..spec import Spec, load_spec
+from .migrations import FORMAT, migrated_design
 
-FORMAT = 1
 MANIFEST, DESIGN, SPEC = "core.json", "design.json", "resolved.toml"
 
 
@@ -109,10 +109,10 @@ def read_manifest(folder: Path) -> Manifest:
         raise BadInput(f"{folder} is not a built core: {found}")
     try:
         table = json.loads(_read(path))
-        if isinstance(table, dict) and table.get("format", FORMAT) != FORMAT:
+        if isinstance(table, dict) and table.get("format", FORMAT) not in range(1, FORMAT + 1):
             raise BadInput(
-                f"{path} has format {table['format']!r}, and this hertzforge reads format "
-                f"{FORMAT}: upgrade hertzforge"
+                f"{path} has format {table['format']!r}, and this hertzforge reads formats "
+                f"1 to {FORMAT}: upgrade hertzforge"
             )
         return Manifest.model_validate(table)
     except ValueError as error:
@@ -126,8 +126,9 @@ def open_core(folder: Path) -> BuiltCore:
             raise BadInput(f"{folder / name} was changed after the build: build the core again")
     spec = load_spec(folder / SPEC)
     try:
-        design = load(KINDS[spec.signal.kind].design).model_validate_json(_read(folder / DESIGN))
-    except ValidationError as error:
+        table = migrated_design(json.loads(_read(folder / DESIGN)), manifest.format)
+        design = load(KINDS[spec.signal.kind].design).model_validate(table)
+    except ValueError as error:
         raise _damaged(folder / DESIGN, error) from None
     for key, value in (("name", spec.name), ("samples_per_result", design.samples_per_result)):
         if getattr(manifest, key) != value:

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Ints
 from ..fixed.frozen import Frozen
 from ..fixed.integers import shift_left
-from .estimator import Look
+from .estimator import FrameEstimate
 
 
 class Unwrapping(Frozen):
@@ -50,9 +50,11 @@ class Combiner(Frozen):
         """Of the weights that the least-squares line puts on the advances."""
         return self.frames * (self.frames**2 - 1) // 6
 
-    def terms(self, look: Look) -> Ints:
+    def terms(self, estimate: FrameEstimate) -> Ints:
         """A row for each result: its frames' frequencies, or the advances between them."""
-        frequency, phase = (part.reshape(-1, self.frames) for part in (look.frequency, look.phase))
+        frequency, phase = (
+            part.reshape(-1, self.frames) for part in (estimate.frequency, estimate.phase)
+        )
         return self.unwrapping.advances(frequency, phase) if self.unwrapping else frequency
 
     def combine(self, terms: Ints) -> Ints:
@@ -66,6 +68,6 @@ class Combiner(Frozen):
         result = (exact >> self.shift).astype(np.int64) + self.base
         return np.clip(result, 0, (1 << (self.result_bits - 1)) - 1)
 
-    def bend(self, advances: Ints) -> Ints:
+    def curvature(self, advances: Ints) -> Ints:
         """How far the phases sag from the chord between the first and the last."""
         return advances @ (self.frames - 2 * np.arange(1, self.frames))

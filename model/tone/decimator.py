@@ -7,7 +7,7 @@ from ..fixed.frozen import Frozen
 from ..fixed.integers import shift_left
 
 
-class Front(Frozen):
+class CicDecimator(Frozen):
     input_span: tuple[int, int]
     ternary: bool = False
     """Whether a stream can be 0 as well as -1 and +1."""

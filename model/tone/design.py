@@ -10,13 +10,13 @@ from ..core.flags import Flag
 from ..fixed.linear import Linear
 from ..kinds import TONE_METHODS
 from .combiner import Combiner
-from .decimator import Front
+from .decimator import CicDecimator
 from .estimator import Estimator
 from .guard import Guard
 
 
 class ToneDesign(Design):
-    front: Front
+    decimator: CicDecimator
     estimator: SerializeAsAny[Estimator]
     combiner: Combiner
     guard: Guard
@@ -38,11 +38,11 @@ class ToneDesign(Design):
 
     @property
     def samples_per_result(self) -> int:
-        return (self.lead_in + self.estimator.frame * self.combiner.frames) * self.front.ratio
+        return (self.lead_in + self.estimator.frame * self.combiner.frames) * self.decimator.ratio
 
     @property
     def stream_layer(self) -> Linear | None:
-        return self.estimator.on_samples if self.front.on_stream else None
+        return self.estimator.on_samples if self.decimator.on_stream else None
 
     @property
     def extra_words(self) -> int:
@@ -51,14 +51,16 @@ class ToneDesign(Design):
 
     @property
     def centre(self) -> float:
-        front = self.front
-        unused = (self.lead_in + front.skipped) * front.ratio
-        return (self.samples_per_result - 1 + unused - (front.order - 1) * (front.ratio - 1)) / 2
+        decimator = self.decimator
+        unused = (self.lead_in + decimator.skipped) * decimator.ratio
+        return (
+            self.samples_per_result - 1 + unused - (decimator.order - 1) * (decimator.ratio - 1)
+        ) / 2
 
     def summary(self) -> str:
         parts = [self.estimator.summary()]
-        if self.front.decimation > 1:
-            parts.append(f"decimated by {self.front.decimation}")
+        if self.decimator.decimation > 1:
+            parts.append(f"decimated by {self.decimator.decimation}")
         if self.combiner.frames > 1:
             way = "by phase" if self.combiner.unwrapping else "averaged"
             parts.append(f"{self.combiner.frames} frames {way}")
@@ -66,13 +68,13 @@ class ToneDesign(Design):
 
     def results(self, inputs: Ints) -> Results:
         length = self.samples_per_result
-        samples = self.front.apply(inputs[: len(inputs) // length * length])
-        frames = samples.reshape(-1, length // self.front.ratio)[:, self.lead_in :]
+        samples = self.decimator.apply(inputs[: len(inputs) // length * length])
+        frames = samples.reshape(-1, length // self.decimator.ratio)[:, self.lead_in :]
         frames = frames.reshape(-1, self.estimator.frame)
-        look = self.estimator.look(frames)
-        terms = self.combiner.terms(look)
+        estimate = self.estimator.estimate(frames)
+        terms = self.combiner.terms(estimate)
         result = self.combiner.combine(terms)
-        readings = self.guard.meter.read(frames, look, self.combiner.frames)
+        readings = self.guard.meter.read(frames, estimate, self.combiner.frames)
         flags = self.guard.flags(readings, self.combiner, terms, result)
         flags[: self.settling_results] |= Flag.SETTLING
         return Results(result << (WORD_BITS - self.combiner.result_bits), flags)

@@ -8,7 +8,7 @@ from ..fixed.frozen import Frozen
 from ..fixed.linear import Linear
 
 
-class Look(NamedTuple):
+class FrameEstimate(NamedTuple):
     """What an estimator sees in each frame."""
 
     frequency: Ints
@@ -33,7 +33,7 @@ class Estimator(Frozen, abc.ABC):
         """Phases are in units of 2**-phase_bits turns."""
 
     @abc.abstractmethod
-    def look(self, frames: Ints) -> Look:
+    def estimate(self, frames: Ints) -> FrameEstimate:
         """One entry for each row."""
 
     @abc.abstractmethod

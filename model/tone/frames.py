@@ -9,7 +9,7 @@ from ..arrays import Ints, rms
 from ..signals.converter import capture
 from ..signals.tones import Tones, draw_tones, narrowed
 from ..spec import Spec
-from .decimator import Front
+from .decimator import CicDecimator
 
 # Beyond these ratios a CIC's passband no longer changes, so a shorter one stands in for it.
 LONGEST_DECIMATION = 8
@@ -18,56 +18,58 @@ LONGEST_STREAM_RATIO = 256
 WARM_UP = 3
 
 
-def _stand_in(front: Front) -> Front:
-    most = min(LONGEST_DECIMATION, max(LONGEST_STREAM_RATIO // front.oversampling, 1))
-    return front.model_copy(update={"decimation": min(front.decimation, most), "shift": 0})
+def _stand_in(decimator: CicDecimator) -> CicDecimator:
+    most = min(LONGEST_DECIMATION, max(LONGEST_STREAM_RATIO // decimator.oversampling, 1))
+    return decimator.model_copy(update={"decimation": min(decimator.decimation, most), "shift": 0})
 
 
-def affordable(front: Front, length: int, most: int, least: int, inputs: float) -> int:
+def affordable(decimator: CicDecimator, length: int, most: int, least: int, inputs: float) -> int:
     """How many tones of `length` decimated samples take about `inputs` inputs to draw."""
-    return min(max(int(inputs / (length * _stand_in(front).ratio)), least), most)
+    return min(max(int(inputs / (length * _stand_in(decimator).ratio)), least), most)
 
 
 def draw_samples(
     spec: Spec,
-    front: Front,
+    decimator: CicDecimator,
     tones: Tones,
     rng: np.random.Generator,
     length: int,
     any_order: bool = False,
 ) -> Ints:
-    """`length` settled samples of each tone, after the front."""
-    short = _stand_in(front)
-    faster = front.decimation / short.decimation
-    apparent = front.frequency(tones.frequency) / short.decimation
+    """`length` settled samples of each tone, after the decimator."""
+    short = _stand_in(decimator)
+    faster = decimator.decimation / short.decimation
+    apparent = decimator.frequency(tones.frequency) / short.decimation
     tones = replace(
         tones,
-        frequency=0.5 - apparent if front.mirrored else apparent,
+        frequency=0.5 - apparent if decimator.mirrored else apparent,
         snr_db=tones.snr_db + 10 * math.log10(faster),
     )
     slower = spec.signal.model_copy(update={"sample_rate": spec.signal.sample_rate / faster})
     spec = spec.model_copy(update={"signal": slower})
-    lead = front.order - 1 + WARM_UP * spec.input.is_stream
+    lead = decimator.order - 1 + WARM_UP * spec.input.is_stream
     rows = []
     for batch in tones.batches((lead + length) * short.ratio):
         waves = batch.waveform(rng, (lead + length) * short.decimation, short.oversampling)
         rows.append(short.apply(capture(spec, waves, rng, any_order))[:, lead:])
-    return np.floor(np.concatenate(rows) * (front.full_scale / short.full_scale)).astype(np.int64)
+    return np.floor(np.concatenate(rows) * (decimator.full_scale / short.full_scale)).astype(
+        np.int64
+    )
 
 
 def reachable_error(
-    spec: Spec, front: Front, frame: int, snr_db: float, rng: np.random.Generator
+    spec: Spec, decimator: CicDecimator, frame: int, snr_db: float, rng: np.random.Generator
 ) -> float:
-    """About what maximum likelihood gets from one frame of the weakest tone, behind `front`.
+    """About what maximum likelihood gets from one frame of the weakest tone, behind `decimator`.
 
     It is one Gauss–Newton step from the truth, in cycles for each decimated sample.
     """
     signal = narrowed(spec.signal, snr_db=snr_db, level_dbfs=spec.signal.level_dbfs[0])
     pure = signal.model_copy(update={"harmonics_dbc": -math.inf})
-    tones = draw_tones(pure, rng, affordable(front, frame, 3000, 300, 4e6))
-    samples = draw_samples(spec, front, tones, rng, frame)[:, front.skipped :]
+    tones = draw_tones(pure, rng, affordable(decimator, frame, 3000, 300, 4e6))
+    samples = draw_samples(spec, decimator, tones, rng, frame)[:, decimator.skipped :]
     time = np.arange(samples.shape[1]) - (samples.shape[1] - 1) / 2
-    turning = np.exp(2j * np.pi * np.outer(front.frequency(tones.frequency), time))
+    turning = np.exp(2j * np.pi * np.outer(decimator.frequency(tones.frequency), time))
     parts = [turning.real, -turning.imag, np.ones(turning.shape)]
 
     def least_squares(columns: list[np.ndarray]) -> np.ndarray:

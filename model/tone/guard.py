@@ -8,9 +8,9 @@ from ..arrays import Ints
 from ..core.flags import Flag
 from ..fixed.frozen import Frozen
 from ..fixed.integers import fold
-from ..fixed.limits import Share
+from ..fixed.limits import ProportionalLimit
 from .combiner import Combiner
-from .estimator import Look
+from .estimator import FrameEstimate
 
 
 class Readings(NamedTuple):
@@ -18,11 +18,11 @@ class Readings(NamedTuple):
 
     amplitude: Ints
     detuning: Ints
-    swing: Ints
+    deviation: Ints
     excess: Ints
 
 
-class Meter(Frozen):
+class SampleMeter(Frozen):
     """What the guard measures on the samples themselves, whatever the estimator."""
 
     first_sample: int
@@ -33,8 +33,8 @@ class Meter(Frozen):
     """Bits dropped from each distance, to keep a long sum short."""
     clip_level: int
 
-    def read(self, frames: Ints, look: Look, frames_per_result: int) -> Readings:
-        """The swing sums each sample's distance from the mean; the excess, from the rails."""
+    def read(self, frames: Ints, estimate: FrameEstimate, frames_per_result: int) -> Readings:
+        """The deviation sums each sample's distance from the mean; the excess, from the rails."""
         samples = frames[:, self.first_sample :]
         sizes = fold(samples)
         excess = np.maximum(sizes - self.clip_level, 0)
@@ -43,42 +43,42 @@ class Meter(Frozen):
             sizes = fold(samples - mean[:, None])
         length = samples.shape[1] * frames_per_result
         return Readings(
-            look.amplitude.reshape(-1, frames_per_result).sum(axis=1),
-            look.detuning.reshape(-1, frames_per_result).sum(axis=1),
+            estimate.amplitude.reshape(-1, frames_per_result).sum(axis=1),
+            estimate.detuning.reshape(-1, frames_per_result).sum(axis=1),
             (sizes >> self.size_shift).reshape(-1, length) @ np.ones(length, np.int64),
             excess.reshape(-1, length) @ np.ones(length, np.int64),
         )
 
 
 class Guard(Frozen):
-    meter: Meter
-    least_amplitude: int
-    most_amplitude: int | None
-    most_swing: Share
+    meter: SampleMeter
+    min_amplitude: int
+    max_amplitude: int | None
+    max_deviation: ProportionalLimit
     """Noise, and any tone outside the band, swing far more than their amplitude in it explains."""
-    most_detuning: Share | None
-    most_excess: int
-    most_spread: int | None
+    max_detuning: ProportionalLimit | None
+    max_excess: int
+    max_spread: int | None
     """Between the highest and the lowest of the combiner's terms."""
-    most_bend: int | None
+    max_curvature: int | None
     band: tuple[int, int]
     """The lowest and highest unflagged result."""
 
     def flags(self, readings: Readings, combiner: Combiner, terms: Ints, result: Ints) -> Ints:
-        amplitude, detuning, swing, excess = readings
-        no_signal = amplitude < self.least_amplitude
-        no_signal |= swing > self.most_swing.of(amplitude)
-        if self.most_amplitude is not None:
-            no_signal |= amplitude > self.most_amplitude
-        if self.most_spread is not None:
-            no_signal |= np.ptp(terms, axis=1) > self.most_spread
-        if self.most_bend is not None:
-            no_signal |= fold(combiner.bend(terms)) > self.most_bend
+        amplitude, detuning, deviation, excess = readings
+        no_signal = amplitude < self.min_amplitude
+        no_signal |= deviation > self.max_deviation.of(amplitude)
+        if self.max_amplitude is not None:
+            no_signal |= amplitude > self.max_amplitude
+        if self.max_spread is not None:
+            no_signal |= np.ptp(terms, axis=1) > self.max_spread
+        if self.max_curvature is not None:
+            no_signal |= fold(combiner.curvature(terms)) > self.max_curvature
         outside = (result < self.band[0]) | (result > self.band[1])
-        if self.most_detuning is not None:
-            outside |= detuning > self.most_detuning.of(amplitude)
+        if self.max_detuning is not None:
+            outside |= detuning > self.max_detuning.of(amplitude)
         return (
             no_signal * Flag.NO_SIGNAL.value
             + outside * Flag.OUT_OF_BAND.value
-            + (excess > self.most_excess) * Flag.CLIPPED.value
+            + (excess > self.max_excess) * Flag.CLIPPED.value
         )

@@ -11,15 +11,15 @@ from ..signals.bounds import cramer_rao
 from ..signals.converter import sample_range
 from ..spec import Spec
 from ..spec.schema import MAX_DECIMATION, MAX_FRAMES
-from .decimator import Front
+from .decimator import CicDecimator
 
 # In cycles for each decimated sample. Above it, a CIC folds in more noise and needs more stages.
 HIGHEST_DECIMATED = 0.2
-MOST_ORDER = 4
+MAX_ORDER = 4
 # Below this SNR over a whole frame, one frame in thousands is lost in the noise.
 SAFE_FRAME_SNR = 120
-MOST_FRAME_SAMPLES = 1 << 20
-MOST_TRANSFERS = 1 << 23
+MAX_FRAME_SAMPLES = 1 << 20
+MAX_TRANSFERS = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Layout:
     @property
     def band(self) -> tuple[float, float]:
         """In cycles for each decimated sample."""
-        return self.front(order=1).band(self.spec.signal.relative_band)
+        return self.decimator(order=1).band(self.spec.signal.relative_band)
 
     @property
     def width_bins(self) -> float:
@@ -85,9 +85,9 @@ class Layout:
         resolution = 0.5 / self.samples if self.coherent else 1.25 / (self.frame * self.decimation)
         return max(resolution, 8 * self.bound(snr_db))
 
-    def front(self, order: int | None = None, on_stream: bool = False) -> Front:
+    def decimator(self, order: int | None = None, on_stream: bool = False) -> CicDecimator:
         port = self.spec.input
-        return Front(
+        return CicDecimator(
             input_span=sample_range(port),
             ternary=port.format == "ternary",
             oversampling=port.transfers_per_sample,
@@ -111,7 +111,7 @@ class Layout:
         if ratio == 1:
             return 1
         # One more than a modulator's order keeps its shaped noise out.
-        order = min(max(self.alias_proof_order, 3 if port.is_stream else 2), MOST_ORDER)
+        order = min(max(self.alias_proof_order, 3 if port.is_stream else 2), MAX_ORDER)
         return min(order, int((62 - port.used_bits) / math.log2(ratio)))
 
     @property
@@ -124,8 +124,8 @@ class Planner(abc.ABC):
         self.spec = spec
 
     @property
-    def most_order(self) -> int:
-        return MOST_ORDER
+    def max_order(self) -> int:
+        return MAX_ORDER
 
     @abc.abstractmethod
     def check(self) -> None:
@@ -149,11 +149,11 @@ class Planner(abc.ABC):
     def layouts(self, frames: Iterable[int], longest: int) -> Iterator[Layout]:
         """The ways to fill `longest` samples with each frame, within what the spec fixes."""
         core, port = self.spec.core, self.spec.input
-        longest = min(longest, MOST_TRANSFERS // port.transfers_per_sample)
+        longest = min(longest, MAX_TRANSFERS // port.transfers_per_sample)
         for frame in [core.frame] if core.frame else frames:
             for decimation in self._decimations(frame, longest):
                 room = longest // decimation - Layout(self.spec, frame, decimation, 1).lead_in
-                most = min(room // frame, MAX_FRAMES, MOST_FRAME_SAMPLES // frame)
+                most = min(room // frame, MAX_FRAMES, MAX_FRAME_SAMPLES // frame)
                 if most >= (core.frames or 1):
                     yield Layout(self.spec, frame, decimation, core.frames or most)
 
@@ -161,7 +161,7 @@ class Planner(abc.ABC):
         core = self.spec.core
         if core.decimation:
             return [core.decimation]
-        alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.most_order)))
+        alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.max_order)))
         most = min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
         spare = 3 * self.spec.input.packets
         fitting = [longest / (frame * count + spare) for count in (core.frames or 1, *range(2, 9))]
@@ -181,13 +181,13 @@ def check_layout(spec: Spec) -> None:
         )
     samples = (core.frame or 1) * (core.frames or 1)
     transfers = samples * decimation * spec.input.transfers_per_sample
-    if samples > MOST_FRAME_SAMPLES:
+    if samples > MAX_FRAME_SAMPLES:
         raise BadInput(
-            f"core.frame times core.frames is {samples}: the limit is {MOST_FRAME_SAMPLES}"
+            f"core.frame times core.frames is {samples}: the limit is {MAX_FRAME_SAMPLES}"
         )
-    if transfers > MOST_TRANSFERS:
+    if transfers > MAX_TRANSFERS:
         raise BadInput(
-            f"[core] makes a result {transfers} input transfers long: the limit is {MOST_TRANSFERS}"
+            f"[core] makes a result {transfers} input transfers long: the limit is {MAX_TRANSFERS}"
         )
 
 

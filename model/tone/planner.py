@@ -14,10 +14,10 @@ from ..signals.seeds import Purpose, generator
 from ..spec import Goal, Spec
 from .circuit import with_loop_parts
 from .combiner_sizing import size_combiner
-from .decimator import Front
+from .decimator import CicDecimator
 from .design import ToneDesign
 from .estimator import Estimator
-from .layout import MOST_TRANSFERS, SAFE_FRAME_SNR, Layout, Planner, check_layout
+from .layout import MAX_TRANSFERS, SAFE_FRAME_SNR, Layout, Planner, check_layout
 from .thresholds import size_guard
 from .trial import Trial, draw_trial, shortened
 
@@ -29,13 +29,13 @@ WORTH_MORE_AREA = 1.12
 USUAL_RESOLUTION = 1 / 150
 # Observations are planned so that a goal is this many times the bound.
 GOAL_OVER_BOUND = 1.6
-LEAST_CLEARANCE_BINS = 1
+MIN_CLEARANCE_BINS = 1
 
 
 @dataclass(frozen=True)
 class Candidate:
     spec: Spec
-    front: Front
+    decimator: CicDecimator
     estimator: Estimator
 
 
@@ -57,8 +57,8 @@ def design_tone(spec: Spec) -> tuple[Spec, ToneDesign]:
         power = 2 / 3 if spec.core.combine == "coherent" else 2
         longest = min(math.ceil(1.1 * longest * shortfall**power), allowed)
         best = _best_candidate(spec, planners, longest)
-    _warn_of_limits(Layout.of(best.spec), best.front)
-    return best.spec, complete(best.spec, best.front, best.estimator)
+    _warn_of_limits(Layout.of(best.spec), best.decimator)
+    return best.spec, complete(best.spec, best.decimator, best.estimator)
 
 
 def variants(spec: Spec) -> list[Spec]:
@@ -81,17 +81,17 @@ def variants(spec: Spec) -> list[Spec]:
     ]
 
 
-def complete(spec: Spec, front: Front, estimator: Estimator) -> ToneDesign:
+def complete(spec: Spec, decimator: CicDecimator, estimator: Estimator) -> ToneDesign:
     """The estimator with a combiner and a guard sized for it."""
     layout = Layout.of(spec)
     combiner = size_combiner(layout, estimator)
     rng = generator(spec.seed, Purpose.SIZING)
-    settles = front.history > layout.lead_in or spec.input.format == "comparator"
+    settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
     return ToneDesign(
-        front=front,
+        decimator=decimator,
         estimator=estimator,
         combiner=combiner,
-        guard=size_guard(layout, front, estimator, combiner, rng),
+        guard=size_guard(layout, decimator, estimator, combiner, rng),
         lead_in=layout.lead_in,
         settling_results=int(settles),
     )
@@ -127,14 +127,14 @@ def _planners(spec: Spec) -> list[Planner]:
     return able
 
 
-def _warn_of_limits(layout: Layout, front: Front) -> None:
+def _warn_of_limits(layout: Layout, decimator: CicDecimator) -> None:
     rate = layout.spec.signal.sample_rate
-    if layout.clearance_bins < LEAST_CLEARANCE_BINS:
+    if layout.clearance_bins < MIN_CLEARANCE_BINS:
         log.warning(
             "tones within %.4g Hz of DC or Nyquist meet their own image, and measure poorly",
-            LEAST_CLEARANCE_BINS * rate / (layout.frame * layout.decimation),
+            MIN_CLEARANCE_BINS * rate / (layout.frame * layout.decimation),
         )
-    if front.order < layout.alias_proof_order:
+    if decimator.order < layout.alias_proof_order:
         log.warning(
             "core.decimation = %d can fold tones above %.6g Hz into the band: filter them first",
             *(layout.decimation, rate / layout.decimation / 2),
@@ -145,7 +145,7 @@ def _observation(spec: Spec) -> tuple[int, int]:
     """The samples that a result should take, and the most that it may."""
     signal, goal, core = spec.signal, spec.goal, spec.core
     rate, snr_db = signal.sample_rate, signal.snr_db[0]
-    allowed = MOST_TRANSFERS // spec.input.transfers_per_sample
+    allowed = MAX_TRANSFERS // spec.input.transfers_per_sample
     if goal.results_per_second:
         allowed = min(int(rate / goal.results_per_second * (1 + 1e-12)), allowed)
     if goal.rms_error_hz and allowed > 1:
@@ -170,7 +170,7 @@ def _check_goal_against_bound(spec: Spec, allowed: int, goal_hz: float) -> None:
     bound_hz = cramer_rao(snr_db, allowed) * rate
     if goal_hz < bound_hz:
         needed = samples_for_error(snr_db, goal_hz / rate)
-        can_wait = needed * spec.input.transfers_per_sample <= MOST_TRANSFERS
+        can_wait = needed * spec.input.transfers_per_sample <= MAX_TRANSFERS
         slower = f", or results_per_second at most {rate / needed:.3g}" * can_wait
         raise CheckFailed(
             f"goal.rms_error_hz = {goal_hz:g} is below the Cramér–Rao bound, {bound_hz:.3g} Hz "
@@ -218,7 +218,7 @@ def _error(candidate: Candidate, snr_db: float) -> float:
     """In cycles per sample at the weakest level, from results of a few frames."""
     spec, layout = candidate.spec, Layout.of(candidate.spec)
     rng = generator(spec.seed, Purpose.SIZING)
-    drawn = draw_trial(layout, candidate.front, rng, snr_db, spec.signal.level_dbfs[0], 2000)
+    drawn = draw_trial(layout, candidate.decimator, rng, snr_db, spec.signal.level_dbfs[0], 2000)
     errors, short = Trial(layout, candidate.estimator, *drawn).errors, shortened(layout)
     # More frames wear noise down fast, but also bring more slips.
     slipped = np.abs(errors) > short.gross_error(snr_db)

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats
-from ..fixed.limits import Share
+from ..fixed.limits import ProportionalLimit
 from ..signals.converter import largest_dc
 from ..signals.tones import draw_tones, narrowed
 from .combiner import Combiner
-from .decimator import Front
+from .decimator import CicDecimator
 from .estimator import Estimator
 from .frames import affordable, draw_samples
-from .guard import Guard, Meter
+from .guard import Guard, SampleMeter
 from .layout import Layout
 from .trial import Trial, draw_trial, shortened
 
@@ -25,11 +25,11 @@ LONG_FRAME = 128
 # Clipping fewer samples than this does no harm worth a flag.
 CLIPPED_SHARE = 1 / 8
 # A frequency may drift by this share of itself during one result, as a power grid's does, and
-# by at most MOST_DRIFT_TURNS turns over the result's length.
+# by at most MAX_DRIFT_TURNS turns over the result's length.
 DRIFT = 0.002
-MOST_DRIFT_TURNS = 2
-MOST_SPREAD_TURNS = 0.7
-MOST_SPREAD_BINS = 2
+MAX_DRIFT_TURNS = 2
+MAX_SPREAD_TURNS = 0.7
+MAX_SPREAD_BINS = 2
 
 
 def band_margin(width: float, worst_error: float, middle_error: float) -> float:
@@ -44,19 +44,25 @@ def band_margin(width: float, worst_error: float, middle_error: float) -> float:
 
 
 def size_guard(
-    layout: Layout, front: Front, estimator: Estimator, combiner: Combiner, rng: np.random.Generator
+    layout: Layout,
+    decimator: CicDecimator,
+    estimator: Estimator,
+    combiner: Combiner,
+    rng: np.random.Generator,
 ) -> Guard:
-    signal, meter = layout.spec.signal, _meter(layout, front)
+    signal, meter = layout.spec.signal, _meter(layout, decimator)
     (worst, best), (quiet, loud) = signal.snr_db, signal.level_dbfs
     corners = (worst, quiet), (worst, loud), ((worst + best) / 2, quiet), (best, loud)
     trials = [
-        Trial(layout, estimator, *draw_trial(layout, front, rng, snr, level, 5000, any_order=True))
+        Trial(
+            layout, estimator, *draw_trial(layout, decimator, rng, snr, level, 5000, any_order=True)
+        )
         for snr, level in corners
     ]
     tried = shortened(layout).frames
     # Axes: corner, tone. Each is scaled to a whole result.
-    amplitude, detuning, swing, excess = np.swapaxes(
-        [meter.read(trial.frames, trial.look, tried) for trial in trials], 0, 1
+    amplitude, detuning, deviation, excess = np.swapaxes(
+        [meter.read(trial.frames, trial.estimate, tried) for trial in trials], 0, 1
     ) * (layout.frames / tried)
 
     # Levels a little beyond the spec's still measure well, and scatter is added to that.
@@ -67,32 +73,32 @@ def size_guard(
 
     # DC and a converter's own noise do not grow with the tone. In the ratio, they would blind the
     # check at every level.
-    purity = 1.01 * _highest((swing / amplitude)[1::2])
-    allowance = math.ceil(max(_highest(swing - purity * amplitude), 0)) * (quiet < loud)
+    purity = 1.01 * _highest((deviation / amplitude)[1::2])
+    allowance = math.ceil(max(_highest(deviation - purity * amplitude), 0)) * (quiet < loud)
 
     low, high = signal.relative_band
     # A network that knows the band errs less than the bound, but the notch does not.
     errors = [max(_usual(t.errors), shortened(layout).bound(t.tones.snr_db[0])) for t in trials]
     margin = band_margin(high - low, max(errors[:2]), errors[2])
-    most_detuning = None
+    max_detuning = None
     if estimator.sees_detuning:
-        at_margin = _detuning_at(layout, front, estimator, margin, rng)
+        at_margin = _detuning_at(layout, decimator, estimator, margin, rng)
         ratio = max(at_margin, _highest((detuning / amplitude)[2:]))
-        most_detuning = Share.between(0.97 * ratio, 1.04 * ratio)
+        max_detuning = ProportionalLimit.between(0.97 * ratio, 1.04 * ratio)
 
     samples = (layout.frame - meter.first_sample) * layout.frames
-    most_spread, most_bend = _fit_limits(layout, estimator, trials)
+    max_spread, max_curvature = _fit_limits(layout, estimator, trials)
     return Guard(
         meter=meter,
-        least_amplitude=max(int(weakest), layout.frames),
-        most_amplitude=int(strongest) if estimator.needs_known_level else None,
-        most_swing=Share.between(purity, 1.11 * purity, allowance),
-        most_detuning=most_detuning,
-        most_excess=int(
-            max(_highest(excess), CLIPPED_SHARE * samples * (front.span[1] - meter.clip_level))
+        min_amplitude=max(int(weakest), layout.frames),
+        max_amplitude=int(strongest) if estimator.needs_known_level else None,
+        max_deviation=ProportionalLimit.between(purity, 1.11 * purity, allowance),
+        max_detuning=max_detuning,
+        max_excess=int(
+            max(_highest(excess), CLIPPED_SHARE * samples * (decimator.span[1] - meter.clip_level))
         ),
-        most_spread=most_spread,
-        most_bend=most_bend,
+        max_spread=max_spread,
+        max_curvature=max_curvature,
         band=(
             max(math.floor((low - margin) * 2**combiner.result_bits), 0),
             math.ceil(min(high + margin, 0.5) * 2**combiner.result_bits),
@@ -110,23 +116,27 @@ def _usual(errors: Floats) -> float:
 
 
 def _detuning_at(
-    layout: Layout, front: Front, estimator: Estimator, margin: float, rng: np.random.Generator
+    layout: Layout,
+    decimator: CicDecimator,
+    estimator: Estimator,
+    margin: float,
+    rng: np.random.Generator,
 ) -> float:
     """Detuning over amplitude, for a tone that is `margin` outside the band."""
     signal = layout.spec.signal
     # Each frame's own noise stays in the detuning, however many frames are averaged.
     margin *= math.sqrt(min(layout.frames, 4))
     edges = np.add(signal.relative_band, (-margin, margin))
-    count = affordable(front, layout.frame, 2000, 200, 1e6)
+    count = affordable(decimator, layout.frame, 2000, 200, 1e6)
     tones = draw_tones(narrowed(signal, snr_db=float(np.mean(signal.snr_db))), rng, count)
     tones = replace(tones, frequency=np.resize(edges, count))
-    look = estimator.look(draw_samples(layout.spec, front, tones, rng, layout.frame))
-    return float(look.detuning.sum() / max(look.amplitude.sum(), 1))
+    estimate = estimator.estimate(draw_samples(layout.spec, decimator, tones, rng, layout.frame))
+    return float(estimate.detuning.sum() / max(estimate.amplitude.sum(), 1))
 
 
-def _meter(layout: Layout, front: Front) -> Meter:
-    samples = layout.frame - front.skipped
-    dc = 0 if front.mirrored else largest_dc(layout.spec)
+def _meter(layout: Layout, decimator: CicDecimator) -> SampleMeter:
+    samples = layout.frame - decimator.skipped
+    dc = 0 if decimator.mirrored else largest_dc(layout.spec)
     weakest = layout.spec.signal.amplitudes[0]
     # The mean is wanted to within a twentieth of the weakest tone.
     precision = 0.05 * weakest / max(dc, 1e-9)
@@ -134,14 +144,14 @@ def _meter(layout: Layout, front: Front) -> Meter:
     while abs(round(2**shift / samples) * samples / 2**shift - 1) > precision:
         shift += 1
     # A decimator rounds off a clipped peak, so behind one the rails begin sooner.
-    rail = 1 - 1 / 64 if front.ratio == 1 else 0.85
-    spare_bits = max(math.floor(math.log2(weakest * front.full_scale)) - 6, 0)
-    return Meter(
-        first_sample=front.skipped,
+    rail = 1 - 1 / 64 if decimator.ratio == 1 else 0.85
+    spare_bits = max(math.floor(math.log2(weakest * decimator.full_scale)) - 6, 0)
+    return SampleMeter(
+        first_sample=decimator.skipped,
         mean_factor=round(2**shift / samples) if dc > weakest else 0,
         mean_shift=shift,
         size_shift=min(spare_bits, shift) if layout.frame >= LONG_FRAME else 0,
-        clip_level=min(int(rail * front.span[1]), front.span[1] - 1),
+        clip_level=min(int(rail * decimator.span[1]), decimator.span[1] - 1),
     )
 
 
@@ -159,16 +169,16 @@ def _fit_limits(
         typical = np.quantile(np.abs(deviations), 0.99) / 2.58 * math.sqrt(count / (count - 1))
         scatter = max(scatter, float(typical))
     span = layout.frame * layout.decimation
-    drift = min(DRIFT * layout.spec.signal.relative_band[1], MOST_DRIFT_TURNS / layout.samples)
+    drift = min(DRIFT * layout.spec.signal.relative_band[1], MAX_DRIFT_TURNS / layout.samples)
     if layout.coherent:
         drift *= span << estimator.phase_bits
     else:
         drift *= layout.decimation << estimator.result_bits
     spread = 2 * scatter * (math.sqrt(2 * math.log(layout.frames)) + 1.5) + drift
-    bend = 4.5 * scatter * layout.frames + drift * layout.frames**2 / 6
+    curvature = 4.5 * scatter * layout.frames + drift * layout.frames**2 / 6
     # However noisy the spec, a frame that slips a turn or finds another peak must be flagged.
     one_bin = (
         2**estimator.phase_bits if layout.coherent else 2**estimator.result_bits / layout.frame
     )
-    spread = min(spread, one_bin * (MOST_SPREAD_TURNS if layout.coherent else MOST_SPREAD_BINS))
-    return math.ceil(spread), math.ceil(bend) if layout.coherent else None
+    spread = min(spread, one_bin * (MAX_SPREAD_TURNS if layout.coherent else MAX_SPREAD_BINS))
+    return math.ceil(spread), math.ceil(curvature) if layout.coherent else None

@@ -9,8 +9,8 @@ from ..arrays import Floats, Ints
 from ..signals.tones import Tones, draw_tones, narrowed
 from .combiner import Combiner
 from .combiner_sizing import size_combiner
-from .decimator import Front
-from .estimator import Estimator, Look
+from .decimator import CicDecimator
+from .estimator import Estimator, FrameEstimate
 from .frames import affordable, draw_samples
 from .layout import Layout
 
@@ -24,7 +24,7 @@ def shortened(layout: Layout) -> Layout:
 
 def draw_trial(
     layout: Layout,
-    front: Front,
+    decimator: CicDecimator,
     rng: np.random.Generator,
     snr_db: float,
     level_dbfs: float,
@@ -33,9 +33,9 @@ def draw_trial(
 ) -> tuple[Tones, Ints]:
     """Tones within the spec, and the frames of one shortened result of each."""
     spec, length = layout.spec, layout.frame * shortened(layout).frames
-    count = affordable(front, length, most, 200, 600 * most)
+    count = affordable(decimator, length, most, 200, 600 * most)
     tones = draw_tones(narrowed(spec.signal, snr_db=snr_db, level_dbfs=level_dbfs), rng, count)
-    samples = draw_samples(spec, front, tones, rng, length, any_order)
+    samples = draw_samples(spec, decimator, tones, rng, length, any_order)
     return tones, samples.reshape(-1, layout.frame)
 
 
@@ -53,12 +53,12 @@ class Trial:
         return size_combiner(shortened(self.layout), self.estimator)
 
     @cached_property
-    def look(self) -> Look:
-        return self.estimator.look(self.frames)
+    def estimate(self) -> FrameEstimate:
+        return self.estimator.estimate(self.frames)
 
     @cached_property
     def terms(self) -> Ints:
-        return self.combiner.terms(self.look)
+        return self.combiner.terms(self.estimate)
 
     @cached_property
     def errors(self) -> Floats:

@@ -51,7 +51,7 @@ def measured_core(spec: Spec, snrs: list[float], devices: list[str]) -> dict[str
             used = [synthesise(core, device) for device in devices]
             return {
                 "core": stated,
-                "ramped": isinstance(core.design, ToneDesign) and core.design.front.skipped > 0,
+                "ramped": isinstance(core.design, ToneDesign) and core.design.decimator.skipped > 0,
                 "build_s": seconds,
                 "errors": [vars(error) | {"over_bound": error.over_bound} for error in errors],
                 "used": used

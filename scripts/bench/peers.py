@@ -44,7 +44,7 @@ def alkaid_mlp(spec: Spec, stage_depth: int) -> list[Resources]:
     design = design_tone(spec)[1]
     if not isinstance(design.estimator, Mlp):
         raise ValueError("alkaid compiles networks")
-    logic = _traced(design.estimator, design.front.span, stage_depth)
+    logic = _traced(design.estimator, design.decimator.span, stage_depth)
     with scratch_folder() as folder:
         RTLModel(logic, folder, "peer", latency_cutoff=stage_depth, print_latency=False).write()
         sources = [path for path in sorted(folder.glob("src/**/*.v")) if "wrapper" not in path.name]
@@ -70,6 +70,8 @@ def _traced(mlp: Mlp, span: tuple[int, int], stage_depth: int) -> Any:
             values = quantize(entries, 1, mlp.tanh[-1].bit_length(), 0)
     logic = trace(inputs, values)
     frames = np.random.default_rng(0).integers(span[0], span[1] + 1, (1000, mlp.frame))
-    if not np.array_equal(logic.predict(frames.astype(float))[:, 0], mlp.look(frames).frequency):
+    if not np.array_equal(
+        logic.predict(frames.astype(float))[:, 0], mlp.estimate(frames).frequency
+    ):
         raise CheckFailed("alkaid's network differs from the golden model")
     return logic

@@ -12,6 +12,7 @@ from ...model.signals.bounds import band_centre_error
 from ...model.spec import Spec, spec_to_toml
 from ...model.store import built
 from ...model.store.built import Manifest, Measured
+from ...model.store.migrations import FORMAT
 from ...verif.testbench import testbench_of
 from ..hardware import Hardware
 from ..report.rendering import with_prefix
@@ -59,7 +60,7 @@ def bundle(
 def _manifest(design: Design, hardware: Hardware, curve: Sequence[Accuracy]) -> Manifest:
     spec, worst = hardware.spec, curve[0]
     return Manifest(
-        format=built.FORMAT,
+        format=FORMAT,
         name=spec.name,
         method=design.method,
         summary=design.summary(),

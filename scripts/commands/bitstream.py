@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 RECORD = "board.json"
 # A real signal needs this much of the spec's band to be left in the band that the crystal gives.
-LEAST_OVERLAP = 0.5
+MIN_OVERLAP = 0.5
 
 
 class Bitstream(BaseModel):
@@ -120,7 +120,7 @@ def _checked_source(asked: str | None, rates: Rates) -> str:
         )
     (low, high), (real_low, real_high) = spec.signal.band, rates.band
     overlap = (min(high, real_high) - max(low, real_low)) / (high - low)
-    if SOURCES[name].pins and overlap < LEAST_OVERLAP:
+    if SOURCES[name].pins and overlap < MIN_OVERLAP:
         raise CheckFailed(
             f"the board's crystal gives {rates.sample_rate:.10g} samples a second, which moves the "
             f"band to {real_low:.6g} to {real_high:.6g} Hz. Build the core with that sample_rate"

@@ -20,8 +20,8 @@ from .bitstream import warn_of_stale_boards
 
 log = logging.getLogger(__name__)
 
-MOST_FLAGGED = 0.5
-MOST_MISLEADING = 0.02
+MAX_FLAGGED = 0.5
+MAX_MISLEADING = 0.02
 CURVE_POINTS = 5
 CURVE_SAMPLES = 4_000_000
 
@@ -59,11 +59,11 @@ def judge(spec: Spec, design: Design) -> list[Accuracy]:
     for accuracy in ends:
         # A carrier's range may reach into the noise, as the paper's does. Flags then say so.
         may_drown = spec.signal.is_complex and accuracy is not best
-        if may_drown and accuracy.flagged > MOST_FLAGGED:
+        if may_drown and accuracy.flagged > MAX_FLAGGED:
             log.warning("at %g dB, %.0f%% are flagged", accuracy.snr_db, 100 * accuracy.flagged)
         shares = (
-            (accuracy.flagged, 1 if may_drown else MOST_FLAGGED, "flagged"),
-            (accuracy.misleading, MOST_MISLEADING, "far off with no flag"),
+            (accuracy.flagged, 1 if may_drown else MAX_FLAGGED, "flagged"),
+            (accuracy.misleading, MAX_MISLEADING, "far off with no flag"),
         )
         for share, most, fault in shares:
             if share > most:

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 VOLUME_SAMPLES = 1_000_000
 # A slow core gets fewer samples: an IQ-ResNet, or a comparator's slow loop on a fast clock.
-MOST_CLOCKS = 250_000_000
+MAX_CLOCKS = 250_000_000
 
 
 @dataclass
@@ -67,7 +67,7 @@ def verify(
 def _under_verilator(core: BuiltCore, done: Verification, formal: bool) -> None:
     length, affordable = (
         core.design.samples_per_result,
-        MOST_CLOCKS // core.manifest.cycles_per_result,
+        MAX_CLOCKS // core.manifest.cycles_per_result,
     )
     results = max(min(-(-VOLUME_SAMPLES // length), affordable), 3)
     done.tools["verilator"] = find_verilator().version

@@ -57,10 +57,10 @@ class Comparison:
         lut = DEVICES[self.device].lut_name
         lines = [
             f"Least error at {self.snr_db:g} dB: "
-            f"{self._least(lambda e: e.accuracy.rms_error_hz, TIE)}.",
-            f"Nearest its own bound: {self._least(lambda e: e.accuracy.over_bound, TIE)}.",
-            f"Fewest {lut}: {self._least(lambda e: e.resources.lut)}.",
-            f"Shortest latency: {self._least(lambda e: e.core.latency_cycles)}.",
+            f"{self._lowest(lambda e: e.accuracy.rms_error_hz, TIE)}.",
+            f"Nearest its own bound: {self._lowest(lambda e: e.accuracy.over_bound, TIE)}.",
+            f"Fewest {lut}: {self._lowest(lambda e: e.resources.lut)}.",
+            f"Shortest latency: {self._lowest(lambda e: e.core.latency_cycles)}.",
         ]
         if len({e.signal.band for e in self.cores}) == 1:
             lines[1:1] = self._other_winners()
@@ -72,17 +72,17 @@ class Comparison:
 
     def _other_winners(self) -> list[str]:
         winners: dict[str, list[str]] = {}
-        usual = self._least(lambda e: e.accuracy.rms_error_hz, TIE)
+        usual = self._lowest(lambda e: e.accuracy.rms_error_hz, TIE)
         for index, point in enumerate(self.cores[0].curve):
             errors = {e.label: e.curve[index].rms_error_hz for e in self.cores}
-            if (winner := _least_of(errors, TIE)) != usual:
+            if (winner := _lowest_of(errors, TIE)) != usual:
                 winners.setdefault(winner, []).append(f"{point.snr_db:g}")
         return [f"Least error at {', '.join(at)} dB: {who}." for who, at in winners.items()]
 
-    def _least(self, figure: Callable[[Entry], float], tie: float = 1) -> str:
-        return _least_of({e.label: figure(e) for e in self.cores}, tie)
+    def _lowest(self, figure: Callable[[Entry], float], tie: float = 1) -> str:
+        return _lowest_of({e.label: figure(e) for e in self.cores}, tie)
 
 
-def _least_of(figures: dict[str, float], tie: float) -> str:
+def _lowest_of(figures: dict[str, float], tie: float) -> str:
     best = min(figures.values())
     return " and ".join(label for label, figure in figures.items() if figure <= best * tie)

@@ -18,7 +18,7 @@ from ...synth.devices import DEVICES
 from .comparison import Comparison
 from .pareto import Point
 
-MOST_POINTS = 20_000
+MAX_POINTS = 20_000
 
 
 def new_figure(
@@ -57,10 +57,10 @@ def plot_track(track: Track, title: str) -> Figure:
 
 def _thinned(track: Track) -> np.ndarray:
     """Of a long track, each stretch's lowest and highest result and its most flagged one."""
-    if len(track) <= MOST_POINTS:
+    if len(track) <= MAX_POINTS:
         return track.rows()
     kept = []
-    for block in track.blocks(3 * len(track) // MOST_POINTS):
+    for block in track.blocks(3 * len(track) // MAX_POINTS):
         hertz = block["frequency_hz"]
         kept.append(block[np.unique([hertz.argmin(), hertz.argmax(), block["flags"].argmax()])])
     return np.concatenate(kept)

@@ -15,7 +15,7 @@ from ..report.plots import plain_ticks
 from .experiment import Experiment
 
 COLUMNS = ("panel", "series", "x", "value", "low", "high", "trials")
-MOST_COLUMNS = 3
+MAX_COLUMNS = 3
 MARKERS = "osD^vP*X"
 
 
@@ -43,7 +43,7 @@ def write_table(rows: Sequence[Row], path: Path) -> None:
 
 def draw(experiment: Experiment, rows: Sequence[Row]) -> Figure:
     count = len(experiment.panels)
-    columns = 2 if count == 4 else min(count, MOST_COLUMNS)
+    columns = 2 if count == 4 else min(count, MAX_COLUMNS)
     lines = -(-count // columns)
     figure = Figure(
         figsize=(3.2 + max(3.3 * columns, 5.5), 0.5 + 3.7 * lines), layout="constrained"

@@ -77,7 +77,7 @@ def test_a_slow_clock_brings_a_buffer_that_keeps_up(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "snr_db", "most_hz"),
+    ("name", "snr_db", "max_hz"),
     [
         ("paper", 10, 110 * cramer_rao(10, 11)),
         ("paper", 20, 110 * cramer_rao(20, 11)),
@@ -85,13 +85,13 @@ def test_a_slow_clock_brings_a_buffer_that_keeps_up(tmp_path):
         ("paper_fft", 20, 0.19),
     ],
 )
-def test_the_verilog_meets_its_error(example, name, snr_db, most_hz):
+def test_the_verilog_meets_its_error(example, name, snr_db, max_hz):
     core = example(name)
     length = core.design.samples_per_result
     frequencies = np.random.default_rng(3).uniform(0.23, 0.25, 10_000)
     samples = digitise(cosines(frequencies, length, 10 ** (-3 / 20), snr_db), 12)
     with compile_harness(core.verilog, core.spec, length) as harness:
-        assert rms(harness.results(samples.ravel()).hertz(100) - 100 * frequencies) <= most_hz
+        assert rms(harness.results(samples.ravel()).hertz(100) - 100 * frequencies) <= max_hz
 
 
 def test_a_changed_weight_exits_1_and_shows_the_first_difference(paper_copy):

@@ -21,7 +21,7 @@ from ..equality import require_equal
 from .ports import OutputPorts, clocks, now
 
 # A clean tone may be off by this many times the error stated for the noisiest.
-MOST_ERRORS = 5
+MAX_ERRORS = 5
 
 
 class Capacitor:
@@ -62,7 +62,7 @@ class LoopScenarios:
             self._check_timing()
             settled = slice(stated.settling_results, None)
             error = np.abs(given.hertz(stated.sample_rate) - frequency)[settled].max()
-            if error > MOST_ERRORS * stated.rms_error_hz:
+            if error > MAX_ERRORS * stated.rms_error_hz:
                 raise CheckFailed(f"a tone at {frequency:.6g} Hz was read {error:.3g} Hz off")
             checked += count
             flags += given.flags[settled].tolist()

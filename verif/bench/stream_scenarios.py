@@ -16,9 +16,9 @@ from ..equality import require_equal
 from ..stimulus import Stimulus, mixed_stimulus
 from .ports import StreamPorts, clocks
 
-# About how long each scenario runs. A slow core still gets LEAST_RESULTS.
+# About how long each scenario runs. A slow core still gets MIN_RESULTS.
 CLOCKS_PER_SCENARIO = 20_000
-LEAST_RESULTS = 2
+MIN_RESULTS = 2
 
 
 class StreamScenarios:
@@ -26,7 +26,7 @@ class StreamScenarios:
         self._ports, self._core, self._stated = StreamPorts(dut), core, core.manifest
         self._rng = generator(core.spec.seed, Purpose.VERIFYING)
         result_clocks = max(self._stated.cycles_per_result, self._stated.latency_cycles)
-        self._count = max(CLOCKS_PER_SCENARIO // result_clocks, LEAST_RESULTS)
+        self._count = max(CLOCKS_PER_SCENARIO // result_clocks, MIN_RESULTS)
         self._longest_stall = min(4 * result_clocks, CLOCKS_PER_SCENARIO)
 
     def all(self) -> list[Callable[[], Awaitable[int]]]:
@@ -61,7 +61,7 @@ class StreamScenarios:
         spacing = self._stated.cycles_per_sample
         count = 4 * CLOCKS_PER_SCENARIO // (spacing * self._stated.samples_per_result)
         await self._ports.reset()
-        words, expected = self._stimulus(min(max(count, LEAST_RESULTS), self._count), ragged=False)
+        words, expected = self._stimulus(min(max(count, MIN_RESULTS), self._count), ragged=False)
         await self._ports.send_unheeding(words, spacing)
         return await self._expect(expected)
 

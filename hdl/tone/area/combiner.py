@@ -3,7 +3,7 @@
 from ....model.tone.combiner import Combiner, Unwrapping
 from ...sequencer import Assembler, Cell
 from ...sequencer.routines import Total, at_least, at_most, weighted_sum
-from .routine import Look
+from .routine import FrameEstimate
 
 
 class CombinerRoutine:
@@ -12,20 +12,20 @@ class CombinerRoutine:
         self._totals = [Total(p, count) for count in combiner.growth if combiner.frames > 1]
         self._highest, self._lowest = p.variable(0, 0), p.variable(0, 0)
 
-    def add_frame(self, look: Look, counter: Cell | None) -> None:
+    def add_frame(self, estimate: FrameEstimate, counter: Cell | None) -> None:
         """`counter` runs from -frames up to -1, and is None where there is one frame."""
         p, frames, unwrapping = self._p, self._combiner.frames, self._combiner.unwrapping
         if counter is None:
-            self._term = look.frequency
-        elif unwrapping is None or look.phase is None:
-            self._add_term(look.frequency, counter, frames)
+            self._term = estimate.frequency
+        elif unwrapping is None or estimate.phase is None:
+            self._add_term(estimate.frequency, counter, frames)
         else:
-            earlier = p.variable(*look.phase.span)
+            earlier = p.variable(*estimate.phase.span)
             p.load(counter).add(frames - 1)
             with p.unless_negative():
-                advance = self._advance(unwrapping, look.frequency, look.phase, earlier)
+                advance = self._advance(unwrapping, estimate.frequency, estimate.phase, earlier)
                 self._add_term(advance, counter, frames - 1)
-            p.load(look.phase).store(earlier)
+            p.load(estimate.phase).store(earlier)
 
     def _advance(self, unwrapping: Unwrapping, frequency: Cell, phase: Cell, earlier: Cell) -> Cell:
         p, bits = self._p, unwrapping.phase_bits
@@ -52,7 +52,7 @@ class CombinerRoutine:
     def spread(self) -> Assembler:
         return self._p.load(self._highest).subtract(self._lowest)
 
-    def bend(self) -> Assembler:
+    def curvature(self) -> Assembler:
         plain, ramp, _ = (total.cell for total in self._totals)
         return weighted_sum(self._p, [(2, ramp), (-self._combiner.frames, plain)])
 

@@ -18,7 +18,7 @@ class AreaDatapath(wiring.Component):
 
     def __init__(self, design: ToneDesign, buffered: bool) -> None:
         self._design, self._buffered = design, buffered
-        sample = signed(signed_bits(*design.front.input_span))
+        sample = signed(signed_bits(*design.decimator.input_span))
         super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
 
     def elaborate(self, platform: object) -> Module:

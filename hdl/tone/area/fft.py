@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....model.tone.decimator import Front
+from ....model.tone.decimator import CicDecimator
 from ....model.tone.fft.estimator import Fft
 from ...sequencer import Assembler, Cell
 from ...sequencer.routines import at_least, polar, proper_fraction, weighted_sum
 from .real_fft import RealFft
-from .routine import Look, Routine
+from .routine import FrameEstimate, Routine
 
 
 class Peak(NamedTuple):
@@ -21,7 +21,7 @@ class Peak(NamedTuple):
 
 
 class FftRoutine(Routine):
-    def __init__(self, p: Assembler, front: Front, fft: Fft) -> None:
+    def __init__(self, p: Assembler, decimator: CicDecimator, fft: Fft) -> None:
         self._p, self._fft = p, fft
         self._transform = RealFft(p, fft)
 
@@ -31,7 +31,7 @@ class FftRoutine(Routine):
     def samples(self) -> Iterator[Cell]:
         return self._transform.samples()
 
-    def look(self) -> Look:
+    def estimate(self) -> FrameEstimate:
         p, fft, words = self._p, self._fft, self._transform.words
         self._transform.transform()
         if fft.dc_removal != "none":
@@ -44,7 +44,7 @@ class FftRoutine(Routine):
             angle = polar(p, fft.phases, peak.parts[0], peak.parts[1], fft.spectrum_limit)[1]
             shift = fft.result_bits + 1 - fft.phase_bits
             phase = weighted_sum(p, [(fft.twice_centre, peak.position)], shift).add(angle).keep()
-        return Look(frequency, peak.around[1], phase)
+        return FrameEstimate(frequency, peak.around[1], phase)
 
 
 def _search(p: Assembler, fft: Fft, words: Cell) -> Peak:

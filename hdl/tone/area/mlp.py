@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 from ....model.fixed.cordic import Cordic
 from ....model.fixed.linear import Linear
-from ....model.tone.decimator import Front
+from ....model.tone.decimator import CicDecimator
 from ....model.tone.mlp.estimator import Mlp
 from ...sequencer import Assembler, Cell
 from ...sequencer.routines import at_least, at_most, polar, proper_fraction, weighted_sum
-from .routine import Look, Routine
+from .routine import FrameEstimate, Routine
 
 
 class MlpRoutine(Routine):
-    def __init__(self, p: Assembler, front: Front, mlp: Mlp) -> None:
-        self._p, self._mlp, self._front = p, mlp, front
-        self._samples = [p.variable(*front.span) for _ in range(mlp.frame)]
-        spans = mlp.on_samples.spans(front.span) if front.on_stream else []
+    def __init__(self, p: Assembler, decimator: CicDecimator, mlp: Mlp) -> None:
+        self._p, self._mlp, self._decimator = p, mlp, decimator
+        self._samples = [p.variable(*decimator.span) for _ in range(mlp.frame)]
+        spans = mlp.on_samples.spans(decimator.span) if decimator.on_stream else []
         self._stream_sums = [p.variable(*span) for span in spans]
 
     def take_frame(self) -> None:
@@ -24,9 +24,9 @@ class MlpRoutine(Routine):
             self._p.take(cell)
 
     def samples(self) -> Iterator[Cell]:
-        return iter(self._samples[self._front.skipped :])
+        return iter(self._samples[self._decimator.skipped :])
 
-    def look(self) -> Look:
+    def estimate(self) -> FrameEstimate:
         p, mlp, probes = self._p, self._mlp, self._mlp.probes
         amplitude, *phase = self._polar(probes.cordic, self._strongest(probes.filters))
         detuning = None
@@ -41,12 +41,12 @@ class MlpRoutine(Routine):
         hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
         next(_sums(p, output, hidden)).add(output.bias[0])
         frequency = at_most(at_least(p, 0), (1 << (mlp.result_bits - 1)) - 1).keep()
-        return Look(frequency, amplitude, phase[0] if phase else None, detuning)
+        return FrameEstimate(frequency, amplitude, phase[0] if phase else None, detuning)
 
     def _first_sums(self, amplitude: Cell) -> Iterator[Assembler]:
         p, mlp, gain = self._p, self._mlp, self._mlp.gain
         sums: Iterator[Assembler]
-        if self._front.on_stream:
+        if self._decimator.on_stream:
             sums = (p.load(cell) for cell in self._stream_sums)
         else:
             sums = _sums(p, mlp.on_samples, self._samples)

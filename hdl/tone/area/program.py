@@ -15,7 +15,7 @@ from .routine import Routine
 def write_program(design: ToneDesign) -> Program:
     p, frames = Assembler(), design.combiner.frames
     estimator: Routine = load(TONE_METHODS[design.estimator.method].routine)(
-        p, design.front, design.estimator
+        p, design.decimator, design.estimator
     )
     for _ in range(design.lead_in):
         p.take(p.variable(0, 0))
@@ -24,9 +24,9 @@ def write_program(design: ToneDesign) -> Program:
     with p.repeat(frames) if frames > 1 else nullcontext() as counter:
         estimator.take_frame()
         guard.watch_samples(estimator)
-        look = estimator.look()
-        guard.add_frame(look)
-        combiner.add_frame(look, counter)
+        estimate = estimator.estimate()
+        guard.add_frame(estimate)
+        combiner.add_frame(estimate, counter)
     result = combiner.result()
     guard.raise_flags(combiner, result)
     return p.load(result).finish(WORD_BITS - design.combiner.result_bits)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ...sequencer import Cell
 
 
-class Look(NamedTuple):
-    """Where the model's `Look` is in memory."""
+class FrameEstimate(NamedTuple):
+    """Where the model's `FrameEstimate` is in memory."""
 
     frequency: Cell
     amplitude: Cell
@@ -17,7 +17,7 @@ class Look(NamedTuple):
 
 
 class Routine(abc.ABC):
-    """Made from an assembler, the front and the estimator, before anything else is in memory."""
+    """Made from an assembler, the decimator and the estimator, while memory is still empty."""
 
     @abc.abstractmethod
     def take_frame(self) -> None: ...
@@ -27,5 +27,5 @@ class Routine(abc.ABC):
         """Steps written for each cell that this yields run once for each sample of the frame."""
 
     @abc.abstractmethod
-    def look(self) -> Look:
+    def estimate(self) -> FrameEstimate:
         """Estimate. The samples may be overwritten."""

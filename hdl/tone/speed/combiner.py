@@ -6,15 +6,15 @@ from ....model.tone.combiner import Combiner, Unwrapping
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Timed
-from .look import Look
+from .estimate import FrameEstimate
 
 
 class CombinerStage:
-    def __init__(self, arrivals: Arrivals, combiner: Combiner, look: Look) -> None:
+    def __init__(self, arrivals: Arrivals, combiner: Combiner, estimate: FrameEstimate) -> None:
         self._arrivals, self._s, self._frames = arrivals, arrivals.schedule, combiner.frames
         s, frames = self._s, self._frames
-        if combiner.unwrapping and look.phase:
-            self._term = self._advance(combiner.unwrapping, look.frequency, look.phase)
+        if combiner.unwrapping and estimate.phase:
+            self._term = self._advance(combiner.unwrapping, estimate.frequency, estimate.phase)
             self._first_term = arrivals.in_frame_before(arrivals.first_frame)
             counted = a.select(s, arrivals.first_frame, 0, self._term)
             self._plain = arrivals.sum_over_frames(counted, combiner.growth[0])
@@ -23,8 +23,8 @@ class CombinerStage:
             total = a.weighted_sum(s, [(frames + 1, self._ramp), (-2, parabola)])
             total = total.known_within(*(combiner.parabola_sum * end for end in self._term.span))
         else:
-            self._term, self._first_term = look.frequency, arrivals.first_frame
-            total = arrivals.sum_over_frames(look.frequency, frames)
+            self._term, self._first_term = estimate.frequency, arrivals.first_frame
+            total = arrivals.sum_over_frames(estimate.frequency, frames)
         scaled = a.add(
             s, a.weighted_sum(s, [(combiner.scale, total)], combiner.shift), combiner.base
         )
@@ -48,5 +48,5 @@ class CombinerStage:
         lowest = running(term, term.span, lambda kept, new: Mux(new < kept, new, kept), first)
         return a.subtract(self._s, highest, lowest)
 
-    def bend(self) -> Timed:
+    def curvature(self) -> Timed:
         return a.weighted_sum(self._s, [(2, self._ramp), (-self._frames, self._plain)])

@@ -22,7 +22,7 @@ class SpeedDatapath(wiring.Component):
 
     def __init__(self, design: ToneDesign, dsp: bool) -> None:
         self._design, self._dsp = design, dsp
-        sample = signed(signed_bits(*design.front.input_span))
+        sample = signed(signed_bits(*design.decimator.input_span))
         super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
 
     def elaborate(self, platform: object) -> Module:
@@ -32,9 +32,9 @@ class SpeedDatapath(wiring.Component):
         inner.submodules.front = front = front_end(design)
         arrivals = count_arrivals(inner, front.o, design, self._dsp)
         pipeline = load(TONE_METHODS[design.estimator.method].pipeline)
-        look = pipeline(arrivals, design.front, design.estimator)
-        combiner = CombinerStage(arrivals, design.combiner, look)
-        raised = flags(arrivals, design.guard, design.combiner.frames, look, combiner)
+        estimate = pipeline(arrivals, design.decimator, design.estimator)
+        combiner = CombinerStage(arrivals, design.combiner, estimate)
+        raised = flags(arrivals, design.guard, design.combiner.frames, estimate, combiner)
 
         s, result = (
             arrivals.schedule,

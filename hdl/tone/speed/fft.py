@@ -4,16 +4,16 @@ from amaranth import Cat, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ....model.tone.decimator import Front
+from ....model.tone.decimator import CicDecimator
 from ....model.tone.fft.estimator import Fft
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed, shape_for
-from .look import Look
+from .estimate import FrameEstimate
 from .transform import transform
 
 
-def look(arrivals: Arrivals, front: Front, fft: Fft) -> Look:
+def estimate(arrivals: Arrivals, decimator: CicDecimator, fft: Fft) -> FrameEstimate:
     s, limit = arrivals.schedule, fft.spectrum_limit
     parts = _windowed_bins(s, fft, *transform(s, fft, arrivals.in_a_burst(1)))
     magnitudes = a.polar(s, fft.magnitudes, parts[0], parts[1], limit)[0]
@@ -27,7 +27,7 @@ def look(arrivals: Arrivals, front: Front, fft: Fft) -> Look:
     if fft.phases:
         to_centre = a.weighted_sum(s, [(fft.twice_centre, peak)], fft.stages + 1 - fft.phase_bits)
         phase = a.add(s, a.polar(s, fft.phases, at_peak[0], at_peak[1], limit)[1], to_centre)
-    return Look(frequency, centre, phase)
+    return FrameEstimate(frequency, centre, phase)
 
 
 def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[int]) -> list[Timed]:

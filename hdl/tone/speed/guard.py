@@ -2,36 +2,38 @@
 
 from amaranth import Cat
 
-from ....model.fixed.limits import Share
-from ....model.tone.guard import Guard, Meter
+from ....model.fixed.limits import ProportionalLimit
+from ....model.tone.guard import Guard, SampleMeter
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals, sum_until
 from ...pipeline.schedule import Schedule, Timed
 from .combiner import CombinerStage
-from .look import Look
+from .estimate import FrameEstimate
 
 
 def flags(
-    arrivals: Arrivals, guard: Guard, frames: int, look: Look, combiner: CombinerStage
+    arrivals: Arrivals, guard: Guard, frames: int, estimate: FrameEstimate, combiner: CombinerStage
 ) -> Timed:
     s = arrivals.schedule
-    readings = look.amplitude, *_meter(arrivals, guard.meter)
-    amplitude, swing, excess = (arrivals.sum_over_frames(reading, frames) for reading in readings)
+    readings = estimate.amplitude, *_meter(arrivals, guard.meter)
+    amplitude, deviation, excess = (
+        arrivals.sum_over_frames(reading, frames) for reading in readings
+    )
     no_signal = [
-        a.less(s, amplitude, guard.least_amplitude),
-        _beyond(s, swing, guard.most_swing, amplitude),
+        a.less(s, amplitude, guard.min_amplitude),
+        _beyond(s, deviation, guard.max_deviation, amplitude),
     ]
-    if guard.most_amplitude is not None:
-        no_signal.append(a.less(s, guard.most_amplitude, amplitude))
-    if guard.most_spread is not None:
-        no_signal.append(a.less(s, guard.most_spread, combiner.spread()))
-    if guard.most_bend is not None:
-        no_signal.append(a.less(s, guard.most_bend, a.fold(s, combiner.bend())))
+    if guard.max_amplitude is not None:
+        no_signal.append(a.less(s, guard.max_amplitude, amplitude))
+    if guard.max_spread is not None:
+        no_signal.append(a.less(s, guard.max_spread, combiner.spread()))
+    if guard.max_curvature is not None:
+        no_signal.append(a.less(s, guard.max_curvature, a.fold(s, combiner.curvature())))
     outside = [a.less(s, combiner.result, guard.band[0]), a.less(s, guard.band[1], combiner.result)]
-    if guard.most_detuning is not None and look.detuning is not None:
-        detuning = arrivals.sum_over_frames(look.detuning, frames)
-        outside.append(_beyond(s, detuning, guard.most_detuning, amplitude))
-    causes = no_signal, outside, [a.less(s, guard.most_excess, excess)]
+    if guard.max_detuning is not None and estimate.detuning is not None:
+        detuning = arrivals.sum_over_frames(estimate.detuning, frames)
+        outside.append(_beyond(s, detuning, guard.max_detuning, amplitude))
+    causes = no_signal, outside, [a.less(s, guard.max_excess, excess)]
     bits = [
         s.apply(lambda *bits: Cat(bits).any(), (0, max(b.span[1] for b in any_of)), *any_of)
         for any_of in causes
@@ -39,13 +41,13 @@ def flags(
     return s.apply(lambda *bits: Cat(bit[0] for bit in bits), (0, 7), *bits)
 
 
-def _beyond(s: Schedule, value: Timed, share: Share, amplitude: Timed) -> Timed:
+def _beyond(s: Schedule, value: Timed, share: ProportionalLimit, amplitude: Timed) -> Timed:
     limit = a.weighted_sum(s, [(share.factor, amplitude)], share.shift)
     return a.less(s, a.add(s, limit, share.allowance), value)
 
 
-def _meter(arrivals: Arrivals, meter: Meter) -> tuple[Timed, Timed]:
-    """A frame's swing and excess."""
+def _meter(arrivals: Arrivals, meter: SampleMeter) -> tuple[Timed, Timed]:
+    """A frame's deviation and excess."""
     s, count, sample = arrivals.schedule, arrivals.frame - meter.first_sample, arrivals.sample
     if meter.first_sample:
         sample = a.select(s, a.less(s, arrivals.place, meter.first_sample), 0, sample)

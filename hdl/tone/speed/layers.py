@@ -102,8 +102,8 @@ def _shift_and_add(s: Schedule, terms: Timed, start: int, lanes: int, steps: int
     summed = upper + terms.value
     s.m.d.sync += upper.eq(Mux(s.tick(terms.start - 1), start, summed.shift_right(lanes)))
     s.m.d.sync += lower.eq(Cat(lower[lanes:dropped], summed[:lanes]) if dropped else 0)
-    whole = Cat(lower[:dropped], summed)
+    joined = Cat(lower[:dropped], summed)
     last = terms.start + steps - 1
     return s.hold(
-        Timed(whole.as_signed() if summed.shape().signed else whole, span, last, last + 1)
+        Timed(joined.as_signed() if summed.shape().signed else joined, span, last, last + 1)
     )

@@ -5,26 +5,26 @@ from collections.abc import Callable
 
 from amaranth import Cat, Mux
 
-from ....model.tone.decimator import Front
+from ....model.tone.decimator import CicDecimator
 from ....model.tone.mlp.estimator import Mlp, Probes
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed
+from .estimate import FrameEstimate
 from .layers import SampleSums, serial_sums
-from .look import Look
 
 # Yosys builds a shorter table from LUTs, at about a hundred each, and leaves block RAM idle.
-LEAST_TABLE_BITS = 8
+MIN_TABLE_BITS = 8
 
 
-def look(arrivals: Arrivals, front: Front, mlp: Mlp) -> Look:
+def estimate(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> FrameEstimate:
     s, sums = arrivals.schedule, SampleSums(arrivals.schedule, arrivals)
     first, second, output = mlp.layers
     amplitude, phase, detuning = _probe(s, mlp.probes, sums)
 
-    is_plain = not (front.on_stream or mlp.counters or mlp.gain)
-    if front.on_stream:
-        spans = enumerate(mlp.on_samples.spans(front.span))
+    is_plain = not (decimator.on_stream or mlp.counters or mlp.gain)
+    if decimator.on_stream:
+        spans = enumerate(mlp.on_samples.spans(decimator.span))
         values = [arrivals.extra_word(number, span) for number, span in spans]
     else:
         values = sums.of(mlp.on_samples, first.bias if is_plain else None)
@@ -46,7 +46,7 @@ def look(arrivals: Arrivals, front: Front, mlp: Mlp) -> Look:
         hidden = _by_one_unit(s, values, lambda stream, _: _tanh(s, mlp.tanh, stream))
         values = serial_sums(s, layer, layer.bias, hidden)
     frequency = a.clip(s, values[0], 0, (1 << (mlp.result_bits - 1)) - 1)
-    return Look(frequency, amplitude, phase, detuning)
+    return FrameEstimate(frequency, amplitude, phase, detuning)
 
 
 def _by_one_unit(
@@ -61,7 +61,7 @@ def _by_one_unit(
 
 def _tanh(s: Schedule, half: tuple[int, ...], sums: Timed) -> Timed:
     # Filled to a power of two, the table saturates when any higher bit is set.
-    bits = max((len(half) - 1).bit_length(), LEAST_TABLE_BITS if len(half) > 32 else 0)
+    bits = max((len(half) - 1).bit_length(), MIN_TABLE_BITS if len(half) > 32 else 0)
     table = half + half[-1:] * ((1 << bits) - len(half))
     size = a.fold(s, sums)
     beyond = s.apply(lambda v: v[bits:].any(), (0, int(size.span[1] >= len(table))), size)

@@ -10,7 +10,7 @@
 {% endblock %}
 
 {% block model %}
-{% from "parts.c" import polar, share %}
+{% from "macros.c" import polar, share %}
 {% set centring, correlator, estimator, guard = d.centring, d.correlator, d.estimator, d.guard %}
 {% set least, most = correlator.shifts %}
 {% set half = 2 ** (centring.bits - 1) %}
@@ -73,7 +73,7 @@ static wide wrapped(wide angle) { return ((angle + HALF_TURN) & (2 * HALF_TURN -
 static void finish(core *state, answer *result) {
     {{ estimator.gains | c_table("gains") | indent }}
     {{ guard.margins | c_table("margins") | indent }}
-    {{ guard.reaches | c_table("reaches") | indent }}
+    {{ guard.clamp_margins | c_table("clamp_margins") | indent }}
     wide lengths[LAGS], angles[LAGS];
     uint8_t flags = 0;
     for (int k = 0; k < LAGS; k++) {
@@ -93,12 +93,12 @@ static void finish(core *state, answer *result) {
         evidence += k == 2 ? vote : MAX(vote, 0);
     }
     frequency = wrapped(frequency);
-    if (lengths[0] < {{ guard.least_power }} || evidence < {{ share(guard.least_evidence, "lengths[0]") }}) flags |= NO_SIGNAL;
+    if (lengths[0] < {{ guard.min_power }} || evidence < {{ share(guard.min_evidence, "lengths[0]") }}) flags |= NO_SIGNAL;
     if (frequency < (wide){{ guard.band[0] }} - margins[coherence]) flags |= OUT_OF_BAND;
     if (frequency > (wide){{ guard.band[1] }} + margins[coherence]) flags |= OUT_OF_BAND;
-    if (state->clipped >> {{ d.clipped_shift }} > {{ guard.most_clipped }}) flags |= CLIPPED;
+    if (state->clipped >> {{ d.clipped_shift }} > {{ guard.max_clipped }}) flags |= CLIPPED;
 {% block network_result %}{% endblock %}
-    frequency = clamp(frequency, (wide){{ guard.band[0] }} - reaches[coherence], (wide){{ guard.band[1] }} + reaches[coherence]);
+    frequency = clamp(frequency, (wide){{ guard.band[0] }} - clamp_margins[coherence], (wide){{ guard.band[1] }} + clamp_margins[coherence]);
     result->word = (int32_t)UP(clamp(frequency, -HALF_TURN, HALF_TURN - 1), {{ WORD_BITS - estimator.cordic.phase_bits }});
     result->flags = flags;
     for (int age = 0; age <= LONGEST; age++) state->ternary[age][0] = state->ternary[age][1] = 0;

@@ -5,7 +5,7 @@
 {% endblock %}
 
 {% block estimator %}
-{% from "parts.c" import polar %}
+{% from "macros.c" import polar %}
 {% set fft = d.estimator %}
 {% set above, below = fft.offset_taps %}
 typedef {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} part;
@@ -61,7 +61,7 @@ static wide height(bin *spectrum, int k) {
     return magnitude(windowed(spectrum, k, 0), windowed(spectrum, k, 1), &angle);
 }
 
-static view look(core *state) {
+static view estimate(core *state) {
     bin *spectrum = transform(state);
     view seen = {0, -1, 0, 0};
     int peak = 0;

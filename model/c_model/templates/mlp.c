@@ -1,7 +1,7 @@
 {% extends "tone.c" %}
 
 {% block estimator %}
-{% from "parts.c" import linear, polar %}
+{% from "macros.c" import linear, polar %}
 {% set mlp, probes = d.estimator, d.estimator.probes %}
 {% set first, second, output = mlp.layers %}
 {{ polar("polar", probes.cordic) }}
@@ -34,7 +34,7 @@ static void probe(const level *frame, view *seen) {
 {% endif %}
 }
 
-static view look(const core *state) {
+static view estimate(const core *state) {
     {{ first.bias | c_table("first_biases") | indent }}
     {{ second.bias | c_table("second_biases") | indent }}
     wide first[{{ first.bias | length }}], second[{{ second.bias | length }}], output;

@@ -97,7 +97,7 @@ class _Fit:
         weights, half = self.weights * scales, 1 << bits - 1
         spread = np.linalg.cholesky(self._inverse)
         for row in range(len(weights)):
-            whole = np.clip(np.rint(weights[row]), -half, half - 1)
-            weights[row:] -= np.outer(spread[row:, row] / spread[row, row], weights[row] - whole)
-            weights[row] = whole
+            rounded = np.clip(np.rint(weights[row]), -half, half - 1)
+            weights[row:] -= np.outer(spread[row:, row] / spread[row, row], weights[row] - rounded)
+            weights[row] = rounded
         return Affine(weights, self._means[1] * scales - self._means[0] @ weights)

@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Ints
 from ...fixed.cordic import Cordic
 from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_of
-from ..estimator import Estimator, Look
+from ..estimator import Estimator, FrameEstimate
 
 Taps = tuple[int, int, int]
 
@@ -94,7 +94,7 @@ class Fft(Estimator):
                 part[:, 1:-1] = (2 * part[:, 1:-1] - part[:, :-2] - part[:, 2:]) >> 2
         return real, imag
 
-    def look(self, frames: Ints) -> Look:
+    def estimate(self, frames: Ints) -> FrameEstimate:
         first, last = self.bins
         real, imag = (part[:, first - 1 : last + 2] for part in self.windowed_spectrum(frames))
         magnitudes = self.magnitudes.polar(real, imag)[0]
@@ -109,7 +109,7 @@ class Fft(Estimator):
             # Taken at the window's centre, the phase is the same whichever bin is the peak.
             to_centre = (peak * self.twice_centre << self.phase_bits) >> (self.stages + 1)
             phase = self.phases.polar(real[at_peak], imag[at_peak])[1] + to_centre
-        return Look(frequency, around[:, 1], phase, np.zeros_like(peak))
+        return FrameEstimate(frequency, around[:, 1], phase, np.zeros_like(peak))
 
     def _offset(self, peak: Ints, around: Ints) -> Ints:
         if self.window == "hann":

@@ -12,7 +12,7 @@ from ...fixed.cordic import Cordic
 from ...signals.converter import largest_dc
 from ...signals.seeds import Purpose, generator
 from ...spec import Spec
-from ..decimator import Front
+from ..decimator import CicDecimator
 from ..layout import Layout, Planner
 from ..trial import Trial, draw_trial
 from .estimator import Fft
@@ -20,9 +20,9 @@ from .estimator import Fft
 FRAMES = [1 << stages for stages in range(3, 11)]
 
 # Together the word lengths may move a result by this share of the estimator's own error, which
-# raises that error by 2%. However poor the estimator, they move it no further than MOST_BINS.
+# raises that error by 2%. However poor the estimator, they move it no further than MAX_BINS.
 SHARE_OF_ERROR = 0.2
-MOST_BINS = 0.001
+MAX_BINS = 0.001
 
 
 class FftPlanner(Planner):
@@ -68,15 +68,17 @@ class WordLengths:
     phase_steps: int = 14
 
 
-LEAST = WordLengths(word_bits=8, twiddle_bits=5, magnitude_steps=3, fraction_bits=5, phase_steps=5)
+SHORTEST = WordLengths(
+    word_bits=8, twiddle_bits=5, magnitude_steps=3, fraction_bits=5, phase_steps=5
+)
 
 
-def design_fft(spec: Spec) -> tuple[Front, Fft]:
+def design_fft(spec: Spec) -> tuple[CicDecimator, Fft]:
     layout, generous = Layout.of(spec), WordLengths()
-    front = make_fft(layout, generous)[0]
+    decimator = make_fft(layout, generous)[0]
     rng = generator(spec.seed, Purpose.SIZING)
     snr_db, level_dbfs = spec.signal.snr_db[1], spec.signal.level_dbfs[0]
-    tones, frames = draw_trial(layout, front, rng, snr_db, level_dbfs, most=2000)
+    tones, frames = draw_trial(layout, decimator, rng, snr_db, level_dbfs, most=2000)
     kept = max(60_000 * len(tones) // frames.size, 60)
     tones, frames = tones[:kept], frames[: kept * len(frames) // len(tones)]
 
@@ -94,11 +96,11 @@ def design_fft(spec: Spec) -> tuple[Front, Fft]:
     if not layout.coherent:
         # The default has no bias to hide behind, so its own error is nearly limit enough.
         is_default = (spec.core.window, spec.core.interpolation) == ("hann", "barycentric")
-        allowed = min(allowed, MOST_BINS * (1 + is_default) / (layout.frame * layout.decimation))
+        allowed = min(allowed, MAX_BINS * (1 + is_default) / (layout.frame * layout.decimation))
 
     chosen = {}
     for key, most in vars(generous).items():
-        least = getattr(LEAST, key)
+        least = getattr(SHORTEST, key)
         while least < most:
             middle = (least + most) // 2
             moved = errors(replace(generous, **{key: middle})) - exact
@@ -112,19 +114,19 @@ def _typical(errors: Floats) -> float:
     return rms(np.sort(np.abs(errors))[: int(0.99 * len(errors))])
 
 
-def make_fft(layout: Layout, lengths: WordLengths) -> tuple[Front, Fft]:
+def make_fft(layout: Layout, lengths: WordLengths) -> tuple[CicDecimator, Fft]:
     frame, core = layout.frame, layout.spec.core
-    front = layout.front()
-    shift = lengths.word_bits - 1 - math.ceil(math.log2(front.full_scale))
-    front = front.model_copy(update={"shift": shift})
+    decimator = layout.decimator()
+    shift = lengths.word_bits - 1 - math.ceil(math.log2(decimator.full_scale))
+    decimator = decimator.model_copy(update={"shift": shift})
     low, high = (edge * frame for edge in layout.band)
     first, last = np.clip([math.floor(low), math.ceil(high)], 1, frame // 2 - 1).tolist()
     one = 1 << lengths.twiddle_bits
     quarter = np.rint(one * np.cos(2 * np.pi * np.arange(1, frame // 4 + 1) / frame))
-    return front, Fft(
+    return decimator, Fft(
         frame=frame,
         result_bits=frame.bit_length() - 1 + lengths.fraction_bits,
-        sample_limit=-front.span[0],
+        sample_limit=-decimator.span[0],
         twiddle_bits=lengths.twiddle_bits,
         cosines=(one, *np.minimum(quarter, one - 1).astype(int).tolist()),
         window=core.window,

@@ -9,7 +9,7 @@ from ...fixed.cordic import Cordic
 from ...fixed.frozen import Frozen
 from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_of
 from ...fixed.linear import Linear
-from ..estimator import Estimator, Look
+from ..estimator import Estimator, FrameEstimate
 
 
 class Layer(Linear):
@@ -85,7 +85,7 @@ class Mlp(Estimator):
     def activate(self, sums: Ints) -> Ints:
         return with_sign_of(sums, np.array(self.tanh).take(fold(sums), mode="clip"))
 
-    def look(self, frames: Ints) -> Look:
+    def estimate(self, frames: Ints) -> FrameEstimate:
         first, second, output = self.layers
         amplitude, phase = self.probes.measure(frames)
         sums = first.sums(self.counters.sums(frames) if self.counters else frames)
@@ -93,7 +93,7 @@ class Mlp(Estimator):
             sums = times_fraction(sums, self.gain.factor(amplitude)[:, None], self.gain.bits)
         hidden = self.activate(second.apply(self.activate(sums + np.array(first.bias))))
         frequency = np.clip(output.apply(hidden)[:, 0], 0, (1 << (self.result_bits - 1)) - 1)
-        return Look(frequency, amplitude, phase, self.probes.detuning(frames))
+        return FrameEstimate(frequency, amplitude, phase, self.probes.detuning(frames))
 
     def summary(self) -> str:
         sizes = "-".join(str(len(layer.bias)) for layer in self.layers)

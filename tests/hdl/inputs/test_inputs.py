@@ -7,7 +7,7 @@ from hertzforge.hdl.tone.stream_layer import StreamLayer
 from hertzforge.model.fixed.linear import Linear
 from hertzforge.model.signals.converter import digitise
 from hertzforge.model.signals.modulators import Modulator
-from hertzforge.model.tone.decimator import Front
+from hertzforge.model.tone.decimator import CicDecimator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cosines
@@ -56,9 +56,9 @@ def stream_with_stuck_stretches(rng, levels, block, blocks):
 @settings(max_examples=25)
 @given(st.integers(8, 256) | st.sampled_from([8, 64, 256]), st.integers(1, 3), st.integers(0, 99))
 def test_the_decimator_is_wide_enough_at_every_ratio(ratio, order, seed):
-    front = Front(input_span=(-1, 1), oversampling=ratio, order=order)
+    decimator = CicDecimator(input_span=(-1, 1), oversampling=ratio, order=order)
     inputs = stream_with_stuck_stretches(np.random.default_rng(seed), [-1, 1], 3 * ratio, 2 * ratio)
-    assert streamed(Decimator(front), inputs, seed) == front.apply(inputs).tolist()
+    assert streamed(Decimator(decimator), inputs, seed) == decimator.apply(inputs).tolist()
 
 
 @settings(max_examples=30)
@@ -67,14 +67,14 @@ def test_the_stream_layer_is_the_weights_times_the_decimated_samples(
     ratio, order, ternary, shift, seed
 ):
     rng = np.random.default_rng(seed)
-    front = Front(
+    decimator = CicDecimator(
         input_span=(-1, 1), ternary=ternary, oversampling=ratio, order=order, on_stream=True
     )
     weights = np.vstack([rng.integers(-16, 16, (rng.integers(1, 12), 5)), np.full(5, -16)])
-    weights[:, : front.skipped] = 0
+    weights[:, : decimator.skipped] = 0
     layer = Linear(weights=weights.tolist(), shift=shift)
     levels = [-1, 0, 1] if ternary else [-1, 1]
     inputs = stream_with_stuck_stretches(rng, levels, 5 * ratio, 10 * ratio)
-    frames = front.apply(inputs).reshape(-1, 5)
+    frames = decimator.apply(inputs).reshape(-1, 5)
     expected = np.hstack([frames, layer.sums(frames)]).ravel()
-    assert streamed(StreamLayer(front, layer), inputs, seed) == expected.tolist()
+    assert streamed(StreamLayer(decimator, layer), inputs, seed) == expected.tolist()

@@ -68,7 +68,7 @@ def test_each_shape_of_core_equals_its_model(datapath, shape):
     signal, port, core = SHAPES[shape]
     spec, design = designed(signal, input=port, core=core)
     with simulated(spec, design, datapath) as harness:
-        results = max(40_000 * design.front.ratio // design.samples_per_result, 14)
+        results = max(40_000 * design.decimator.ratio // design.samples_per_result, 14)
         trace = check_in_volume(harness, design, results)
     assert 0 < np.count_nonzero(trace.results.flags) < results
 

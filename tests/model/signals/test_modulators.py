@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hertzforge.model.signals.converter import digitise
 from hertzforge.model.signals.modulators import Modulator, RcLoop
-from hertzforge.model.tone.decimator import Front
+from hertzforge.model.tone.decimator import CicDecimator
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
@@ -58,12 +58,14 @@ def test_the_rc_loop_gives_the_input_tilted_by_its_filter():
 
 @given(st.integers(2, 256), st.integers(1, 4), st.booleans(), st.integers(0, 99))
 def test_the_decimator_is_its_moving_sums_and_stays_within_its_span(ratio, order, mirrored, seed):
-    front = Front(input_span=(-128, 127), decimation=ratio, order=order, mirrored=mirrored)
+    decimator = CicDecimator(
+        input_span=(-128, 127), decimation=ratio, order=order, mirrored=mirrored
+    )
     inputs = np.random.default_rng(seed).integers(-128, 128, 12 * ratio)
     inputs[: 5 * ratio] = -128
     exact = np.where(mirrored & (np.arange(len(inputs)) % 2 == 1), -1.0 - inputs, inputs)
     for _ in range(order):
         exact = signal.lfilter(np.ones(ratio), 1, exact)
-    samples = front.apply(inputs)
+    samples = decimator.apply(inputs)
     assert np.array_equal(samples, exact[ratio - 1 :: ratio])
-    assert front.span[0] <= samples.min() and samples.max() <= front.span[1]
+    assert decimator.span[0] <= samples.min() and samples.max() <= decimator.span[1]

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import EXAMPLES, make_spec
 
-LEAST = "[signal]\nsample_rate = 400\nband = [45, 55]\n"
+SHORTEST = "[signal]\nsample_rate = 400\nband = [45, 55]\n"
 
 
 def load(tmp_path, text, name="mains.toml"):
@@ -21,7 +21,7 @@ def load(tmp_path, text, name="mains.toml"):
 
 
 def test_defaults_are_those_of_the_contract(tmp_path):
-    spec = load(tmp_path, LEAST)
+    spec = load(tmp_path, SHORTEST)
     assert (spec.name, spec.seed) == ("mains", 0)
     assert spec.signal.snr_db == (10, 40)
     assert spec.signal.level_dbfs == (-30, -3)
@@ -30,12 +30,12 @@ def test_defaults_are_those_of_the_contract(tmp_path):
 
 
 def test_streams_have_a_lower_default_level(tmp_path):
-    assert load(tmp_path, LEAST + "[input]\nformat = 'ternary'").signal.level_dbfs == (-30, -6)
+    assert load(tmp_path, SHORTEST + "[input]\nformat = 'ternary'").signal.level_dbfs == (-30, -6)
 
 
 def test_a_file_saved_on_windows_is_the_same_spec(tmp_path):
-    saved = b"\xef\xbb\xbf" + LEAST.replace("\n", "\r\n").encode()
-    assert load(tmp_path, saved) == load(tmp_path, LEAST)
+    saved = b"\xef\xbb\xbf" + SHORTEST.replace("\n", "\r\n").encode()
+    assert load(tmp_path, saved) == load(tmp_path, SHORTEST)
 
 
 @pytest.mark.parametrize(
@@ -44,40 +44,43 @@ def test_a_file_saved_on_windows_is_the_same_spec(tmp_path):
         ("", "empty"),
         ("# nothing\n", "empty"),
         ("[signal", "not valid TOML"),
-        (LEAST.encode("utf-16"), "UTF-8"),
+        (SHORTEST.encode("utf-16"), "UTF-8"),
         ("seed = 1", r"\[signal\] is missing"),
         ("signal = 3", r"must be a section"),
         ("[signal]\nband = [1, 2]", "signal.sample_rate is missing"),
-        (LEAST.replace("55", "201"), r"band = \[45, 201\].*Nyquist frequency, 200 Hz"),
-        (LEAST.replace("45", "0"), "above 0"),
-        (LEAST.replace("45", "60"), "lower value comes first"),
-        (LEAST.replace("45", "55"), "wide"),
-        (LEAST.replace("45", "nan"), "band holds NaN"),
-        (LEAST.replace("400", "inf"), "sample_rate = Infinity"),
-        (LEAST.replace("400", '"400"'), "sample_rate.*number"),
-        (LEAST.replace("400", "true"), "sample_rate.*number"),
+        (SHORTEST.replace("55", "201"), r"band = \[45, 201\].*Nyquist frequency, 200 Hz"),
+        (SHORTEST.replace("45", "0"), "above 0"),
+        (SHORTEST.replace("45", "60"), "lower value comes first"),
+        (SHORTEST.replace("45", "55"), "wide"),
+        (SHORTEST.replace("45", "nan"), "band holds NaN"),
+        (SHORTEST.replace("400", "inf"), "sample_rate = Infinity"),
+        (SHORTEST.replace("400", '"400"'), "sample_rate.*number"),
+        (SHORTEST.replace("400", "true"), "sample_rate.*number"),
         (
-            LEAST.replace("sample_rate", "samplerate"),
+            SHORTEST.replace("sample_rate", "samplerate"),
             "unknown key.*did you mean signal.sample_rate",
         ),
-        (LEAST + "bits = 12", "unknown key signal.bits; did you mean input.bits"),
-        (LEAST + "harmonics_dbc = nan", "harmonics_dbc = NaN"),
-        (LEAST + "harmonics_dbc = -3", "at most -6"),
-        (LEAST + "snr_db = [1, 2, 3]", "two numbers"),
-        (LEAST + "level_dbfs = [-90, -3]", "below one step"),
-        ('name = "module"\n' + LEAST, "keyword"),
-        ('name = "logic"\n' + LEAST, "keyword"),
-        ('name = "aclk"\n' + LEAST, "port"),
-        ('name = "a; endmodule"\n' + LEAST, "only letters"),
-        ('name = "a\\n"\n' + LEAST, "only letters"),
-        (LEAST + "[core]\nframe = 1000000000", "frame = 1000000000.*1024"),
-        (LEAST + "[core]\nhidden = [3, 5000]", "hidden holds 5000.*16"),
-        (LEAST + "[input]\nclock_hz = 100", "clock_hz.*400 Hz"),
-        (LEAST + "[input]\nformat = 'comparator'", "needs input.clock_hz"),
-        (LEAST + "[input]\nformat = 'comparator'\nclock_hz = 12e6", "multiple.*such as 12006400"),
-        (LEAST + "[input]\nformat = 'bitstream'\npackets = true", "needs format = 'pcm'"),
-        (LEAST + "[input]\noversampling = 512", "oversampling = 512.*256"),
-        (LEAST + "#" * 2**20, "too large"),
+        (SHORTEST + "bits = 12", "unknown key signal.bits; did you mean input.bits"),
+        (SHORTEST + "harmonics_dbc = nan", "harmonics_dbc = NaN"),
+        (SHORTEST + "harmonics_dbc = -3", "at most -6"),
+        (SHORTEST + "snr_db = [1, 2, 3]", "two numbers"),
+        (SHORTEST + "level_dbfs = [-90, -3]", "below one step"),
+        ('name = "module"\n' + SHORTEST, "keyword"),
+        ('name = "logic"\n' + SHORTEST, "keyword"),
+        ('name = "aclk"\n' + SHORTEST, "port"),
+        ('name = "a; endmodule"\n' + SHORTEST, "only letters"),
+        ('name = "a\\n"\n' + SHORTEST, "only letters"),
+        (SHORTEST + "[core]\nframe = 1000000000", "frame = 1000000000.*1024"),
+        (SHORTEST + "[core]\nhidden = [3, 5000]", "hidden holds 5000.*16"),
+        (SHORTEST + "[input]\nclock_hz = 100", "clock_hz.*400 Hz"),
+        (SHORTEST + "[input]\nformat = 'comparator'", "needs input.clock_hz"),
+        (
+            SHORTEST + "[input]\nformat = 'comparator'\nclock_hz = 12e6",
+            "multiple.*such as 12006400",
+        ),
+        (SHORTEST + "[input]\nformat = 'bitstream'\npackets = true", "needs format = 'pcm'"),
+        (SHORTEST + "[input]\noversampling = 512", "oversampling = 512.*256"),
+        (SHORTEST + "#" * 2**20, "too large"),
     ],
     ids=lambda value: repr(value)[-32:],
 )

@@ -5,7 +5,7 @@ from hertzforge.model.core.design import Replay
 from hertzforge.model.core.flags import Flag
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import digitise
-from hertzforge.model.tone.estimator import Look
+from hertzforge.model.tone.estimator import FrameEstimate
 from hypothesis import given
 from hypothesis import strategies as st
 from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, results_of
@@ -37,7 +37,9 @@ def test_the_combiner_is_a_least_squares_line(seed):
     frequency, time, turn = rng.uniform(0.23, 0.25), 11 * np.arange(30), 1 << estimator.phase_bits
     phase = np.rint((frequency * time + rng.normal(0, 0.03, 30)) * turn).astype(int)
     coarse = np.rint((frequency + rng.normal(0, 0.005, 30)) * 2**estimator.result_bits).astype(int)
-    result = combiner.combine(combiner.terms(Look(coarse, coarse, phase % turn, coarse)))[0]
+    result = combiner.combine(combiner.terms(FrameEstimate(coarse, coarse, phase % turn, coarse)))[
+        0
+    ]
     assert result == pytest.approx(
         np.polyfit(time, phase / turn, 1)[0] * 2**combiner.result_bits, abs=2
     )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
-MOST_DAMPING = 1e100
+MAX_DAMPING = 1e100
 
 
 class ScaledConjugateGradient(torch.optim.Optimizer):
@@ -52,7 +52,7 @@ class ScaledConjugateGradient(torch.optim.Optimizer):
             state["damping"] /= 4
         elif agreement < 0.25:
             raised = state["damping"] + curvature * (1 - agreement) / length
-            state["damping"] = min(raised, MOST_DAMPING)
+            state["damping"] = min(raised, MAX_DAMPING)
         return float(state["loss"])
 
     def _turn(self, state: dict[str, Any], loss: float, downhill: Tensor, slope: float) -> None:

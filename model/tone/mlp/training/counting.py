@@ -20,7 +20,7 @@ from .rounding import Partial, fix_gradually
 
 # Starts times parameters squared, which is what a start costs.
 EFFORT = 2e5
-MOST_STARTS = 40
+MAX_STARTS = 40
 FINALISTS = 4
 COUNT_BITS = 9
 
@@ -41,7 +41,7 @@ def train_counters(
     problem, size = lesson.problem, lesson.problem.network.parameter_count
     levels = torch.tensor([-1.0, 0.0, 1.0] if kind == "ternary" else [-1.0, 1.0]).double()
     few = problem.part(slice(40 * size))
-    starts = int(np.clip(EFFORT / size**2, 2, MOST_STARTS))
+    starts = int(np.clip(EFFORT / size**2, 2, MAX_STARTS))
     found = [
         _descend(few, _constrain(few, _turned(few, trained, rng), levels, rng), levels)
         for _ in range(starts)

@@ -10,11 +10,11 @@ from ....signals.seeds import Purpose, generator
 from ....signals.tones import draw_tones, narrowed
 from ....spec import Spec
 from ....torch_threads import one_thread
-from ...decimator import Front
+from ...decimator import CicDecimator
 from ...layout import Layout
 from ..estimator import Gain, Layer, Mlp, Probes
 from ..paper_recipe import FloatMlp, PaperRecipe
-from ..planner import choose_front, size_gain, size_probes
+from ..planner import choose_decimator, size_gain, size_probes
 from .counting import train_counters
 from .examples import Lesson, prepare
 from .paper import as_float_mlp, best_epoch, imitating
@@ -28,9 +28,9 @@ log = logging.getLogger(__name__)
 QUANTISING_EFFORT = 500_000_000
 
 
-def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
+def design_mlp(spec: Spec) -> tuple[CicDecimator, Mlp]:
     core, rng = spec.core, generator(spec.seed, Purpose.TRAINING)
-    front, probes, gain, lesson, row = _trained(spec, rng)
+    decimator, probes, gain, lesson, row = _trained(spec, rng)
     problem, scales, counters = lesson.problem, lesson.scales, None
     with one_thread():
         state = Partial.all_free(row)
@@ -44,9 +44,9 @@ def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
 
     first, second, output = integers.layers
     on_samples = counters or first
-    weights = np.pad(on_samples.weights, ((0, 0), (front.skipped, 0))).tolist()
+    weights = np.pad(on_samples.weights, ((0, 0), (decimator.skipped, 0))).tolist()
     on_samples = type(on_samples)(**on_samples.model_dump() | {"weights": weights})
-    return front, Mlp(
+    return decimator, Mlp(
         frame=Layout.of(spec).frame,
         result_bits=integers.result_bits,
         probes=probes,
@@ -59,34 +59,36 @@ def design_mlp(spec: Spec) -> tuple[Front, Mlp]:
 
 def float_mlp(spec: Spec) -> FloatMlp:
     """The network that `design_mlp` rounds. It takes PCM frames in shares of full scale."""
-    front, _, gain, lesson, row = _trained(spec, generator(spec.seed, Purpose.TRAINING))
-    if gain or front.ratio > 1:
+    decimator, _, gain, lesson, row = _trained(spec, generator(spec.seed, Purpose.TRAINING))
+    if gain or decimator.ratio > 1:
         raise ValueError("only a network with no gain control and no decimator stands alone")
     scales = lesson.scales
-    input_scale = front.full_scale / 2**scales.input_fraction
+    input_scale = decimator.full_scale / 2**scales.input_fraction
     return as_float_mlp(lesson.problem.network, row, input_scale, scales.centre, scales.half_width)
 
 
 def _trained(
     spec: Spec, rng: np.random.Generator
-) -> tuple[Front, Probes, Gain | None, Lesson, Tensor]:
+) -> tuple[CicDecimator, Probes, Gain | None, Lesson, Tensor]:
     layout = Layout.of(spec)
     sizes = (layout.frame, *(spec.core.hidden or ()), 1)
     log.info("training a %s network", "-".join(map(str, sizes)))
-    front = choose_front(layout, rng)
-    probes = size_probes(layout, front)
-    gain = size_gain(layout, front, probes, rng)
-    lesson = prepare(layout, front, probes, gain, rng)
+    decimator = choose_decimator(layout, rng)
+    probes = size_probes(layout, decimator)
+    gain = size_gain(layout, decimator, probes, rng)
+    lesson = prepare(layout, decimator, probes, gain, rng)
     with one_thread():
         if spec.core.recipe == "paper":
-            row = _as_the_paper(spec, front, lesson, rng)
+            row = _as_the_paper(spec, decimator, lesson, rng)
             lesson = replace(lesson, problem=imitating(lesson.problem, row))
         else:
             row = best_network(lesson.problem, lesson.basis, rng)
-    return front, probes, gain, lesson, row
+    return decimator, probes, gain, lesson, row
 
 
-def _as_the_paper(spec: Spec, front: Front, lesson: Lesson, rng: np.random.Generator) -> Tensor:
+def _as_the_paper(
+    spec: Spec, decimator: CicDecimator, lesson: Lesson, rng: np.random.Generator
+) -> Tensor:
     """The paper has a network for each SNR. A core has the one for the middle of its range."""
     _, first, second, _ = lesson.problem.network.sizes
     recipe, scales = PaperRecipe((first, second)), lesson.scales
@@ -95,5 +97,5 @@ def _as_the_paper(spec: Spec, front: Front, lesson: Lesson, rng: np.random.Gener
     inputs = lesson.inputs_for(
         replace(draw_tones(signal, rng, len(frequency)), frequency=frequency)
     )
-    targets = (front.frequency(frequency) - scales.centre) / scales.half_width
+    targets = (decimator.frequency(frequency) - scales.centre) / scales.half_width
     return best_epoch(recipe, inputs, targets, rng)[1]

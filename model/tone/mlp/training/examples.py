@@ -10,7 +10,7 @@ import torch
 from ....arrays import Floats
 from ....signals.bounds import cramer_rao
 from ....signals.tones import Tones, draw_tones
-from ...decimator import Front
+from ...decimator import CicDecimator
 from ...frames import affordable, draw_samples, reachable_error
 from ...layout import Layout
 from ...thresholds import band_margin
@@ -19,7 +19,7 @@ from .levenberg import Problem
 from .network import Network
 from .quantise import Scales
 
-MOST_EXAMPLES, LEAST_EXAMPLES = 24_000, 6_000
+MAX_EXAMPLES, MIN_EXAMPLES = 24_000, 6_000
 NOISELESS_DB = 150
 # No small network gets nearer than about this share of the band's half-width. Without the
 # floor, examples of high SNR would drown the rest.
@@ -46,21 +46,25 @@ class Lesson:
 
 
 def prepare(
-    layout: Layout, front: Front, probes: Probes, gain: Gain | None, rng: np.random.Generator
+    layout: Layout,
+    decimator: CicDecimator,
+    probes: Probes,
+    gain: Gain | None,
+    rng: np.random.Generator,
 ) -> Lesson:
     spec, frame = layout.spec, layout.frame
     low, high = layout.band
     centre, half_width = (low + high) / 2, (high - low) / 2
-    count = affordable(front, frame, MOST_EXAMPLES, LEAST_EXAMPLES, 3e7)
+    count = affordable(decimator, frame, MAX_EXAMPLES, MIN_EXAMPLES, 3e7)
 
     # Errors are in half-widths of the band.
     at_0_db = cramer_rao(0, frame) / math.sqrt(layout.decimation) / half_width
-    from_front = reachable_error(spec, front, frame, NOISELESS_DB, rng) / half_width
+    from_decimator = reachable_error(spec, decimator, frame, NOISELESS_DB, rng) / half_width
     floor = max(ERROR_FLOOR, layout.coherent * min(COARSE_BINS / (frame * half_width), 0.3))
 
     def reachable(snr_db: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
-        front_part = from_front * spec.signal.amplitudes[0] / amplitude
-        return np.sqrt(at_0_db**2 * 10 ** (-snr_db / 10) + front_part**2 + floor**2)
+        decimator_part = from_decimator * spec.signal.amplitudes[0] / amplitude
+        return np.sqrt(at_0_db**2 * 10 ** (-snr_db / 10) + decimator_part**2 + floor**2)
 
     ends = np.array([spec.signal.snr_db[0], np.mean(spec.signal.snr_db)])
     worst, middle = reachable(ends, np.array(spec.signal.amplitudes[0]))
@@ -72,13 +76,13 @@ def prepare(
     tones, outside = _tones(layout, reach * half_width / layout.decimation, count, rng)
 
     def as_seen(some: Tones) -> Floats:
-        frames = draw_samples(spec, front, some, rng, frame, any_order=True)
+        frames = draw_samples(spec, decimator, some, rng, frame, any_order=True)
         scale = gain.factor(probes.measure(frames)[0])[:, None] / 2**gain.bits if gain else 1.0
-        return frames[:, front.skipped :] * scale
+        return frames[:, decimator.skipped :] * scale
 
     inputs = as_seen(tones)
     fraction = round(math.log2(max(np.sqrt(2 * np.mean(inputs**2)), 1)))
-    targets = (front.frequency(tones.frequency) - centre) / half_width
+    targets = (decimator.frequency(tones.frequency) - centre) / half_width
     errors = np.minimum(reachable(tones.snr_db, tones.amplitude), 0.5)
     errors[outside] = np.maximum(errors[outside], 1.5 * middle)
 
@@ -93,7 +97,7 @@ def prepare(
         decay=torch.full((network.parameter_count,), DECAY, dtype=torch.float64),
     )
     basis = _signal_subspace(
-        replace(tones, frequency=front.frequency(tones.frequency)), inputs, rng
+        replace(tones, frequency=decimator.frequency(tones.frequency)), inputs, rng
     )
     scales = Scales(fraction, centre, half_width, gain is not None)
     return Lesson(problem, scales, basis, lambda some: as_seen(some) / 2**fraction)

@@ -17,8 +17,8 @@ TABLE_END_COST = 0.01
 ACTIVATION_COST = 0.02
 RESULT_COST = 0.01
 
-MOST_WEIGHT_BITS = 16
-MOST_TABLE_ENTRIES = 2000
+MAX_WEIGHT_BITS = 16
+MAX_TABLE_ENTRIES = 2000
 # With the variables, this many entries fill two iCE40 block RAMs. More must earn their place.
 USUAL_TABLE_ENTRIES = 400
 LONG_TABLE_COST = 0.12
@@ -91,7 +91,7 @@ def _fractions(problem: Problem, row: Tensor, scales: Scales) -> tuple[int, int,
         return min(max(math.ceil(wanted), least), most)
 
     end, of_table = _table_end(problem, row), float(of_sums[0].trace() + of_sums[1].trace())
-    usual, longest = (int(math.log2(n / end)) for n in (USUAL_TABLE_ENTRIES, MOST_TABLE_ENTRIES))
+    usual, longest = (int(math.log2(n / end)) for n in (USUAL_TABLE_ENTRIES, MAX_TABLE_ENTRIES))
     return (
         max(bits(of_table, TABLE_STEP_COST, 2, usual), bits(of_table, LONG_TABLE_COST, 2, longest)),
         bits(of_activations, ACTIVATION_COST, 3, 15),
@@ -165,7 +165,7 @@ class _Stage:
             return min((rounded(finest(width) + extra, width) for extra in (0, 1)), key=loss)
 
         allowed = float(problem.loss(state.row)) * (1 + WEIGHTS_COST)
-        for width in [bits] if bits else range(4, MOST_WEIGHT_BITS + 1):
+        for width in [bits] if bits else range(4, MAX_WEIGHT_BITS + 1):
             candidate = best_of(width)
             if loss(candidate) <= allowed:
                 break

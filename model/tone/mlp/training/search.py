@@ -11,7 +11,7 @@ from .network import Network
 
 # Rounds of the tournament: the share of starts kept, examples for each parameter, iterations.
 ROUNDS = ((1, 25, 30), (1 / 4, 50, 40), (1 / 16, 150, 60))
-MOST_STARTS = 64
+MAX_STARTS = 64
 # Starts times parameters cubed, which is what a round costs.
 EFFORT = 1e8
 
@@ -29,7 +29,7 @@ def best_network(problem: Problem, basis: Tensor, rng: np.random.Generator) -> T
     decay = torch.cat([first_layer, problem.decay[full.places[0][0].stop :]])
     narrow = replace(problem, network=small, inputs=inputs, decay=decay)
 
-    starts = int(np.clip(EFFORT / small.parameter_count**3, 2, MOST_STARTS))
+    starts = int(np.clip(EFFORT / small.parameter_count**3, 2, MAX_STARTS))
     rows = _random_rows(small, inputs, starts, rng)
     for share, examples, iterations in ROUNDS:
         part = narrow.part(slice(max(examples * small.parameter_count, 800)))

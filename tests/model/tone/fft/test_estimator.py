@@ -15,8 +15,8 @@ ESTIMATORS = [(w, i) for w in ("hann", "none") for i in ("barycentric", "quadrat
 
 
 def in_bins(spec, size, waves):
-    front, fft = design_fft(spec.with_core(frame=size))
-    return fft.look(front.apply(digitise(waves, 12))).frequency / 2**fft.fraction_bits
+    decimator, fft = design_fft(spec.with_core(frame=size))
+    return fft.estimate(decimator.apply(digitise(waves, 12))).frequency / 2**fft.fraction_bits
 
 
 @given(st.integers(3, 10), st.integers(0, 2**32), st.integers(5, 16))
@@ -50,11 +50,11 @@ def test_cordic_gives_the_angle(turns, steps):
 @pytest.mark.parametrize("window", ["hann", "none"])
 def test_the_phase_is_the_tones_own_at_the_windows_centre(window):
     layout = Layout(make_spec({"band": [20, 30]}, core={"window": window}), 256, 1, 4)
-    front, fft = make_fft(layout, WordLengths())
+    decimator, fft = make_fft(layout, WordLengths())
     frequency, turns = np.random.default_rng(1).uniform([[0.2], [0]], [[0.3], [1]], (2, 300))
     time = np.arange(256) - fft.twice_centre / 2
     waves = 0.7 * np.cos(2 * np.pi * (np.outer(frequency, time) + turns[:, None]))
-    got = fft.look(front.apply(digitise(waves, 12))).phase / 2**fft.phase_bits
+    got = fft.estimate(decimator.apply(digitise(waves, 12))).phase / 2**fft.phase_bits
     assert np.abs((got + 0.25 - turns + 0.5) % 1 - 0.5).max() < 0.003
 
 

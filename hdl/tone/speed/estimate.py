@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ...pipeline.schedule import Timed
 
 
-class Look(NamedTuple):
+class FrameEstimate(NamedTuple):
     frequency: Timed
     amplitude: Timed
     phase: Timed | None = None
