@@ -7,7 +7,7 @@ from ..hdl.top.datapaths import datapaths_of
 from ..hdl.top.verilog import to_verilog
 from ..model.core.design import Design
 from ..model.errors import CheckFailed
-from ..model.spec import Spec
+from ..model.spec import ResolvedSpec
 from ..model.store.built import Datapath, Timing
 from ..verif.equality import check_in_volume
 from ..verif.harness import compile_harness
@@ -24,28 +24,29 @@ class TooSlow(CheckFailed):
 
 @dataclass(frozen=True)
 class Hardware:
-    spec: Spec
+    spec: ResolvedSpec
     """With `optimize` as it was built."""
     verilog: str
     timing: Timing
     datapath: Datapath
 
 
-def checked_hardware(spec: Spec, design: Design) -> Hardware:
-    """Verilog that has been shown equal to the model, and its measured timing."""
+def checked_hardware(spec: ResolvedSpec, design: Design, may_pipeline: bool = False) -> Hardware:
+    """Verilog that has been shown equal to the model, and its measured timing.
+
+    With `may_pipeline`, a core for area that cannot keep up becomes one for speed.
+    """
     if spec.input.format != "comparator":
-        return _keeping_up(spec, design)
+        return _keeping_up(spec, design, may_pipeline)
     # A stall shows only on a port that has a handshake.
-    as_stream = spec.model_copy(
-        update={"input": spec.input.model_copy(update={"format": "bitstream"})}
-    )
-    return _measured(spec, design, _keeping_up(as_stream, design).datapath)
+    as_stream = spec.with_input(format="bitstream")
+    return _measured(spec, design, _keeping_up(as_stream, design, may_pipeline).datapath)
 
 
-def _keeping_up(spec: Spec, design: Design) -> Hardware:
+def _keeping_up(spec: ResolvedSpec, design: Design, may_pipeline: bool) -> Hardware:
     """The smallest datapath that is fast enough."""
     clock, optimize = spec.input.clock_hz, spec.core.optimize
-    for datapath, allowed in datapaths_of(spec, design).candidates():
+    for datapath, allowed in datapaths_of(spec, design).candidates(may_pipeline):
         hardware = _measured(spec, design, datapath)
         if (spacing := hardware.timing.cycles_per_sample) <= allowed:
             break
@@ -63,7 +64,7 @@ def _keeping_up(spec: Spec, design: Design) -> Hardware:
     return hardware
 
 
-def _measured(spec: Spec, design: Design, datapath: Datapath) -> Hardware:
+def _measured(spec: ResolvedSpec, design: Design, datapath: Datapath) -> Hardware:
     log.info("generating Verilog for a %s, and checking it against the model", datapath)
     if datapath == "pipeline":
         spec = spec.with_core(optimize="speed")

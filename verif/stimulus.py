@@ -9,14 +9,16 @@ from numpy.random import Generator
 from ..model.arrays import Complexes, Floats, Ints
 from ..model.core.design import Design, Results
 from ..model.signals.converter import TLAST, Converter, port_words
-from ..model.signals.trials import trials_of
+from ..model.signals.trials import Trials
 from ..model.spec import Spec
 
 Kind = Callable[[Spec, Generator, int, int], Floats]
 
 
 def _within_the_spec(spec: Spec, rng: Generator, count: int, length: int) -> Floats:
-    batches = trials_of(spec).batches(rng, count, length // spec.input.transfers_per_sample)
+    batches = Trials(spec, spec.signal).batches(
+        rng, count, length // spec.input.transfers_per_sample
+    )
     return np.concatenate([waves for _, waves in batches])
 
 

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...model.core.design import Design
 from ...model.core.flags import Flag
-from ...model.spec import Input, Spec
+from ...model.spec import Input, ResolvedSpec
 from ...model.store.built import Datapath
 from ..inputs.comparator import ComparatorLoop
 from ..inputs.packets import PacketFitter
@@ -22,7 +22,7 @@ class Core(wiring.Component):
     """Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow."""
 
     def __init__(
-        self, spec: Spec, design: Design, datapath: Datapath, own_domain: bool = True
+        self, spec: ResolvedSpec, design: Design, datapath: Datapath, own_domain: bool = True
     ) -> None:
         self._spec, self._design, self._datapath = spec, design, datapath
         self._own_domain, ports = own_domain, ports_of(spec)

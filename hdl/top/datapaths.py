@@ -10,8 +10,7 @@ from amaranth.lib import wiring
 
 from ...model.carrier.design import CarrierDesign
 from ...model.core.design import Design
-from ...model.kinds import KINDS, load
-from ...model.spec import Spec
+from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath
 from ...model.tone.design import ToneDesign
 from ..carrier.datapath import CarrierDatapath
@@ -32,12 +31,15 @@ ItsDesign = TypeVar("ItsDesign", bound=Design)
 
 @dataclass(frozen=True)
 class Datapaths(abc.ABC, Generic[ItsDesign]):
-    spec: Spec
+    spec: ResolvedSpec
     design: ItsDesign
 
     @abc.abstractmethod
-    def candidates(self) -> Iterator[tuple[Datapath, float]]:
-        """Smallest first, each with the most clocks a sample at which it will do."""
+    def candidates(self, may_pipeline: bool) -> Iterator[tuple[Datapath, float]]:
+        """Smallest first, each with the most clocks a sample at which it will do.
+
+        `may_pipeline` is false where the user asked for the least area.
+        """
 
     @abc.abstractmethod
     def component(self, datapath: Datapath) -> wiring.Component:
@@ -49,17 +51,16 @@ class Datapaths(abc.ABC, Generic[ItsDesign]):
 
 
 class ToneDatapaths(Datapaths[ToneDesign]):
-    def candidates(self) -> Iterator[tuple[Datapath, float]]:
+    def candidates(self, may_pipeline: bool) -> Iterator[tuple[Datapath, float]]:
         spec, design = self.spec, self.design
         clock, optimize = spec.input.clock_hz, spec.core.optimize
         every_clock = optimize == "speed" or (design.decimator.on_stream and clock is None)
         allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
-        may_pipeline = optimize == "speed" or "optimize" not in spec.core.model_fields_set
         if optimize == "area" or design.decimator.ratio >= MIN_CLOCKS_PER_SAMPLE:
             if not every_clock and design.estimator.frame < ALWAYS_BUFFERED_FRAME:
                 yield "sequencer", max(min(allowed, LONGEST_STALL), 1)
             yield "buffered sequencer", allowed if clock or every_clock else math.inf
-        if may_pipeline:
+        if may_pipeline or optimize == "speed":
             yield "pipeline", math.inf
 
     def component(self, datapath: Datapath) -> wiring.Component:
@@ -73,7 +74,7 @@ class ToneDatapaths(Datapaths[ToneDesign]):
 
 
 class CarrierDatapaths(Datapaths[CarrierDesign]):
-    def candidates(self) -> Iterator[tuple[Datapath, float]]:
+    def candidates(self, may_pipeline: bool) -> Iterator[tuple[Datapath, float]]:
         yield "convolver" if self.design.network else "correlator", math.inf
 
     def component(self, datapath: Datapath) -> wiring.Component:
@@ -83,5 +84,8 @@ class CarrierDatapaths(Datapaths[CarrierDesign]):
         return self.design.centring.frame if self.design.network else self.design.samples_per_result
 
 
-def datapaths_of(spec: Spec, design: Design) -> Datapaths[Design]:
-    return load(KINDS[spec.signal.kind].datapaths)(spec, design)
+def datapaths_of(spec: ResolvedSpec, design: Design) -> ToneDatapaths | CarrierDatapaths:
+    if isinstance(design, CarrierDesign):
+        return CarrierDatapaths(spec, design)
+    assert isinstance(design, ToneDesign)
+    return ToneDatapaths(spec, design)

@@ -4,7 +4,7 @@ from amaranth.back import rtlil
 
 from ...model.core.design import Design
 from ...model.files.templates import templates_beside
-from ...model.spec import Spec, spec_to_toml
+from ...model.spec import ResolvedSpec, spec_to_toml
 from ...model.store.built import Datapath
 from ..tools import run_yosys, scratch_folder
 from .core import Core
@@ -18,7 +18,7 @@ SCRIPT = (
 )
 
 
-def to_verilog(spec: Spec, design: Design, datapath: Datapath) -> str:
+def to_verilog(spec: ResolvedSpec, design: Design, datapath: Datapath) -> str:
     netlist = rtlil.convert(Core(spec, design, datapath), name=spec.name, emit_src=False)
     template = templates_beside(__file__).get_template("core.v")
     return template.render(

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..core.design import WORD_BITS, Design, Results
+from ..spec import Signal
 from .autocorr import Correlator, LagEstimator
 from .centring import Centring
 from .guard import CarrierGuard
@@ -41,6 +42,9 @@ class CarrierDesign(Design):
     def clipped_shift(self) -> int:
         """Bits dropped from the count of clipped samples."""
         return self.samples_per_result.bit_length() - 6
+
+    def gross_error(self, signal: Signal, snr_db: float) -> float:
+        return 0.1
 
     def summary(self) -> str:
         lags = ", ".join(map(str, self.correlator.lags[1:]))

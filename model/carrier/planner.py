@@ -6,11 +6,10 @@ import math
 from ..core.accuracy import measure
 from ..errors import BadInput, CheckFailed
 from ..files.cache import cache_folder
-from ..kinds import CARRIER_METHODS, load
 from ..signals.carriers import Scene
 from ..signals.seeds import Purpose, generator
-from ..spec import Goal, Spec
-from ..spec.schema import MAX_FRAMES
+from ..spec import AskedCarrierSpec, AutocorrSpec, Goal, ResnetSpec, ResolvedCarrierSpec
+from ..spec.asked import MAX_FRAMES
 from .design import CarrierDesign
 from .resnet.network import Leveller
 from .resnet.quantise import quantise
@@ -27,35 +26,35 @@ MAX_SAMPLES = 1 << 20
 # goal, a narrow band gets enough frames to bring that to this share of it.
 FRAME_ERROR, USUAL_SHARE = 0.003, 1 / 20
 MAX_NETWORK_FRAMES = 16
-SAMPLE_BITS = 4
 NETWORK_BITS = 8
-TRAINER = "model.carrier.resnet.training.trainer:train"
+# Beside a network the lags only set flags, from short samples of this size.
+GUARD_SIZE_BITS = 3
 # Enough, starting from the shipped model.
 OWN_MODEL_STEPS = 2500
 # A network may differ from the lags by their margin and this many cycles per sample.
 MAX_DISAGREEMENT = 0.02
 
 
-def design_carrier(spec: Spec) -> tuple[Spec, CarrierDesign]:
-    spec = spec.with_core(method=spec.core.method or next(iter(CARRIER_METHODS)))
+def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CarrierDesign]:
+    """The spec with every choice made, and its Design."""
     _check(spec)
     frame, frames, max_frames = _layout(spec)
-    designer, goal = load(CARRIER_METHODS[spec.core.method or ""]), spec.goal.rms_error_hz
-    resolved, design = designer(spec.with_core(frame=frame, frames=frames, decimation=1))
+    goal = spec.goal.rms_error_hz
+    resolved, design = _designed(spec, frame, frames)
     for _ in range(3):
         if goal is None or frames >= max_frames:
             break
         # The margin is for the scatter between this trial and the final measurement.
-        trial = resolved.model_copy(update={"seed": spec.seed ^ 1})
+        trial = resolved.changed(seed=spec.seed ^ 1)
         shortfall = 1.1 * measure(trial, design, spec.signal.snr_db[0]).rms_error_hz / goal
         if shortfall <= 1:
             break
         frames = min(math.ceil(frames * shortfall**2), max_frames)
-        resolved, design = designer(resolved.with_core(frames=frames))
+        resolved, design = _designed(spec, frame, frames)
     return resolved, design
 
 
-def variants(spec: Spec) -> list[Spec]:
+def variants(spec: AskedCarrierSpec) -> list[AskedCarrierSpec]:
     """Both methods at several word lengths, for the same observation."""
     _check(spec.with_core(method=None, activation_bits=None, weight_bits=None))
     frame, frames, _ = _layout(spec)
@@ -68,7 +67,7 @@ def variants(spec: Spec) -> list[Spec]:
     ]
 
 
-def _check(spec: Spec) -> None:
+def _check(spec: AskedCarrierSpec) -> None:
     core = spec.core
     if core.decimation not in (None, 1):
         raise BadInput(f"core.decimation = {core.decimation}: must be 1 for signal.kind = 'cfo'")
@@ -92,7 +91,7 @@ def _check(spec: Spec) -> None:
         )
 
 
-def _layout(spec: Spec) -> tuple[int, int, int]:
+def _layout(spec: AskedCarrierSpec) -> tuple[int, int, int]:
     """The frame, the frames to start from, and the most frames allowed."""
     core, rate = spec.core, spec.goal.results_per_second
     allowed = MAX_SAMPLES
@@ -115,17 +114,19 @@ def _layout(spec: Spec) -> tuple[int, int, int]:
     return frame, min(wanted, MAX_NETWORK_FRAMES if core.method == "resnet" else most), most
 
 
-def design_autocorr(spec: Spec) -> tuple[Spec, CarrierDesign]:
-    core = spec.core
-    bits = core.activation_bits or SAMPLE_BITS
-    design = size_lags(spec, core.frame or 0, core.frames or 0, bits - 1)
-    return spec.with_core(activation_bits=bits), design
+def _designed(
+    spec: AskedCarrierSpec, frame: int, frames: int
+) -> tuple[ResolvedCarrierSpec, CarrierDesign]:
+    if spec.core.method == "resnet":
+        network = ResnetSpec.of(spec, frame=frame, frames=frames)
+        return network, _design_resnet(network)
+    lags = AutocorrSpec.of(spec, frame=frame, frames=frames)
+    return lags, size_lags(lags, lags.core.activation_bits - 1)
 
 
-def design_resnet(spec: Spec) -> tuple[Spec, CarrierDesign]:
-    core = spec.core
-    bits = core.weight_bits or NETWORK_BITS, core.activation_bits or NETWORK_BITS
-    lags = size_lags(spec, core.frame or 0, core.frames or 0, SAMPLE_BITS - 1)
+def _design_resnet(spec: ResnetSpec) -> CarrierDesign:
+    bits = spec.core.weight_bits, spec.core.activation_bits
+    lags = size_lags(spec, GUARD_SIZE_BITS)
     # The gain is good to 3% at full scale, and reaches 4.
     leveller = Leveller(gain_bits=lags.centring.bits + 1, shift=lags.centring.bits - 1)
     network = quantise(
@@ -140,12 +141,10 @@ def design_resnet(spec: Spec) -> tuple[Spec, CarrierDesign]:
     guard = lags.guard.model_copy(
         update={"max_disagreement": tuple(m + disagreement for m in lags.guard.margins)}
     )
-    dsp = core.dsp or "dsp" not in core.model_fields_set
-    resolved = spec.with_core(weight_bits=bits[0], activation_bits=bits[1], dsp=dsp)
-    return resolved, lags.model_copy(update={"network": network, "guard": guard})
+    return lags.model_copy(update={"network": network, "guard": guard})
 
 
-def trained_for(spec: Spec) -> Trained:
+def trained_for(spec: AskedCarrierSpec | ResnetSpec) -> Trained:
     """The shipped model if it covers the spec, or else one trained from it."""
     scene, shipped = Scene.of(spec.signal), Trained.load()
     beyond = [
@@ -161,7 +160,10 @@ def trained_for(spec: Spec) -> Trained:
     recipe = Recipe(
         style="field", scene=in_the_field(scene), steps=OWN_MODEL_STEPS, seed=spec.seed, rate=0.003
     )
-    return load(TRAINER)(recipe, cache_folder() / "checkpoints", shipped)
+    # Only a build that trains should wait for torch.
+    from .resnet.training.trainer import train
+
+    return train(recipe, cache_folder() / "checkpoints", shipped)
 
 
 def _within(inner: tuple[float, float], outer: tuple[float, float]) -> bool:

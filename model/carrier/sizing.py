@@ -12,8 +12,7 @@ from ..fixed.limits import ProportionalLimit
 from ..signals.carriers import Scene, at_the_input, complex_noise
 from ..signals.converter import digitise
 from ..signals.seeds import Purpose, generator
-from ..signals.tones import narrowed
-from ..spec import Signal, Spec
+from ..spec import CarrierSignal, ResolvedCarrierSpec
 from .autocorr import INDEX_BITS, Correlator, LagEstimator, Vectors
 from .centring import Centring
 from .design import CarrierDesign
@@ -38,7 +37,8 @@ CLEAR_COHERENCE = 2
 CLIPPED_SHARE = 1 / 4
 
 
-def size_lags(spec: Spec, frame: int, frames: int, size_bits: int) -> CarrierDesign:
+def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
+    frame, frames = spec.core.frame, spec.core.frames
     centring, length = _centring(spec, frame), frame * frames
     trial = _Trial(spec, centring, frame * max(min(frames, LONGEST_TRIAL // frame), 1), size_bits)
     # The sequencer has no time for more within 1024 clocks. A longer lag needs fewer.
@@ -79,7 +79,7 @@ def _spread(errors: Floats) -> float:
     return rms(errors) if len(errors) >= 20 else 0.0
 
 
-def _centring(spec: Spec, frame: int) -> Centring:
+def _centring(spec: ResolvedCarrierSpec, frame: int) -> Centring:
     bits, removes_dc = spec.input.bits, spec.signal.dc > 0 or spec.core.method == "resnet"
     spare = math.floor(math.log2(spec.signal.amplitudes[0] * 2 ** (bits - 1) / WEAKEST_STEPS))
     # Dropping bits leaves half a step of DC.
@@ -93,14 +93,16 @@ def _centring(spec: Spec, frame: int) -> Centring:
     )
 
 
-def _lags(signal: Signal) -> tuple[int, ...]:
+def _lags(signal: CarrierSignal) -> tuple[int, ...]:
     """Out to 3/8 of a middling symbol, where an angle says most about the frequency."""
     fastest, slowest = signal.samples_per_symbol
     longest = min(max(round(3 / 8 * math.sqrt(fastest * slowest)), 3), LONGEST_LAG)
     return 0, 1, max(min(round(math.sqrt(longest) + 0.25), int(fastest / 2)), 2), longest
 
 
-def _correlator(spec: Spec, centring: Centring, length: int, size_bits: int) -> Correlator:
+def _correlator(
+    spec: ResolvedCarrierSpec, centring: Centring, length: int, size_bits: int
+) -> Correlator:
     full_scale = 1 << centring.bits - 2
     weakest, strongest = (
         math.log2(each * full_scale) - size_bits for each in spec.signal.amplitudes
@@ -121,7 +123,9 @@ def _correlator(spec: Spec, centring: Centring, length: int, size_bits: int) -> 
 class _Trial:
     """Results' sums, for signals of one length."""
 
-    def __init__(self, spec: Spec, centring: Centring, length: int, size_bits: int) -> None:
+    def __init__(
+        self, spec: ResolvedCarrierSpec, centring: Centring, length: int, size_bits: int
+    ) -> None:
         self._spec, self._centring, self.length = spec, centring, length
         self._rng = generator(spec.seed, Purpose.SIZING)
         self.correlator = _correlator(spec, centring, length, size_bits)
@@ -134,7 +138,9 @@ class _Trial:
         frames = (self._centring.apply(digitise(w.ravel(), self._spec.input.bits)) for w in waves)
         return np.concatenate([self.correlator.sums(f.reshape(-1, self.length, 2)) for f in frames])
 
-    def carriers(self, signal: Signal, count: int, coloured: float) -> tuple[Ints, Floats, Floats]:
+    def carriers(
+        self, signal: CarrierSignal, count: int, coloured: float
+    ) -> tuple[Ints, Floats, Floats]:
         """Also each one's offset and SNR."""
         scene = replace(Scene.of(signal), coloured=coloured)
         samples, offsets, snrs = zip(*scene.batches(self._rng, count, self.length), strict=True)
@@ -177,7 +183,7 @@ def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Propor
         return reading.evidence / np.maximum(reading.power, 1)
 
     noise = np.quantile(shares(trial.noise()), 1 - NOISE_PASSED) * math.sqrt(trial.length / length)
-    worst = narrowed(trial.signal, snr_db=trial.signal.snr_db[0])
+    worst = trial.signal.narrowed(snr_db=trial.signal.snr_db[0])
     weakest = np.quantile(shares(trial.carriers(worst, trial.count // 6, 0)[0]), 0.005)
     least = float(max(noise, 0.5 * weakest))
     return ProportionalLimit.between(least, 1.04 * least)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Ints, rms
 from ..signals.converter import capture
 from ..signals.seeds import Purpose, generator
-from ..signals.tones import narrowed
-from ..signals.trials import Trials, trials_of
+from ..signals.trials import Trials
 from ..spec import Spec
 from .design import Design, Results
 
@@ -63,11 +62,11 @@ def measure_at(
     trials: int,
     engine: Engine | None = None,
 ) -> Accuracy:
-    source = trials_of(spec, narrowed(spec.signal, snr_db=snr_db, level_dbfs=level_dbfs))
+    source = Trials(spec, spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs))
     errors, flagged = misses_of(design, source, trials, engine)
     rate = spec.signal.sample_rate
     samples = design.samples_per_result // spec.input.transfers_per_sample
-    gross = np.abs(errors) > source.gross_error(snr_db) * rate
+    gross = np.abs(errors) > design.gross_error(spec.signal, snr_db) * rate
     return Accuracy(
         snr_db,
         level_dbfs,

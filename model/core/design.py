@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..fixed.frozen import Frozen
+from ..spec import Signal
 from .flags import Flag
 
 WORD_BITS = 32
@@ -45,6 +46,10 @@ class Design(Frozen, abc.ABC):
     def effort(self) -> int:
         """Roughly, the golden model's time for a sample, over the usual."""
         return 1
+
+    @abc.abstractmethod
+    def gross_error(self, signal: Signal, snr_db: float) -> float:
+        """In cycles per sample. A result that is further off must be flagged."""
 
     @abc.abstractmethod
     def summary(self) -> str:

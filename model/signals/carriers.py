@@ -8,7 +8,7 @@ import numpy as np
 import scipy.fft
 
 from ..arrays import Complexes, Floats
-from ..spec import Signal
+from ..spec import CarrierSignal, Signal
 
 _FOUR_LEVELS = np.array([-3, -1, 1, 3])
 CONSTELLATIONS = {
@@ -56,7 +56,7 @@ class Scene:
     """The share that overload the receiver."""
 
     @classmethod
-    def of(cls, signal: Signal) -> "Scene":
+    def of(cls, signal: CarrierSignal) -> "Scene":
         return cls(
             signal.modulations, signal.samples_per_symbol, signal.relative_band, signal.snr_db
         )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats
-from ..spec import Signal
+from ..spec import ToneSignal
 
 HARMONICS = (2, 3, 4, 5)
 SINC_TAPS = 32
@@ -79,7 +79,7 @@ def _noise(rng: np.random.Generator, count: int, length: int, oversampling: int)
     return (windows @ kernel).reshape(count, -1)
 
 
-def draw_tones(signal: Signal, rng: np.random.Generator, count: int) -> Tones:
+def draw_tones(signal: ToneSignal, rng: np.random.Generator, count: int) -> Tones:
     """Tones spread evenly over the band, and over the ranges of SNR and level in dB."""
     return Tones(
         frequency=rng.uniform(*signal.relative_band, count),
@@ -88,9 +88,3 @@ def draw_tones(signal: Signal, rng: np.random.Generator, count: int) -> Tones:
         dc=rng.uniform(-signal.dc, signal.dc, count),
         harmonics=rng.uniform(0, 10 ** (signal.harmonics_dbc / 20), (count, len(HARMONICS))),
     )
-
-
-def narrowed(signal: Signal, *, snr_db: float, level_dbfs: float | None = None) -> Signal:
-    """The same signal at one SNR, and perhaps at one level."""
-    levels = signal.level_dbfs if level_dbfs is None else (level_dbfs, level_dbfs)
-    return signal.model_copy(update={"snr_db": (snr_db, snr_db), "level_dbfs": levels})

@@ -1,6 +1,42 @@
-"""What the user asks for: the schema, and its TOML file."""
+"""What the user asks for, what `build` makes of it, and the TOML file of either."""
 
-from .files import load_spec, parse_spec, spec_to_toml
-from .schema import Core, Goal, Input, Signal, Spec
+from .asked import AskedCarrierSpec, AskedSpec, AskedToneSpec
+from .files import asked_spec, load_resolved_spec, load_spec, parse_spec, spec_to_toml
+from .resolved import (
+    AutocorrSpec,
+    FftSpec,
+    MlpSpec,
+    ResnetSpec,
+    ResolvedCarrierSpec,
+    ResolvedSpec,
+    ResolvedToneSpec,
+    ToneSpec,
+    warn_of_idle_choices,
+)
+from .sections import CarrierSignal, Goal, Input, Signal, Spec, ToneSignal
 
-__all__ = ["Core", "Goal", "Input", "Signal", "Spec", "load_spec", "parse_spec", "spec_to_toml"]
+__all__ = [
+    "AskedCarrierSpec",
+    "AskedSpec",
+    "AskedToneSpec",
+    "AutocorrSpec",
+    "CarrierSignal",
+    "FftSpec",
+    "Goal",
+    "Input",
+    "MlpSpec",
+    "ResnetSpec",
+    "ResolvedCarrierSpec",
+    "ResolvedSpec",
+    "ResolvedToneSpec",
+    "Signal",
+    "Spec",
+    "ToneSignal",
+    "ToneSpec",
+    "asked_spec",
+    "load_resolved_spec",
+    "load_spec",
+    "parse_spec",
+    "spec_to_toml",
+    "warn_of_idle_choices",
+]

@@ -2,8 +2,10 @@
 
 import difflib
 import json
+import logging
 import tomllib
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +13,67 @@ import tomli_w
 from pydantic import ValidationError
 
 from ..errors import BadInput
+from .asked import AskedCarrierSpec, AskedSpec, AskedToneSpec, Choices
 from .names import legal_name
-from .schema import Core, Goal, Input, Section, Signal, Spec
+from .resolved import SPEC_OF_METHOD, ResolvedSpec
+from .sections import CarrierSignal, Goal, Input, Spec, ToneSignal
+from .values import Section, as_toml
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 1 << 20
-SECTIONS: dict[str, type[Section]] = {"signal": Signal, "input": Input, "goal": Goal, "core": Core}
+SECTIONS: dict[str, tuple[type[Section], ...]] = {
+    "signal": (ToneSignal, CarrierSignal),
+    "input": (Input,),
+    "goal": (Goal,),
+    "core": (Choices,),
+}
 KNOWN_KEYS = [
     *Spec.model_fields,
-    *(f"{title}.{key}" for title, section in SECTIONS.items() for key in section.model_fields),
+    *dict.fromkeys(
+        f"{title}.{key}"
+        for title, types in SECTIONS.items()
+        for one in types
+        for key in one.model_fields
+    ),
 ]
 
 
-def load_spec(path: Path) -> Spec:
+def asked_spec(spec: Spec | str | PathLike[str]) -> AskedSpec:
+    """What a command is given: a spec's file, or a spec. A resolved one asks for the same again."""
+    if isinstance(spec, AskedSpec):
+        return spec
+    return parse_spec(spec.table()) if isinstance(spec, Spec) else load_spec(Path(spec))
+
+
+def load_spec(path: Path) -> AskedSpec:
+    return _warned(*_loaded(path))
+
+
+def parse_spec(table: Mapping[str, Any]) -> AskedSpec:
+    return _warned(*_parsed(table))
+
+
+def load_resolved_spec(path: Path) -> ResolvedSpec:
+    """A built directory's. Its idle keys were for `build` to warn of."""
+    asked = _loaded(path)[0]
+    try:
+        return SPEC_OF_METHOD[asked.core.method or ""].of(asked)
+    except (KeyError, ValidationError):
+        raise BadInput(f"{path} is damaged: [core] does not hold every choice") from None
+
+
+def spec_to_toml(spec: Spec) -> str:
+    return tomli_w.dumps(spec.table())
+
+
+def _warned(spec: AskedSpec, idle: list[str]) -> AskedSpec:
+    for remark in idle:
+        log.warning("%s", remark)
+    return spec
+
+
+def _loaded(path: Path) -> tuple[AskedSpec, list[str]]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path}: too large for a spec, which is at most {MAX_BYTES} bytes")
@@ -36,22 +87,43 @@ def load_spec(path: Path) -> Spec:
     if not table:
         raise BadInput(f"{path}: the spec is empty; it needs sample_rate and band under [signal]")
     try:
-        return parse_spec({"name": legal_name(path.stem), **table})
+        return _parsed({"name": legal_name(path.stem), **table})
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
 
-def parse_spec(table: Mapping[str, Any]) -> Spec:
+def _parsed(table: Mapping[str, Any]) -> tuple[AskedSpec, list[str]]:
+    """Keys of another kind or format are left out, with a remark on any that had been changed."""
+    signal = table.get("signal")
+    is_carrier = isinstance(signal, dict) and signal.get("kind") == "cfo"
+    own, other = (CarrierSignal, ToneSignal) if is_carrier else (ToneSignal, CarrierSignal)
+    foreign = {}
+    if isinstance(signal, dict):
+        foreign = {
+            k: v for k, v in signal.items() if k in set(other.model_fields) - set(own.model_fields)
+        }
+        table = {**table, "signal": {k: v for k, v in signal.items() if k not in foreign}}
     try:
-        return Spec.model_validate(table)
+        spec = (AskedCarrierSpec if is_carrier else AskedToneSpec).model_validate(table)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise BadInput(_describe(first)) from None
+    port = spec.input
+    unused = {key: value for key, value in port if key in port.idle_keys()}
+    idle = [
+        *_remarks("signal", foreign, other, f"signal.kind = {spec.signal.kind!r}"),
+        *_remarks("input", unused, Input, f"input.format = {port.format!r}"),
+    ]
+    return spec.changed(input=Input(**port.table())), idle
 
 
-def spec_to_toml(spec: Spec) -> str:
-    return tomli_w.dumps(spec.model_dump(exclude_none=True))
+def _remarks(title: str, keys: Mapping[str, Any], section: type[Section], why: str) -> list[str]:
+    return [
+        f"{title}.{key} = {as_toml(value)} has no effect with {why}"
+        for key, value in keys.items()
+        if (tuple(value) if isinstance(value, list) else value) != section.model_fields[key].default
+    ]
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -65,10 +137,8 @@ def _describe(fault: Mapping[str, Any]) -> str:
         return f"{key} must be a section, written [{key}]"
     if key in ("", *SECTIONS):
         return reason
-    value = fault["input"]
-    shown = json.dumps(value, default=str, ensure_ascii=False)
     verb = "holds" if isinstance(fault["loc"][-1], int) else "="
-    return f"{key} {verb} {shown[:80]}: {reason}"
+    return f"{key} {verb} {as_toml(fault['input'])}: {reason}"
 
 
 def _printable(key: str) -> str:

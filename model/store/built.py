@@ -8,12 +8,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
+from ..carrier.design import CarrierDesign
 from ..core.design import Design
 from ..errors import BadInput
 from ..files.atomic import finish_replacing
 from ..files.digest import digest
-from ..kinds import KINDS, load
-from ..spec import Spec, load_spec
+from ..spec import ResolvedSpec, load_resolved_spec
+from ..tone.design import ToneDesign
 from .migrations import FORMAT, migrated_design
 
 MANIFEST, DESIGN, SPEC = "core.json", "design.json", "resolved.toml"
@@ -92,7 +93,7 @@ class Manifest(Timing):
 class BuiltCore:
     folder: Path
     manifest: Manifest
-    spec: Spec
+    spec: ResolvedSpec
     design: Design
     verilog: str
     """As it was found, edited or not."""
@@ -124,10 +125,10 @@ def open_core(folder: Path) -> BuiltCore:
     for name in (SPEC, DESIGN):
         if digest(_read(folder / name)) != manifest.files.get(name):
             raise BadInput(f"{folder / name} was changed after the build: build the core again")
-    spec = load_spec(folder / SPEC)
+    spec = load_resolved_spec(folder / SPEC)
     try:
         table = migrated_design(json.loads(_read(folder / DESIGN)), manifest.format)
-        design = load(KINDS[spec.signal.kind].design).model_validate(table)
+        design = (CarrierDesign if spec.signal.is_complex else ToneDesign).model_validate(table)
     except ValueError as error:
         raise _damaged(folder / DESIGN, error) from None
     for key, value in (("name", spec.name), ("samples_per_result", design.samples_per_result)):

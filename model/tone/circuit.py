@@ -2,7 +2,7 @@
 
 import math
 
-from ..spec import Spec
+from ..spec import AskedToneSpec
 
 E12 = (10, 12, 15, 18, 22, 27, 33, 39, 47, 56, 68, 82)
 # High enough that the pin's own resistance is a small part of it.
@@ -12,7 +12,7 @@ HEADROOM = 0.85
 WORST_PARTS = 1.21
 
 
-def with_loop_parts(spec: Spec) -> Spec:
+def with_loop_parts(spec: AskedToneSpec) -> AskedToneSpec:
     """The spec with R and C chosen, where it is a comparator's and leaves them out.
 
     The stream is the input times 1 + j 2 pi f R C. A longer RC tracks in finer steps, until the
@@ -28,8 +28,7 @@ def with_loop_parts(spec: Spec) -> Spec:
         _stocked(seconds / (port.resistor_ohms or RESISTOR_OHMS)), 47e-12
     )
     resistor = port.resistor_ohms or _stocked(seconds / capacitor)
-    parts = {"resistor_ohms": resistor, "capacitor_farads": capacitor}
-    return spec.model_copy(update={"input": port.model_copy(update=parts)})
+    return spec.with_input(resistor_ohms=resistor, capacitor_farads=capacitor)
 
 
 def _stocked(value: float) -> float:

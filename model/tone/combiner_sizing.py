@@ -32,7 +32,7 @@ def size_combiner(layout: Layout, estimator: Estimator) -> Combiner:
     if layout.mirrored:
         start, unit = 0.5 - start, -unit
 
-    finest = layout.bound(layout.spec.signal.snr_db[1]) / 4
+    finest = layout.framing.bound(layout.spec.signal.snr_db[1]) / 4
     bits = min(max(math.ceil(-math.log2(finest)), 12), 32)
     exact, shift = unit * 2**bits, 0
     while abs(round(exact * 2**shift) / 2**shift - exact) * reach > 0.5:

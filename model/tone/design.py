@@ -1,36 +1,29 @@
 """A core that measures a tone: its four parts, and their golden model."""
 
-from typing import Any
+from typing import Annotated
 
-from pydantic import SerializeAsAny, field_validator
+from pydantic import Field
 
 from ..arrays import Ints
 from ..core.design import WORD_BITS, Design, Results
 from ..core.flags import Flag
 from ..fixed.linear import Linear
-from ..kinds import TONE_METHODS
+from ..spec import Signal
 from .combiner import Combiner
 from .decimator import CicDecimator
-from .estimator import Estimator
+from .fft.estimator import Fft
+from .framing import Framing
 from .guard import Guard
+from .mlp.estimator import Mlp
 
 
 class ToneDesign(Design):
     decimator: CicDecimator
-    estimator: SerializeAsAny[Estimator]
+    estimator: Annotated[Mlp | Fft, Field(discriminator="method")]
     combiner: Combiner
     guard: Guard
     lead_in: int
     """Samples dropped before each result's first frame, so that a packet stands alone."""
-
-    @field_validator("estimator", mode="before")
-    @classmethod
-    def _of_its_method(cls, value: Any) -> Any:
-        if isinstance(value, dict) and value.get("method") in TONE_METHODS:
-            return TONE_METHODS[value["method"]].estimator.model_validate(value)
-        if not isinstance(value, Estimator):
-            raise ValueError("unknown method")
-        return value
 
     @property
     def method(self) -> str:
@@ -56,6 +49,11 @@ class ToneDesign(Design):
         return (
             self.samples_per_result - 1 + unused - (decimator.order - 1) * (decimator.ratio - 1)
         ) / 2
+
+    def gross_error(self, signal: Signal, snr_db: float) -> float:
+        frames, coherent = self.combiner.frames, self.combiner.unwrapping is not None
+        framing = Framing(self.estimator.frame * self.decimator.decimation, frames, coherent)
+        return framing.gross_error(snr_db)
 
     def summary(self) -> str:
         parts = [self.estimator.summary()]

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Ints, rms
 from ..signals.converter import capture
-from ..signals.tones import Tones, draw_tones, narrowed
-from ..spec import Spec
+from ..signals.tones import Tones, draw_tones
+from ..spec import ToneSpec
 from .decimator import CicDecimator
 
 # Beyond these ratios a CIC's passband no longer changes, so a shorter one stands in for it.
@@ -29,7 +29,7 @@ def affordable(decimator: CicDecimator, length: int, most: int, least: int, inpu
 
 
 def draw_samples(
-    spec: Spec,
+    spec: ToneSpec,
     decimator: CicDecimator,
     tones: Tones,
     rng: np.random.Generator,
@@ -58,13 +58,13 @@ def draw_samples(
 
 
 def reachable_error(
-    spec: Spec, decimator: CicDecimator, frame: int, snr_db: float, rng: np.random.Generator
+    spec: ToneSpec, decimator: CicDecimator, frame: int, snr_db: float, rng: np.random.Generator
 ) -> float:
     """About what maximum likelihood gets from one frame of the weakest tone, behind `decimator`.
 
     It is one Gauss–Newton step from the truth, in cycles for each decimated sample.
     """
-    signal = narrowed(spec.signal, snr_db=snr_db, level_dbfs=spec.signal.level_dbfs[0])
+    signal = spec.signal.narrowed(snr_db=snr_db, level_dbfs=spec.signal.level_dbfs[0])
     pure = signal.model_copy(update={"harmonics_dbc": -math.inf})
     tones = draw_tones(pure, rng, affordable(decimator, frame, 3000, 300, 4e6))
     samples = draw_samples(spec, decimator, tones, rng, frame)[:, decimator.skipped :]

@@ -4,14 +4,15 @@ import abc
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import BadInput
-from ..signals.bounds import cramer_rao
 from ..signals.converter import sample_range
-from ..spec import Spec
-from ..spec.schema import MAX_DECIMATION, MAX_FRAMES
+from ..spec import AskedToneSpec, ResolvedToneSpec, Spec, ToneSpec
+from ..spec.asked import MAX_DECIMATION, MAX_FRAMES
 from .decimator import CicDecimator
+from .estimator import Estimator
+from .framing import Framing
 
 # In cycles for each decimated sample. Above it, a CIC folds in more noise and needs more stages.
 HIGHEST_DECIMATED = 0.2
@@ -24,22 +25,19 @@ MAX_TRANSFERS = 1 << 23
 
 @dataclass(frozen=True)
 class Layout:
-    spec: Spec
+    spec: ToneSpec
     frame: int
     decimation: int
     frames: int
 
     @classmethod
-    def of(cls, spec: Spec) -> "Layout":
-        core = spec.core
-        if core.frame is None:
-            raise ValueError("the spec's frame has not been chosen")
-        return cls(spec, core.frame, core.decimation or 1, core.frames or 1)
+    def of(cls, spec: ResolvedToneSpec) -> "Layout":
+        return cls(spec, spec.core.frame, spec.core.decimation, spec.core.frames)
 
-    def chosen(self, method: str) -> Spec:
-        return self.spec.with_core(
-            method=method, frame=self.frame, decimation=self.decimation, frames=self.frames
-        )
+    @property
+    def choices(self) -> dict[str, int]:
+        """As `[core]` keys."""
+        return {"frame": self.frame, "decimation": self.decimation, "frames": self.frames}
 
     @property
     def samples(self) -> int:
@@ -74,16 +72,9 @@ class Layout:
         snr = 10 ** (self.spec.signal.snr_db[0] / 10) * self.frame * self.decimation
         return 1 + self.frames * max(SAFE_FRAME_SNR / snr - 1, 0)
 
-    def bound(self, snr_db: float) -> float:
-        """The least error that this way of combining could reach, in cycles per sample."""
-        if self.coherent:
-            return cramer_rao(snr_db, self.samples) / math.sqrt(1 - self.frames**-2)
-        return cramer_rao(snr_db, self.frame * self.decimation) / math.sqrt(self.frames)
-
-    def gross_error(self, snr_db: float) -> float:
-        """Noise alone does not explain more: the phase slipped, or the wrong peak was found."""
-        resolution = 0.5 / self.samples if self.coherent else 1.25 / (self.frame * self.decimation)
-        return max(resolution, 8 * self.bound(snr_db))
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.frame * self.decimation, self.frames, self.coherent)
 
     def decimator(self, order: int | None = None, on_stream: bool = False) -> CicDecimator:
         port = self.spec.input
@@ -119,8 +110,16 @@ class Layout:
         return self._order() - 1 if self.spec.input.packets else 0
 
 
+class Candidate(NamedTuple):
+    spec: ResolvedToneSpec
+    decimator: CicDecimator
+    estimator: Estimator
+
+
 class Planner(abc.ABC):
-    def __init__(self, spec: Spec) -> None:
+    """A method's part in choosing a layout, and in filling it."""
+
+    def __init__(self, spec: AskedToneSpec) -> None:
         self.spec = spec
 
     @property
@@ -136,11 +135,15 @@ class Planner(abc.ABC):
         """Whether the spec sets keys that only this method has."""
 
     @abc.abstractmethod
-    def worth_trying(self, longest: int, by_choice: bool) -> list[Spec]:
+    def worth_trying(self, longest: int, by_choice: bool) -> list[Layout]:
         """Layouts of at most `longest` samples, smaller cores first.
 
         `by_choice` is true when no other method will be tried.
         """
+
+    @abc.abstractmethod
+    def design(self, layout: Layout) -> Candidate:
+        """Train or size the estimator."""
 
     @abc.abstractmethod
     def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
@@ -170,7 +173,7 @@ class Planner(abc.ABC):
         return sorted({max(int(min(d, most)) // step * step, 1) for d in wanted}, reverse=True)
 
 
-def check_layout(spec: Spec) -> None:
+def check_layout(spec: AskedToneSpec) -> None:
     core = spec.core
     decimation = core.decimation or 1
     if decimation > 1 and (decimation * _top(spec) >= 0.5 or (_is_high(spec) and decimation % 2)):

@@ -2,26 +2,31 @@
 
 import logging
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import rms
 from ..errors import BadInput, CheckFailed
-from ..kinds import TONE_METHODS, load
 from ..signals.bounds import cramer_rao, samples_for_error
 from ..signals.seeds import Purpose, generator
-from ..spec import Goal, Spec
+from ..spec import AskedToneSpec, Goal, ResolvedToneSpec
 from .circuit import with_loop_parts
 from .combiner_sizing import size_combiner
 from .decimator import CicDecimator
 from .design import ToneDesign
 from .estimator import Estimator
-from .layout import MAX_TRANSFERS, SAFE_FRAME_SNR, Layout, Planner, check_layout
+from .fft.estimator import Fft
+from .fft.planner import FftPlanner
+from .layout import MAX_TRANSFERS, SAFE_FRAME_SNR, Candidate, Layout, Planner, check_layout
+from .mlp.estimator import Mlp
+from .mlp.planner import MlpPlanner
 from .thresholds import size_guard
 from .trial import Trial, draw_trial, shortened
 
 log = logging.getLogger(__name__)
+
+PLANNERS: dict[str, type[Planner]] = {"mlp": MlpPlanner, "fft": FftPlanner}
+"""Smaller cores first: of two that are equally good, the earlier is chosen."""
 
 # A smaller core is chosen over one whose error is lower by less than this.
 WORTH_MORE_AREA = 1.12
@@ -32,14 +37,7 @@ GOAL_OVER_BOUND = 1.6
 MIN_CLEARANCE_BINS = 1
 
 
-@dataclass(frozen=True)
-class Candidate:
-    spec: Spec
-    decimator: CicDecimator
-    estimator: Estimator
-
-
-def design_tone(spec: Spec) -> tuple[Spec, ToneDesign]:
+def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign]:
     """The spec with every choice made, and its Design."""
     check_layout(spec)
     spec = _with_implied_layout(with_loop_parts(spec))
@@ -61,7 +59,7 @@ def design_tone(spec: Spec) -> tuple[Spec, ToneDesign]:
     return best.spec, complete(best.spec, best.decimator, best.estimator)
 
 
-def variants(spec: Spec) -> list[Spec]:
+def variants(spec: AskedToneSpec) -> list[AskedToneSpec]:
     """Specs of every method and several sizes, for the same signal and no error goal.
 
     All get the same observation time, unless the spec gives a frame and no goal.
@@ -76,17 +74,18 @@ def variants(spec: Spec) -> list[Spec]:
     spec = spec.with_core(**free).model_copy(update={"goal": goal})
     return [
         spec.with_core(method=name, **keys)
-        for name, method in TONE_METHODS.items()
-        for keys in load(method.planner)(spec).variants(frame, longest)
+        for name, planner in PLANNERS.items()
+        for keys in planner(spec).variants(frame, longest)
     ]
 
 
-def complete(spec: Spec, decimator: CicDecimator, estimator: Estimator) -> ToneDesign:
+def complete(spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimator) -> ToneDesign:
     """The estimator with a combiner and a guard sized for it."""
     layout = Layout.of(spec)
     combiner = size_combiner(layout, estimator)
     rng = generator(spec.seed, Purpose.SIZING)
     settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
+    assert isinstance(estimator, Mlp | Fft)
     return ToneDesign(
         decimator=decimator,
         estimator=estimator,
@@ -97,24 +96,20 @@ def complete(spec: Spec, decimator: CicDecimator, estimator: Estimator) -> ToneD
     )
 
 
-def _with_implied_layout(spec: Spec) -> Spec:
+def _with_implied_layout(spec: AskedToneSpec) -> AskedToneSpec:
     core, goal = spec.core, spec.goal
     if core.frame is None or goal.results_per_second or goal.rms_error_hz:
         return spec
     return spec.with_core(frames=core.frames or 1, decimation=core.decimation or 1)
 
 
-def _planners(spec: Spec) -> list[Planner]:
+def _planners(spec: AskedToneSpec) -> list[Planner]:
     """Of the method that the spec names, or implies by its keys, or else of all that can serve."""
-    every: dict[str, Planner] = {
-        name: load(one.planner)(spec) for name, one in TONE_METHODS.items()
-    }
+    every: dict[str, Planner] = {name: planner(spec) for name, planner in PLANNERS.items()}
     implied = [name for name, planner in every.items() if planner.is_asked_for()]
     names = implied or list(every)
     if spec.core.method is not None:
         names = [spec.core.method]
-    for name in set(implied) - set(names):
-        log.warning("the keys of method %r have no effect on method %r", name, names[0])
     able, refusals = [], []
     for name in names:
         try:
@@ -141,7 +136,7 @@ def _warn_of_limits(layout: Layout, decimator: CicDecimator) -> None:
         )
 
 
-def _observation(spec: Spec) -> tuple[int, int]:
+def _observation(spec: AskedToneSpec) -> tuple[int, int]:
     """The samples that a result should take, and the most that it may."""
     signal, goal, core = spec.signal, spec.goal, spec.core
     rate, snr_db = signal.sample_rate, signal.snr_db[0]
@@ -165,7 +160,7 @@ def _observation(spec: Spec) -> tuple[int, int]:
     return min(math.ceil(wanted), allowed), allowed
 
 
-def _check_goal_against_bound(spec: Spec, allowed: int, goal_hz: float) -> None:
+def _check_goal_against_bound(spec: AskedToneSpec, allowed: int, goal_hz: float) -> None:
     rate, snr_db = spec.signal.sample_rate, spec.signal.snr_db[0]
     bound_hz = cramer_rao(snr_db, allowed) * rate
     if goal_hz < bound_hz:
@@ -180,11 +175,13 @@ def _check_goal_against_bound(spec: Spec, allowed: int, goal_hz: float) -> None:
         )
 
 
-def _best_candidate(spec: Spec, planners: list[Planner], longest: int) -> Candidate:
-    specs = [
-        one for planner in planners for one in planner.worth_trying(longest, len(planners) == 1)
+def _best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -> Candidate:
+    candidates = [
+        planner.design(layout)
+        for planner in planners
+        for layout in planner.worth_trying(longest, len(planners) == 1)
     ]
-    if not specs:
+    if not candidates:
         core = spec.core
         shortest = Layout(spec, core.frame or 8, core.decimation or 1, core.frames or 1)
         least = shortest.samples + shortest.lead_in * shortest.decimation
@@ -192,9 +189,6 @@ def _best_candidate(spec: Spec, planners: list[Planner], longest: int) -> Candid
             f"goal.results_per_second is missed: it allows {longest} samples, and a result takes "
             f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
         )
-    candidates = [
-        Candidate(one, *load(TONE_METHODS[one.core.method or ""].designer)(one)) for one in specs
-    ]
     if len(candidates) == 1:
         return candidates[0]
     worst, best = spec.signal.snr_db
@@ -221,6 +215,6 @@ def _error(candidate: Candidate, snr_db: float) -> float:
     drawn = draw_trial(layout, candidate.decimator, rng, snr_db, spec.signal.level_dbfs[0], 2000)
     errors, short = Trial(layout, candidate.estimator, *drawn).errors, shortened(layout)
     # More frames wear noise down fast, but also bring more slips.
-    slipped = np.abs(errors) > short.gross_error(snr_db)
-    noise = rms(errors * ~slipped) * layout.bound(snr_db) / short.bound(snr_db)
+    slipped = np.abs(errors) > short.framing.gross_error(snr_db)
+    noise = rms(errors * ~slipped) * layout.framing.bound(snr_db) / short.framing.bound(snr_db)
     return math.hypot(noise, rms(errors * slipped) * math.sqrt(short.frames / layout.frames))

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..fixed.limits import ProportionalLimit
 from ..signals.converter import largest_dc
-from ..signals.tones import draw_tones, narrowed
+from ..signals.tones import draw_tones
 from .combiner import Combiner
 from .decimator import CicDecimator
 from .estimator import Estimator
@@ -78,7 +78,9 @@ def size_guard(
 
     low, high = signal.relative_band
     # A network that knows the band errs less than the bound, but the notch does not.
-    errors = [max(_usual(t.errors), shortened(layout).bound(t.tones.snr_db[0])) for t in trials]
+    errors = [
+        max(_usual(t.errors), shortened(layout).framing.bound(t.tones.snr_db[0])) for t in trials
+    ]
     margin = band_margin(high - low, max(errors[:2]), errors[2])
     max_detuning = None
     if estimator.sees_detuning:
@@ -128,7 +130,7 @@ def _detuning_at(
     margin *= math.sqrt(min(layout.frames, 4))
     edges = np.add(signal.relative_band, (-margin, margin))
     count = affordable(decimator, layout.frame, 2000, 200, 1e6)
-    tones = draw_tones(narrowed(signal, snr_db=float(np.mean(signal.snr_db))), rng, count)
+    tones = draw_tones(signal.narrowed(snr_db=float(np.mean(signal.snr_db))), rng, count)
     tones = replace(tones, frequency=np.resize(edges, count))
     estimate = estimator.estimate(draw_samples(layout.spec, decimator, tones, rng, layout.frame))
     return float(estimate.detuning.sum() / max(estimate.amplitude.sum(), 1))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..signals.tones import Tones, draw_tones, narrowed
+from ..signals.tones import Tones, draw_tones
 from .combiner import Combiner
 from .combiner_sizing import size_combiner
 from .decimator import CicDecimator
@@ -34,7 +34,7 @@ def draw_trial(
     """Tones within the spec, and the frames of one shortened result of each."""
     spec, length = layout.spec, layout.frame * shortened(layout).frames
     count = affordable(decimator, length, most, 200, 600 * most)
-    tones = draw_tones(narrowed(spec.signal, snr_db=snr_db, level_dbfs=level_dbfs), rng, count)
+    tones = draw_tones(spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs), rng, count)
     samples = draw_samples(spec, decimator, tones, rng, length, any_order)
     return tones, samples.reshape(-1, layout.frame)
 

@@ -16,8 +16,8 @@ from ...model.errors import CheckFailed
 from ...model.signals.bounds import cramer_rao
 from ...model.signals.converter import capture
 from ...model.signals.seeds import Purpose, generator
-from ...model.signals.tones import draw_tones, narrowed
-from ...model.spec import Spec
+from ...model.signals.tones import draw_tones
+from ...model.spec import AskedToneSpec, Spec
 from ...model.store.built import BuiltCore
 from ...model.tone.design import ToneDesign
 from ...synth.resources import count_resources
@@ -61,12 +61,12 @@ def measured_core(spec: Spec, snrs: list[float], devices: list[str]) -> dict[str
         return {"failure": str(failure)}
 
 
-def guard_cases(spec: Spec) -> list[tuple[str, float, float]]:
+def guard_cases(spec: AskedToneSpec) -> list[tuple[str, float, float]]:
     """For each kind of input at 20 dB: the share flagged, and the share unflagged and wrong."""
     rng, count = generator(spec.seed, Purpose.MEASURING), 4000
     with built(spec) as (core, harness, _):
         length = core.design.samples_per_result
-        tones = draw_tones(narrowed(spec.signal, snr_db=20), rng, count)
+        tones = draw_tones(spec.signal.narrowed(snr_db=20), rng, count)
 
         def judged(waves: Floats, truth: Floats | float = np.inf) -> tuple[float, float]:
             results = harness.results(capture(spec, waves, rng).ravel())
@@ -102,7 +102,7 @@ def guard_cases(spec: Spec) -> list[tuple[str, float, float]]:
         ]
 
 
-def real_mains(spec: Spec, recordings: list[Path]) -> dict[str, Any]:
+def real_mains(spec: AskedToneSpec, recordings: list[Path]) -> dict[str, Any]:
     """Error and flagged share on each recording, and the worst error on steady tones."""
     with built(spec) as (core, harness, _):
         on_recordings = []

@@ -11,7 +11,7 @@ from ...hdl.tools import scratch_folder
 from ...hdl.top.verilog import netlist_to_verilog
 from ...model.errors import CheckFailed
 from ...model.fixed.integers import signed_bits
-from ...model.spec import Spec
+from ...model.spec import AskedToneSpec
 from ...model.tone.mlp.estimator import Mlp
 from ...model.tone.planner import design_tone
 from ...synth.resources import Resources, count_resources
@@ -37,7 +37,7 @@ def maia_fft(frame: int, bits: int, twiddle_bits: int) -> list[Resources]:
     return _on_each_device(netlist_to_verilog(re.sub(r".*attribute \\ram_style.*\n", "", netlist)))
 
 
-def alkaid_mlp(spec: Spec, stage_depth: int) -> list[Resources]:
+def alkaid_mlp(spec: AskedToneSpec, stage_depth: int) -> list[Resources]:
     """The spec's integer network, compiled by alkaid with this many adders between registers."""
     from alkaid.codegen import RTLModel
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.spec import Spec, load_spec, parse_spec
+from ...model.spec import AskedSpec, Spec, load_spec, parse_spec
 from ..jobs import Job
 from .carriers import carrier_core
 from .cores import guard_cases, measured_core, real_mains
@@ -22,9 +22,8 @@ STREAM_SERIES = {
 }
 
 
-def changed(spec: Spec, seed: int = 0, **sections: dict[str, Any]) -> Spec:
-    table = spec.model_dump(exclude_unset=True)
-    table["seed"] = seed
+def changed(spec: Spec, seed: int = 0, **sections: dict[str, Any]) -> AskedSpec:
+    table: dict[str, Any] = spec.table() | {"seed": seed}
     return parse_spec(table | {name: table.get(name, {}) | keys for name, keys in sections.items()})
 
 
@@ -103,7 +102,7 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
             "comparator loop": counted(
                 changed(stream, input={"format": "comparator", "clock_hz": 25_600})
             ),
-            "FFT-16 behind a CIC": counted(changed(stream, core={"method": "fft"})),
+            "FFT-16 behind a CIC": counted(changed(stream, core={"method": "fft", "hidden": None})),
         },
         **{
             title: {

@@ -12,15 +12,15 @@ from ...model.arrays import Ints
 from ...model.core.design import Replay
 from ...model.kinds import design_core
 from ...model.signals.converter import sample_range
-from ...model.spec import Spec
+from ...model.spec import AskedSpec
 from ...verif.harness import compile_harness
 
 BLOCK = 50_000
 USUAL_SAMPLES = 1_000_000
 
 
-def throughput(spec: Spec) -> list[dict[str, Any]]:
-    spec, design = design_core(spec)
+def throughput(asked: AskedSpec) -> list[dict[str, Any]]:
+    spec, design = design_core(asked)
     block = np.random.default_rng(0).integers(*sample_range(spec.input), BLOCK)
     rows = _timed("golden model", Replay(design).feed, block)
     for datapath in ("sequencer", "pipeline"):

@@ -143,9 +143,6 @@ def _at_the_boards_clock(core: BuiltCore, rates: Rates) -> BuiltCore:
             f"build with input.clock_hz = {rates.period * spec.input_rate:.10g}, and edit that"
         )
     log.info("%s: making its Verilog again, for %d clocks an input", spec.name, rates.period)
-    port = spec.input.model_copy(update={"clock_hz": rates.period * spec.input_rate})
-    choices = type(spec.core)(**spec.core.model_dump(exclude={"optimize"}))
-    hardware = checked_hardware(
-        spec.model_copy(update={"input": port, "core": choices}), core.design
-    )
+    clocked = spec.with_input(clock_hz=rates.period * spec.input_rate).with_core(optimize="area")
+    hardware = checked_hardware(clocked, core.design, may_pipeline=True)
     return replace(core, spec=hardware.spec, verilog=hardware.verilog)

@@ -11,7 +11,7 @@ from ...model.core.design import Design
 from ...model.errors import CheckFailed
 from ...model.kinds import design_core
 from ...model.signals.bounds import band_centre_error
-from ...model.spec import Spec, load_spec
+from ...model.spec import ResolvedSpec, Spec, asked_spec, warn_of_idle_choices
 from ...model.store.built import BuiltCore
 from ..bundle.files import bundle, file_names
 from ..hardware import checked_hardware
@@ -29,12 +29,13 @@ CURVE_SAMPLES = 4_000_000
 def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> BuiltCore:
     """Design the core of a spec or spec file, check its Verilog, and write it to `output`."""
     folder = Path(output)
-    asked = spec if isinstance(spec, Spec) else load_spec(Path(spec))
+    asked = asked_spec(spec)
     check_folder_is_usable(folder, file_names(asked))
     resolved, design = design_core(asked)
     log.info("chose %s; measuring its error", design.summary())
     ends = judge(resolved, design)
-    hardware = checked_hardware(resolved, design)
+    hardware = checked_hardware(resolved, design, may_pipeline=asked.core.optimize is None)
+    warn_of_idle_choices(asked, hardware.spec)
     between = np.linspace(*resolved.signal.snr_db, CURVE_POINTS)[1:-1].tolist() * (len(ends) - 1)
     middle = [measure(resolved, design, snr_db, samples=CURVE_SAMPLES) for snr_db in between]
     manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]])
@@ -44,7 +45,7 @@ def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> Buil
     return core
 
 
-def judge(spec: Spec, design: Design) -> list[Accuracy]:
+def judge(spec: ResolvedSpec, design: Design) -> list[Accuracy]:
     """The error at the worst SNR and the best, if the core is worth having and meets its goal."""
     ends = [measure(spec, design, snr_db) for snr_db in sorted(set(spec.signal.snr_db))]
     worst, best = ends[0], ends[-1]

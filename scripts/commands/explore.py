@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...model.errors import BadInput, CheckFailed
 from ...model.files.atomic import replacing
-from ...model.kinds import KINDS, design_core, load
-from ...model.spec import Spec, load_spec, spec_to_toml
+from ...model.kinds import design_core, variants
+from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..hardware import TooSlow, checked_hardware
@@ -45,14 +45,13 @@ def explore(
     from ..report.plots import plot_front, save
 
     device_named(device)
-    asked = spec if isinstance(spec, Spec) else load_spec(Path(spec))
+    asked = asked_spec(spec)
     folder = Path(output)
     plot, table = folder / "front.png", folder / "points.csv"
     check_file_is_ours(plot, b"hertzforge")
     check_file_is_ours(table, ",".join(COLUMNS).encode())
 
-    variants = load(KINDS[asked.signal.kind].variants)(asked)
-    work = [Job(try_variant, (variant, device)) for variant in variants]
+    work = [Job(try_variant, (variant, device)) for variant in variants(asked)]
     outcomes = [one for pair in run_jobs(work, folder / KEPT, jobs, scheduler) for one in pair]
     points = [Point(**outcome) for outcome in outcomes if isinstance(outcome, dict)]
     refused = [outcome for outcome in outcomes if isinstance(outcome, str)]
@@ -73,7 +72,7 @@ def explore(
     return Exploration(device, points, front, refused, plot)
 
 
-def try_variant(variant: Spec, device: str) -> list[Point | str]:
+def try_variant(variant: AskedSpec, device: str) -> list[Point | str]:
     """A point for each architecture, or why there is none."""
     try:
         resolved, design = design_core(variant)
@@ -93,7 +92,7 @@ def try_variant(variant: Spec, device: str) -> list[Point | str]:
             design.method,
             optimize,
             design.summary(),
-            spec.core.weight_bits,
+            variant.core.weight_bits,
             design.samples_per_result,
             accuracy.rms_error_hz,
             accuracy.bound_hz,

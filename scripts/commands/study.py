@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from ...model.errors import BadInput
 from ...model.files.atomic import replacing
-from ...model.kinds import load
 from ..jobs import KEPT, run_jobs
 from ..output import PAGE_MARK, check_file_is_ours
 from ..report.rendering import TEMPLATES, embedded
@@ -16,8 +15,6 @@ from ..report.rendering import TEMPLATES, embedded
 if TYPE_CHECKING:
     from ..studies.experiment import Estimator, Experiment
     from ..studies.figures import Row
-
-STUDIES = {"tone": "scripts.studies.tone:plan", "cfo": "scripts.studies.cfo:plan"}
 
 
 @dataclass(frozen=True)
@@ -39,11 +36,13 @@ def study(
 ) -> Study:
     """Run the experiments of the "tone" or "cfo" paper. Run again, it does only what is missing."""
     from ..report.plots import save
+    from ..studies import cfo, tone
     from ..studies.figures import COLUMNS, draw, write_table
 
-    if kind not in STUDIES:
-        raise BadInput(f"unknown study {kind!r}: choose from {', '.join(STUDIES)}")
-    planner = load(STUDIES[kind])
+    studies = {"tone": tone.plan, "cfo": cfo.plan}
+    if kind not in studies:
+        raise BadInput(f"unknown study {kind!r}: choose from {', '.join(studies)}")
+    planner = studies[kind]
     _check_names(planner(full, {}).experiments, estimators or {})
     plan, folder = planner(full, estimators or {}), Path(output)
     chosen = _chosen(plan.experiments, [only] if isinstance(only, str) else only)

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...model.carrier.planner import TRAINER
 from ...model.carrier.resnet.recipes import BATCH, PAPER_STEPS, Recipe
 from ...model.carrier.resnet.weights import Trained
 from ...model.carrier.rivals import RIVALS
 from ...model.files.cache import cache_folder
-from ...model.kinds import load
 from ...model.signals.bounds import band_centre_error
 from ...model.signals.carriers import PAPER_MODULATIONS, Scene
 from ...model.signals.seeds import Purpose, generator
@@ -50,7 +48,9 @@ def errors(estimator: Estimator, scene: Scene, length: int, budget: Budget) -> l
 
 def network_errors(recipe: Recipe | None, scene: Scene, length: int, budget: Budget) -> list[Point]:
     """With no recipe, of the shipped model."""
-    trained = load(TRAINER)(recipe, cache_folder() / "checkpoints") if recipe else Trained.load()
+    from ...model.carrier.resnet.training.trainer import train
+
+    trained = train(recipe, cache_folder() / "checkpoints") if recipe else Trained.load()
     return errors(trained.estimate, scene, length, budget)
 
 

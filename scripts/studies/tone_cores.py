@@ -8,9 +8,8 @@ from ...model.core.design import Design
 from ...model.kinds import design_core
 from ...model.signals.bounds import cramer_rao
 from ...model.signals.seeds import Purpose, generator
-from ...model.signals.tones import narrowed
-from ...model.signals.trials import trials_of
-from ...model.spec import Spec
+from ...model.signals.trials import Trials
+from ...model.spec import AskedToneSpec, MlpSpec, ResolvedSpec, Spec
 from ...model.tone.fft.estimator import Fft
 from ...model.tone.planner import design_tone
 from ...model.tone.rivals import spectral_estimate
@@ -26,11 +25,11 @@ SNR_DB = 20
 def _error(
     x: float, spec: Spec, design: Design, snr_db: float, trials: int, engine: Engine | None = None
 ) -> Point:
-    source = trials_of(spec, narrowed(spec.signal, snr_db=snr_db))
+    source = Trials(spec, spec.signal.narrowed(snr_db=snr_db))
     return Point.rms(x, misses_of(design, source, trials, engine)[0])
 
 
-def error_of(x: float, spec: Spec, trials: int) -> list[Point]:
+def error_of(x: float, spec: AskedToneSpec, trials: int) -> list[Point]:
     return [_error(x, *design_core(spec), SNR_DB, trials)]
 
 
@@ -39,9 +38,9 @@ def bounds(cases: Sequence[tuple[float, float, int]]) -> list[Point]:
     return [Point.exact(x, cramer_rao(snr, n) * SIGNAL.sample_rate) for x, snr, n in cases]
 
 
-def costs(asked: Spec, trials: int) -> dict[str, list[Point]]:
+def costs(asked: AskedToneSpec, trials: int) -> dict[str, list[Point]]:
     spec, design = design_core(asked)
-    hardware, samples = checked_hardware(spec, design), design.samples_per_result
+    hardware, samples = checked_hardware(spec, design, True), design.samples_per_result
     used = count_resources(hardware.verilog, spec.name, "ice40up5k", route=False)
     error = _error(samples, spec, design, SNR_DB, trials)
     counts = {"lut": used.lut, "bram": used.bram, "clocks": hardware.timing.cycles_per_result}
@@ -57,20 +56,21 @@ def multiplications(frames: Sequence[int], units: int | None) -> list[Point]:
     ]
 
 
-def _in_floats(spec: Spec, core: object) -> Estimator:
+def _in_floats(spec: ResolvedSpec, core: object) -> Estimator:
     if isinstance(core, Fft):
         return lambda frames: spectral_estimate(frames, core.bins, core.window, core.interpolation)
+    assert isinstance(spec, MlpSpec)
     return our_network(spec.core.frame, spec.core.hidden)
 
 
-def three_arithmetics(asked: Spec, trials: int) -> dict[str, list[Point]]:
+def three_arithmetics(asked: AskedToneSpec, trials: int) -> dict[str, list[Point]]:
     """Each meets the same tones."""
     spec, design = design_tone(asked)
     length, floating = design.samples_per_result, _in_floats(spec, design.estimator)
     table: dict[str, list[Point]] = {"float": [], "integer": [], "RTL": []}
     with compile_harness(checked_hardware(spec, design).verilog, spec, length) as harness:
         for snr_db in SNRS:
-            source = trials_of(spec, narrowed(spec.signal, snr_db=snr_db))
+            source = Trials(spec, spec.signal.narrowed(snr_db=snr_db))
             [(frequency, waves)] = source.batches(generator(0, Purpose.MEASURING), trials, length)
             misses = (floating(waves) - frequency) * SIGNAL.sample_rate
             table["float"].append(Point.rms(snr_db, misses))

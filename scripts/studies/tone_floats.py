@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.arrays import Floats
-from ...model.kinds import load
 from ...model.signals.bounds import cramer_rao
 from ...model.signals.seeds import Purpose, generator
+from ...model.spec import MlpSpec
 from ...model.tone.mlp.paper_recipe import FloatMlp, PaperRecipe, paper_spec
 from ...model.tone.rivals import RIVALS, band_centre, phase_slope
 from .experiment import Estimator, Point, estimates_of
@@ -161,15 +161,16 @@ def _estimates(subject: Subject, setting: Setting, waves: Floats, budget: Budget
 
 @functools.lru_cache(4096)
 def _papers_network(recipe: PaperRecipe, setting: Setting, seed: int) -> FloatMlp:
+    from ...model.tone.mlp.training.paper import train_as_the_paper
+
     rng = np.random.default_rng([Purpose.TRAINING, seed, round(1000 + setting.snr_db)])
     frequency = recipe.frequencies(BAND)
     frames = setting.waves(rng, frequency, 1)[:, 0]
-    return load("model.tone.mlp.training.paper:train_as_the_paper")(
-        recipe, frames, frequency, BAND, rng
-    )
+    return train_as_the_paper(recipe, frames, frequency, BAND, rng)
 
 
 @functools.cache
 def our_network(frame: int, hidden: tuple[int, int]) -> FloatMlp:
-    spec = paper_spec(method="mlp", frame=frame, frames=1, decimation=1, hidden=hidden)
-    return load("model.tone.mlp.training.designer:float_mlp")(spec)
+    from ...model.tone.mlp.training.designer import float_mlp
+
+    return float_mlp(MlpSpec.of(paper_spec(), frame=frame, frames=1, decimation=1, hidden=hidden))

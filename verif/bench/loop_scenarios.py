@@ -15,7 +15,8 @@ from ...model.errors import CheckFailed
 from ...model.signals.converter import rc_loop
 from ...model.signals.modulators import COMPARATOR_NOISE, COMPARATOR_OFFSET, PART_TOLERANCE
 from ...model.signals.seeds import Purpose, generator
-from ...model.signals.tones import draw_tones, narrowed
+from ...model.signals.tones import draw_tones
+from ...model.spec import ToneSignal
 from ...model.store.built import BuiltCore
 from ..equality import require_equal
 from .ports import OutputPorts, clocks, now
@@ -87,7 +88,8 @@ class LoopScenarios:
 
     def _tone(self, results: int) -> tuple[float, Floats]:
         spec, oversampling = self._core.spec, self._core.spec.input.oversampling
-        tone = draw_tones(narrowed(spec.signal, snr_db=spec.signal.snr_db[1]), self._rng, 1)
+        assert isinstance(spec.signal, ToneSignal)
+        tone = draw_tones(spec.signal.narrowed(snr_db=spec.signal.snr_db[1]), self._rng, 1)
         length = results * self._stated.samples_per_result // oversampling
         hertz = float(tone.frequency[0]) * spec.signal.sample_rate
         return hertz, tone.waveform(self._rng, length, oversampling)[0]

@@ -3,20 +3,21 @@
 from contextlib import nullcontext
 
 from ....model.core.design import WORD_BITS
-from ....model.kinds import TONE_METHODS, load
 from ....model.tone.design import ToneDesign
+from ....model.tone.fft.estimator import Fft
+from ....model.tone.mlp.estimator import Mlp
 from ...sequencer import Assembler
 from ...sequencer.steps import Program
 from .combiner import CombinerRoutine
+from .fft import FftRoutine
 from .guard import GuardRoutine
+from .mlp import MlpRoutine
 from .routine import Routine
 
 
 def write_program(design: ToneDesign) -> Program:
     p, frames = Assembler(), design.combiner.frames
-    estimator: Routine = load(TONE_METHODS[design.estimator.method].routine)(
-        p, design.decimator, design.estimator
-    )
+    estimator = _routine(p, design)
     for _ in range(design.lead_in):
         p.take(p.variable(0, 0))
     guard = GuardRoutine(p, design.guard, design.estimator.frame, frames)
@@ -30,3 +31,11 @@ def write_program(design: ToneDesign) -> Program:
     result = combiner.result()
     guard.raise_flags(combiner, result)
     return p.load(result).finish(WORD_BITS - design.combiner.result_bits)
+
+
+def _routine(p: Assembler, design: ToneDesign) -> Routine:
+    match design.estimator:
+        case Mlp():
+            return MlpRoutine(p, design.decimator, design.estimator)
+        case Fft():
+            return FftRoutine(p, design.decimator, design.estimator)

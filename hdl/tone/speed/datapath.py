@@ -6,13 +6,16 @@ from amaranth.lib.wiring import In, Out
 
 from ....model.core.design import WORD_BITS
 from ....model.fixed.integers import signed_bits
-from ....model.kinds import TONE_METHODS, load
 from ....model.tone.design import ToneDesign
+from ....model.tone.fft.estimator import Fft
+from ....model.tone.mlp.estimator import Mlp
 from ...lib.results import RESULT
-from ...pipeline.framing import count_arrivals
+from ...pipeline.framing import Arrivals, count_arrivals
 from ...pipeline.schedule import Timed
 from ..front_end import front_end
+from . import fft, mlp
 from .combiner import CombinerStage
+from .estimate import FrameEstimate
 from .guard import flags
 
 
@@ -31,8 +34,7 @@ class SpeedDatapath(wiring.Component):
         m.submodules.pipeline = EnableInserter(advance)(inner)
         inner.submodules.front = front = front_end(design)
         arrivals = count_arrivals(inner, front.o, design, self._dsp)
-        pipeline = load(TONE_METHODS[design.estimator.method].pipeline)
-        estimate = pipeline(arrivals, design.decimator, design.estimator)
+        estimate = _estimate(arrivals, design)
         combiner = CombinerStage(arrivals, design.combiner, estimate)
         raised = flags(arrivals, design.guard, design.combiner.frames, estimate, combiner)
 
@@ -55,3 +57,11 @@ class SpeedDatapath(wiring.Component):
             self.o.payload.flags.eq(bits.value),
         ]
         return m
+
+
+def _estimate(arrivals: Arrivals, design: ToneDesign) -> FrameEstimate:
+    match design.estimator:
+        case Mlp():
+            return mlp.estimate(arrivals, design.decimator, design.estimator)
+        case Fft():
+            return fft.estimate(arrivals, design.decimator, design.estimator)

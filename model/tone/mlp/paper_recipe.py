@@ -7,17 +7,20 @@ from typing import Any, Literal
 import numpy as np
 
 from ...arrays import Floats
-from ...spec import Spec, parse_spec
+from ...spec import AskedToneSpec
 
 FREQUENCIES = 41
 TRAINING_SHARE, VALIDATION_SHARE = 0.7, 0.15
 
 
-def paper_spec(name: str = "core", port: dict[str, Any] | None = None, **core: Any) -> Spec:
+def paper_spec(
+    name: str = "core", port: dict[str, Any] | None = None, **core: Any
+) -> AskedToneSpec:
     """23–25 Hz at 100 S/s, with no DC or harmonics. A modulator needs 3 dB more room."""
     signal: dict[str, Any] = {"sample_rate": 100, "band": [23, 25], "snr_db": [10, 30], "dc": 0}
     signal |= {"level_dbfs": -6 if port else -3, "harmonics_dbc": -math.inf}
-    return parse_spec({"name": name, "signal": signal, "input": port or {}, "core": core})
+    table = {"name": name, "signal": signal, "input": port or {}, "core": core}
+    return AskedToneSpec.model_validate(table)
 
 
 @dataclass(frozen=True)

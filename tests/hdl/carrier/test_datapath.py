@@ -13,7 +13,7 @@ from support import designed_carrier, simulated
 @pytest.mark.parametrize("shape", CARRIER_SHAPES)
 def test_each_shape_equals_its_model(shape):
     spec, design = designed_carrier(**CARRIER_SHAPES[shape])
-    [(datapath, _)] = datapaths_of(spec, design).candidates()
+    [(datapath, _)] = datapaths_of(spec, design).candidates(may_pipeline=True)
     with simulated(spec, design, datapath) as harness:
         trace = check_in_volume(harness, design, 28 if design.network else 300)
     assert 0 < np.count_nonzero(trace.results.flags) < len(trace.results.flags)

@@ -143,3 +143,29 @@ def test_any_value_is_refused_in_one_line_or_survives_a_round_trip(key, value):
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
 def test_each_example_loads(path):
     assert load_spec(path).name == path.stem
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        (SHORTEST + "modulations = ['qpsk']", 'signal.modulations = ["qpsk"] has no effect'),
+        (
+            SHORTEST + "kind = 'cfo'\nharmonics_dbc = -20",
+            "signal.harmonics_dbc = -20 has no effect",
+        ),
+        (SHORTEST + "[input]\noversampling = 32", "input.oversampling = 32 has no effect"),
+        (SHORTEST + "[input]\nformat = 'ternary'\nbits = 8", "input.bits = 8 has no effect"),
+        (SHORTEST + "[input]\nresistor_ohms = 100", "input.resistor_ohms = 100.0 has no effect"),
+    ],
+)
+def test_a_key_of_another_kind_or_format_is_dropped_with_a_warning(tmp_path, caplog, text, told):
+    spec = load(tmp_path, text)
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
+    assert told in caplog.text
+    assert told.split()[0].partition(".")[2] not in spec_to_toml(spec)
+
+
+def test_such_a_key_at_its_default_is_dropped_in_silence(tmp_path, caplog):
+    text = SHORTEST + "samples_per_symbol = [4, 16]\n[input]\noversampling = 64"
+    assert load(tmp_path, text) == load(tmp_path, SHORTEST)
+    assert not caplog.records

@@ -7,14 +7,14 @@ import numpy as np
 from torch import Tensor
 
 from ....signals.seeds import Purpose, generator
-from ....signals.tones import draw_tones, narrowed
-from ....spec import Spec
+from ....signals.tones import draw_tones
+from ....spec import MlpSpec
 from ....torch_threads import one_thread
 from ...decimator import CicDecimator
 from ...layout import Layout
 from ..estimator import Gain, Layer, Mlp, Probes
 from ..paper_recipe import FloatMlp, PaperRecipe
-from ..planner import choose_decimator, size_gain, size_probes
+from ..sizing import choose_decimator, size_gain, size_probes
 from .counting import train_counters
 from .examples import Lesson, prepare
 from .paper import as_float_mlp, best_epoch, imitating
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 QUANTISING_EFFORT = 500_000_000
 
 
-def design_mlp(spec: Spec) -> tuple[CicDecimator, Mlp]:
+def design_mlp(spec: MlpSpec) -> tuple[CicDecimator, Mlp]:
     core, rng = spec.core, generator(spec.seed, Purpose.TRAINING)
     decimator, probes, gain, lesson, row = _trained(spec, rng)
     problem, scales, counters = lesson.problem, lesson.scales, None
@@ -57,7 +57,7 @@ def design_mlp(spec: Spec) -> tuple[CicDecimator, Mlp]:
     )
 
 
-def float_mlp(spec: Spec) -> FloatMlp:
+def float_mlp(spec: MlpSpec) -> FloatMlp:
     """The network that `design_mlp` rounds. It takes PCM frames in shares of full scale."""
     decimator, _, gain, lesson, row = _trained(spec, generator(spec.seed, Purpose.TRAINING))
     if gain or decimator.ratio > 1:
@@ -68,15 +68,15 @@ def float_mlp(spec: Spec) -> FloatMlp:
 
 
 def _trained(
-    spec: Spec, rng: np.random.Generator
+    spec: MlpSpec, rng: np.random.Generator
 ) -> tuple[CicDecimator, Probes, Gain | None, Lesson, Tensor]:
     layout = Layout.of(spec)
-    sizes = (layout.frame, *(spec.core.hidden or ()), 1)
+    sizes = (layout.frame, *spec.core.hidden, 1)
     log.info("training a %s network", "-".join(map(str, sizes)))
     decimator = choose_decimator(layout, rng)
     probes = size_probes(layout, decimator)
     gain = size_gain(layout, decimator, probes, rng)
-    lesson = prepare(layout, decimator, probes, gain, rng)
+    lesson = prepare(spec, decimator, probes, gain, rng)
     with one_thread():
         if spec.core.recipe == "paper":
             row = _as_the_paper(spec, decimator, lesson, rng)
@@ -87,13 +87,13 @@ def _trained(
 
 
 def _as_the_paper(
-    spec: Spec, decimator: CicDecimator, lesson: Lesson, rng: np.random.Generator
+    spec: MlpSpec, decimator: CicDecimator, lesson: Lesson, rng: np.random.Generator
 ) -> Tensor:
     """The paper has a network for each SNR. A core has the one for the middle of its range."""
     _, first, second, _ = lesson.problem.network.sizes
     recipe, scales = PaperRecipe((first, second)), lesson.scales
     frequency = recipe.frequencies(spec.signal.relative_band)
-    signal = narrowed(spec.signal, snr_db=sum(spec.signal.snr_db) / 2)
+    signal = spec.signal.narrowed(snr_db=sum(spec.signal.snr_db) / 2)
     inputs = lesson.inputs_for(
         replace(draw_tones(signal, rng, len(frequency)), frequency=frequency)
     )

@@ -10,6 +10,7 @@ import torch
 from ....arrays import Floats
 from ....signals.bounds import cramer_rao
 from ....signals.tones import Tones, draw_tones
+from ....spec import MlpSpec
 from ...decimator import CicDecimator
 from ...frames import affordable, draw_samples, reachable_error
 from ...layout import Layout
@@ -46,13 +47,13 @@ class Lesson:
 
 
 def prepare(
-    layout: Layout,
+    spec: MlpSpec,
     decimator: CicDecimator,
     probes: Probes,
     gain: Gain | None,
     rng: np.random.Generator,
 ) -> Lesson:
-    spec, frame = layout.spec, layout.frame
+    layout, frame = Layout.of(spec), spec.core.frame
     low, high = layout.band
     centre, half_width = (low + high) / 2, (high - low) / 2
     count = affordable(decimator, frame, MAX_EXAMPLES, MIN_EXAMPLES, 3e7)
@@ -86,7 +87,7 @@ def prepare(
     errors = np.minimum(reachable(tones.snr_db, tones.amplitude), 0.5)
     errors[outside] = np.maximum(errors[outside], 1.5 * middle)
 
-    network = Network((inputs.shape[1], *(spec.core.hidden or ()), 1))
+    network = Network((inputs.shape[1], *spec.core.hidden, 1))
     problem = Problem(
         network,
         inputs=torch.from_numpy(inputs / 2**fraction),

@@ -3,8 +3,8 @@ import pytest
 from hertzforge.model.fixed.cordic import Cordic
 from hertzforge.model.fixed.integers import proper_fraction
 from hertzforge.model.signals.converter import digitise
-from hertzforge.model.tone.fft.planner import WordLengths, design_fft, make_fft
-from hertzforge.model.tone.layout import Layout
+from hertzforge.model.spec import FftSpec
+from hertzforge.model.tone.fft.sizing import WordLengths, design_fft, make_fft
 from hertzforge.model.tone.rivals import spectral_estimate
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,15 +14,19 @@ WIDE = {"band": [0.5, 49.5]}
 ESTIMATORS = [(w, i) for w in ("hann", "none") for i in ("barycentric", "quadratic", "peak")]
 
 
+def resolved(spec, size, frames=1):
+    return FftSpec.of(spec, frame=size, decimation=1, frames=frames)
+
+
 def in_bins(spec, size, waves):
-    decimator, fft = design_fft(spec.with_core(frame=size))
+    decimator, fft = design_fft(resolved(spec, size))
     return fft.estimate(decimator.apply(digitise(waves, 12))).frequency / 2**fft.fraction_bits
 
 
 @given(st.integers(3, 10), st.integers(0, 2**32), st.integers(5, 16))
 def test_the_transform_is_numpys_and_stays_within_its_limit(stages, seed, twiddle_bits):
     size, rng = 1 << stages, np.random.default_rng(seed)
-    _, fft = make_fft(Layout(make_spec(), size, 1, 1), WordLengths(12, twiddle_bits))
+    _, fft = make_fft(resolved(make_spec(), size), WordLengths(12, twiddle_bits))
     squares = np.sign(cosines(rng.integers(0, size // 2 + 1, 8) / size, size, seed=seed))
     frames = np.vstack([rng.integers(-2048, 2048, (8, size)), squares * 2047.5 - 0.5]).astype(int)
     real, imag = fft.transform(frames)
@@ -49,8 +53,8 @@ def test_cordic_gives_the_angle(turns, steps):
 
 @pytest.mark.parametrize("window", ["hann", "none"])
 def test_the_phase_is_the_tones_own_at_the_windows_centre(window):
-    layout = Layout(make_spec({"band": [20, 30]}, core={"window": window}), 256, 1, 4)
-    decimator, fft = make_fft(layout, WordLengths())
+    spec = resolved(make_spec({"band": [20, 30]}, core={"window": window}), 256, frames=4)
+    decimator, fft = make_fft(spec, WordLengths())
     frequency, turns = np.random.default_rng(1).uniform([[0.2], [0]], [[0.3], [1]], (2, 300))
     time = np.arange(256) - fft.twice_centre / 2
     waves = 0.7 * np.cos(2 * np.pi * (np.outer(frequency, time) + turns[:, None]))

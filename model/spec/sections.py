@@ -1,13 +1,9 @@
-"""The keys of a spec, with their defaults and limits."""
+"""What an asked spec and a resolved one have in common: the signal, the input and the goal."""
 
 import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     StrictBool,
     field_validator,
@@ -15,82 +11,40 @@ from pydantic import (
 )
 
 from .names import name_problem
-
-
-def _number(**limits: Any) -> Any:
-    return Field(strict=True, allow_inf_nan=False, **limits)
-
-
-def _integer(low: int, high: int) -> Any:
-    return Field(strict=True, ge=low, le=high)
-
-
-def _as_pair(value: Any) -> Any:
-    if isinstance(value, list | tuple) and len(value) == 2:
-        return value
-    raise ValueError("must be a list of two numbers")
-
-
-def _as_range(value: Any) -> Any:
-    return (value, value) if isinstance(value, int | float) else _as_pair(value)
-
-
-def _as_names(value: Any) -> Any:
-    if isinstance(value, list | tuple) and not value:
-        raise ValueError("must name at least one")
-    return [value] if isinstance(value, str) else value
-
-
-def _in_order(pair: tuple[float, float]) -> tuple[float, float]:
-    if pair[0] > pair[1]:
-        raise ValueError("the lower value comes first")
-    return pair
-
-
-Positive = Annotated[float, _number(ge=1e-12, le=1e15)]
-Frequency = Annotated[float, _number()]
-Snr = Annotated[float, _number(ge=-30, le=120)]
-Level = Annotated[float, _number(ge=-120, le=0)]
-Spacing = Annotated[float, _number(ge=2, le=256)]
-Modulation = Literal["bpsk", "2fsk", "16qam", "4pam", "qpsk", "8psk"]
-Names = BeforeValidator(_as_names)
-Units = Annotated[int, _integer(1, 16)]
-Pair, Range, Ordered = (
-    BeforeValidator(_as_pair),
-    BeforeValidator(_as_range),
-    AfterValidator(_in_order),
+from .values import (
+    Frequency,
+    LevelRange,
+    Modulation,
+    Names,
+    Ordered,
+    Pair,
+    Positive,
+    Range,
+    Section,
+    SnrRange,
+    Spacing,
+    integer,
+    number,
 )
 
 MIN_RELATIVE_BAND = 1e-6
-MAX_DECIMATION = 4096
-MAX_FRAMES = 4096
-# A second-order modulator overloads well below full scale.
-STREAM_LEVELS = (-30.0, -6.0)
-CARRIER_DEFAULTS = {"snr_db": (-10.0, 30.0), "level_dbfs": (-30.0, -12.0)}
-LONGEST_FRAMES = {"tone": 1024, "cfo": 4096}
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+KEYS_OF_FORMAT = {
+    "pcm": ("bits", "encoding", "packets"),
+    "bitstream": ("oversampling", "modulator_order"),
+    "ternary": ("oversampling", "modulator_order"),
+    "comparator": ("oversampling", "resistor_ohms", "capacitor_farads"),
+}
 
 
 class Signal(Section):
-    kind: Literal["tone", "cfo"] = "tone"
+    """`[signal]`. Each kind has a type of its own."""
+
+    kind: Literal["tone", "cfo"]
     sample_rate: Positive
     band: Annotated[tuple[Frequency, Frequency], Pair, Ordered]
-    snr_db: Annotated[tuple[Snr, Snr], Range, Ordered] = (10.0, 40.0)
-    level_dbfs: Annotated[tuple[Level, Level], Range, Ordered] = (-30.0, -3.0)
-    dc: Annotated[float, _number(ge=0, le=0.9)] = 0.02
-    harmonics_dbc: Annotated[float, Field(strict=True)] = -40.0
-    modulations: Annotated[tuple[Modulation, ...], Names] = ("bpsk", "2fsk", "16qam", "4pam")
-    samples_per_symbol: Annotated[tuple[Spacing, Spacing], Range, Ordered] = (4.0, 16.0)
-
-    @field_validator("harmonics_dbc")
-    @classmethod
-    def _weaker_than_the_tone(cls, value: float) -> float:
-        if not value <= -6:
-            raise ValueError("must be at most -6, or -inf for none")
-        return value
+    snr_db: SnrRange
+    level_dbfs: LevelRange
+    dc: Annotated[float, number(ge=0, le=0.9)] = 0.02
 
     @model_validator(mode="after")
     def _band_can_be_sampled(self) -> Self:
@@ -117,6 +71,11 @@ class Signal(Section):
             )
         return self
 
+    def narrowed(self, snr_db: float, level_dbfs: float | None = None) -> Self:
+        """The same signal at one SNR, and perhaps at one level."""
+        levels = self.level_dbfs if level_dbfs is None else (level_dbfs, level_dbfs)
+        return self.changed(snr_db=(snr_db, snr_db), level_dbfs=levels)
+
     @property
     def is_complex(self) -> bool:
         return self.kind == "cfo"
@@ -137,16 +96,40 @@ class Signal(Section):
         return math.pow(10, self.level_dbfs[0] / 20), math.pow(10, self.level_dbfs[1] / 20)
 
 
+class ToneSignal(Signal):
+    kind: Literal["tone", "cfo"] = "tone"
+    snr_db: SnrRange = (10.0, 40.0)
+    level_dbfs: LevelRange = (-30.0, -3.0)
+    harmonics_dbc: Annotated[float, Field(strict=True)] = -40.0
+
+    @field_validator("harmonics_dbc")
+    @classmethod
+    def _weaker_than_the_tone(cls, value: float) -> float:
+        if not value <= -6:
+            raise ValueError("must be at most -6, or -inf for none")
+        return value
+
+
+class CarrierSignal(Signal):
+    kind: Literal["tone", "cfo"] = "cfo"
+    snr_db: SnrRange = (-10.0, 30.0)
+    level_dbfs: LevelRange = (-30.0, -12.0)
+    modulations: Annotated[tuple[Modulation, ...], Names] = ("bpsk", "2fsk", "16qam", "4pam")
+    samples_per_symbol: Annotated[tuple[Spacing, Spacing], Range, Ordered] = (4.0, 16.0)
+
+
 class Input(Section):
+    """`[input]`."""
+
     format: Literal["pcm", "bitstream", "ternary", "comparator"] = "pcm"
-    bits: Annotated[int, _integer(2, 24)] = 12
+    bits: Annotated[int, integer(2, 24)] = 12
     encoding: Literal["signed", "offset"] = "signed"
     packets: StrictBool = False
-    oversampling: Annotated[int, _integer(8, 256)] = 64
-    modulator_order: Annotated[int, _integer(1, 2)] = 2
+    oversampling: Annotated[int, integer(8, 256)] = 64
+    modulator_order: Annotated[int, integer(1, 2)] = 2
     clock_hz: Positive | None = None
     resistor_ohms: Positive | None = None
-    capacitor_farads: Annotated[float, _number(ge=1e-13, le=1)] | None = None
+    capacitor_farads: Annotated[float, number(ge=1e-13, le=1)] | None = None
 
     @model_validator(mode="after")
     def _keys_suit_the_format(self) -> Self:
@@ -155,6 +138,10 @@ class Input(Section):
         if self.format == "comparator" and self.clock_hz is None:
             raise ValueError("input.format = 'comparator' needs input.clock_hz")
         return self
+
+    def idle_keys(self) -> set[str]:
+        of_others = {key for keys in KEYS_OF_FORMAT.values() for key in keys}
+        return of_others - set(KEYS_OF_FORMAT[self.format])
 
     @property
     def is_stream(self) -> bool:
@@ -175,46 +162,21 @@ class Input(Section):
 
 
 class Goal(Section):
+    """`[goal]`."""
+
     results_per_second: Positive | None = None
     rms_error_hz: Positive | None = None
 
 
-class Core(Section):
-    method: Annotated[str, Field(strict=True)] | None = None
-    decimation: Annotated[int, _integer(1, MAX_DECIMATION)] | None = None
-    frame: Annotated[int, Field(strict=True, ge=4)] | None = None
-    frames: Annotated[int, _integer(1, MAX_FRAMES)] | None = None
-    hidden: Annotated[tuple[Units, Units], Pair] | None = None
-    weight_bits: Annotated[int, _integer(2, 16)] | None = None
-    activation_bits: Annotated[int, _integer(3, 16)] | None = None
-    combine: Literal["coherent", "mean"] = "coherent"
-    optimize: Literal["area", "speed"] = "area"
-    dsp: StrictBool = False
-    weights: Literal["multibit", "ternary", "binary"] = "multibit"
-    recipe: Literal["hertzforge", "paper"] = "hertzforge"
-    window: Literal["hann", "none"] = "hann"
-    interpolation: Literal["barycentric", "quadratic", "peak"] = "barycentric"
-
-
 class Spec(Section):
+    """Either an `AskedSpec`, as a user wrote it, or a `ResolvedSpec`, with every choice made."""
+
     name: Annotated[str, Field(strict=True)] = "core"
-    seed: Annotated[int, _integer(0, 2**63 - 1)] = 0
+    seed: Annotated[int, integer(0, 2**63 - 1)] = 0
     signal: Signal
     input: Input = Input()
     goal: Goal = Goal()
-    core: Core = Core()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_the_ranges_of_its_kind(cls, table: Any) -> Any:
-        signal, port = table.get("signal"), table.get("input")
-        if not isinstance(signal, dict):
-            return table
-        if signal.get("kind") == "cfo":
-            return {**table, "signal": CARRIER_DEFAULTS | signal}
-        if isinstance(port, dict) and port.get("format", "pcm") != "pcm":
-            return {**table, "signal": {"level_dbfs": STREAM_LEVELS, **signal}}
-        return table
+    core: Section
 
     @field_validator("name")
     @classmethod
@@ -222,16 +184,6 @@ class Spec(Section):
         if problem := name_problem(name):
             raise ValueError(problem)
         return name
-
-    @model_validator(mode="after")
-    def _keys_suit_the_kind(self) -> Self:
-        if self.signal.is_complex and self.input.is_stream:
-            raise ValueError(
-                f"input.format = {self.input.format!r}: must be 'pcm' for signal.kind = 'cfo'"
-            )
-        if (self.core.frame or 0) > (longest := LONGEST_FRAMES[self.signal.kind]):
-            raise ValueError(f"core.frame = {self.core.frame}: must be at most {longest}")
-        return self
 
     @model_validator(mode="after")
     def _input_can_carry_the_signal(self) -> Self:
@@ -269,5 +221,8 @@ class Spec(Section):
         """How often a comparator loop decides."""
         return round((self.input.clock_hz or self.input_rate) / self.input_rate)
 
-    def with_core(self, **choices: Any) -> "Spec":
-        return self.model_copy(update={"core": self.core.model_copy(update=choices)})
+    def with_core(self, **keys: Any) -> Self:
+        return self.changed(core=self.core.changed(**keys))
+
+    def with_input(self, **keys: Any) -> Self:
+        return self.changed(input=self.input.changed(**keys))

@@ -1,0 +1,113 @@
+"""The FFT's word lengths, by what each costs in error."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ...arrays import Floats, rms
+from ...fixed.cordic import Cordic
+from ...signals.converter import largest_dc
+from ...signals.seeds import Purpose, generator
+from ...spec import FftSpec
+from ...spec.values import Window
+from ..decimator import CicDecimator
+from ..layout import Layout
+from ..trial import Trial, draw_trial
+from .estimator import Fft
+
+# Together the word lengths may move a result by this share of the estimator's own error, which
+# raises that error by 2%. However poor the estimator, they move it no further than MAX_BINS.
+SHARE_OF_ERROR = 0.2
+MAX_BINS = 0.001
+
+
+@dataclass(frozen=True)
+class WordLengths:
+    word_bits: int = 26
+    twiddle_bits: int = 20
+    magnitude_steps: int = 12
+    fraction_bits: int = 20
+    phase_steps: int = 14
+
+
+SHORTEST = WordLengths(
+    word_bits=8, twiddle_bits=5, magnitude_steps=3, fraction_bits=5, phase_steps=5
+)
+
+
+def design_fft(spec: FftSpec) -> tuple[CicDecimator, Fft]:
+    layout, generous = Layout.of(spec), WordLengths()
+    decimator = make_fft(spec, generous)[0]
+    rng = generator(spec.seed, Purpose.SIZING)
+    snr_db, level_dbfs = spec.signal.snr_db[1], spec.signal.level_dbfs[0]
+    tones, frames = draw_trial(layout, decimator, rng, snr_db, level_dbfs, most=2000)
+    kept = max(60_000 * len(tones) // frames.size, 60)
+    tones, frames = tones[:kept], frames[: kept * len(frames) // len(tones)]
+
+    # The peak alone hides rounding except near ties, so it is sized as if it were interpolated.
+    sized = spec
+    if spec.core.interpolation == "peak":
+        sized = spec.with_core(interpolation="barycentric")
+
+    def errors(lengths: WordLengths) -> Floats:
+        shorter = frames >> (generous.word_bits - lengths.word_bits)
+        return Trial(layout, make_fft(sized, lengths)[1], tones, shorter).errors
+
+    exact = errors(generous)
+    allowed = SHARE_OF_ERROR * _typical(exact)
+    if not layout.coherent:
+        # The default has no bias to hide behind, so its own error is nearly limit enough.
+        is_default = (spec.core.window, spec.core.interpolation) == ("hann", "barycentric")
+        allowed = min(allowed, MAX_BINS * (1 + is_default) / (layout.frame * layout.decimation))
+
+    chosen = {}
+    for key, most in vars(generous).items():
+        least = getattr(SHORTEST, key)
+        while least < most:
+            middle = (least + most) // 2
+            moved = errors(replace(generous, **{key: middle})) - exact
+            least, most = (least, middle) if _typical(moved) <= allowed / 2 else (middle + 1, most)
+        chosen[key] = most
+    return make_fft(spec, WordLengths(**chosen))
+
+
+def _typical(errors: Floats) -> float:
+    """RMS without the largest hundredth: near a tie, any rounding at all picks the other bin."""
+    return rms(np.sort(np.abs(errors))[: int(0.99 * len(errors))])
+
+
+def make_fft(spec: FftSpec, lengths: WordLengths) -> tuple[CicDecimator, Fft]:
+    layout, frame, core = Layout.of(spec), spec.core.frame, spec.core
+    decimator = layout.decimator()
+    shift = lengths.word_bits - 1 - math.ceil(math.log2(decimator.full_scale))
+    decimator = decimator.model_copy(update={"shift": shift})
+    low, high = (edge * frame for edge in layout.band)
+    first, last = np.clip([math.floor(low), math.ceil(high)], 1, frame // 2 - 1).tolist()
+    one = 1 << lengths.twiddle_bits
+    quarter = np.rint(one * np.cos(2 * np.pi * np.arange(1, frame // 4 + 1) / frame))
+    return decimator, Fft(
+        frame=frame,
+        result_bits=frame.bit_length() - 1 + lengths.fraction_bits,
+        sample_limit=-decimator.span[0],
+        twiddle_bits=lengths.twiddle_bits,
+        cosines=(one, *np.minimum(quarter, one - 1).astype(int).tolist()),
+        window=core.window,
+        dc_removal=_dc_removal(layout, core.window, low),
+        bins=(first, last),
+        magnitudes=Cordic(steps=lengths.magnitude_steps),
+        phases=Cordic.with_phase(lengths.phase_steps) if layout.coherent else None,
+        interpolation=core.interpolation,
+    )
+
+
+def _dc_removal(
+    layout: Layout, window: Window, lowest_bin: float
+) -> Literal["none", "mean", "windowed mean"]:
+    if layout.mirrored or lowest_bin >= 3:
+        return "none"
+    if window == "none":
+        return "mean" if lowest_bin < 2 and largest_dc(layout.spec) > 0 else "none"
+    # The windowed mean holds almost nothing of a tone from bin 2 up, but half of one on bin 1.
+    return "windowed mean" if lowest_bin >= 1.5 else "mean"
