@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from ..model.errors import BadInput, ToolError
-from ..model.files.atomic import replacing
+from ..model.files.atomic import write_file
 from ..model.files.digest import digest
 
 log = logging.getLogger(__name__)
@@ -64,8 +64,7 @@ def run_jobs(
         for key, result in finishing:
             done[key] = result
             if by_key[key].is_ours:
-                with replacing(folder / key) as draft:
-                    draft.write_bytes(result)
+                write_file(folder / key, result)
             log.info("%d of %d done", len(done), len(by_key))
     return [json.loads(done[key]) for key in keys]
 

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from ..hdl.tools import run_tool
 from ..model.errors import ToolError
+from ..model.files.atomic import write_file
 from ..model.files.cache import cache_folder
 
 log = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ def find_verilator() -> Verilator:
                 "compiler (1.3 GB), in %s. %s=1 turns this off",
                 *(OLDEST, found, prefix, NO_INSTALL),
             )
-            record.write_text(asyncio.run(_install(prefix)), "utf-8")
+            write_file(record, asyncio.run(_install(prefix)))
     return Verilator(str(prefix / "bin" / "verilator"), record.read_text("utf-8"), prefix / "bin")
 
 

@@ -14,6 +14,7 @@ from .design import CarrierDesign
 from .resnet.network import Leveller
 from .resnet.quantise import quantise
 from .resnet.recipes import GENERAL_SCENE, Recipe, in_the_field
+from .resnet.shipped import load_shipped
 from .resnet.weights import Trained
 from .sizing import size_lags
 
@@ -146,7 +147,7 @@ def _design_resnet(spec: ResnetSpec) -> CarrierDesign:
 
 def trained_for(spec: AskedCarrierSpec | ResnetSpec) -> Trained:
     """The shipped model if it covers the spec, or else one trained from it."""
-    scene, shipped = Scene.of(spec.signal), Trained.load()
+    scene, shipped = Scene.of(spec.signal), load_shipped()
     beyond = [
         key
         for key in ("band", "samples_per_symbol")

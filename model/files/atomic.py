@@ -49,6 +49,11 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path.resolve())
 
 
+def write_file(path: Path, content: str | bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(_as_bytes(content))
+
+
 def locked(folder: Path) -> FileLock:
     return FileLock(cache_folder() / "locks" / digest(bytes(folder.resolve())))
 
@@ -60,7 +65,7 @@ def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
         staged = drafts / "staged"
         staged.mkdir()
         for name, content in files.items():
-            (staged / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            (staged / name).write_bytes(_as_bytes(content))
         folder.parent.mkdir(parents=True, exist_ok=True)
         try:
             staged.rename(folder / JOURNAL if folder.exists() else folder)
@@ -87,3 +92,7 @@ def _drafts_beside(path: Path) -> Iterator[Path]:
         # A draft's name would mean nothing to the user.
         named = path.parent if path.name == JOURNAL else path
         raise type(error)(error.errno, error.strerror or str(error), str(named)) from None
+
+
+def _as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ...model.files.atomic import write_file
 from ...model.signals.bounds import cramer_rao
 from ...model.spec import load_spec
 from ...verif.verilator import find_verilator
@@ -44,7 +45,7 @@ def main(
         verilator=find_verilator().version,
         machine=f"{os.cpu_count()} {platform.machine()} cores",
     )
-    Path("docs/figures.md").write_text(page, "utf-8")
+    write_file(Path("docs/figures.md"), page)
 
 
 def _against_its_time(number: int, row: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...model.arrays import Complexes, Floats, rms
-from ...model.carrier.resnet.weights import Trained
+from ...model.carrier.resnet.shipped import load_shipped
 from ...model.carrier.rivals import RIVALS
 from ...model.recordings import Options, open_recording
 from ...model.signals.carriers import Scene, at_the_input, phasor, unit_power
@@ -34,7 +34,7 @@ def carrier_core(spec: Spec, trials: int, recordings: Path) -> dict[str, Any]:
     with built(spec) as (core, harness, _):
         rivals = {name: RIVALS[name] for name in ("Kay", "autocorrelation", "spectral")}
         if core.manifest.method == "resnet":
-            rivals = {"its float model": Trained.load().estimate}
+            rivals = {"its float model": load_shipped().estimate}
         errors, flagged = {name: [] for name in ("core", *rivals)}, []  # type: ignore[var-annotated]
         rng = generator(spec.seed, Purpose.MEASURING)
         for snr_db in SNRS:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...model.core.accuracy import measure
 from ...model.errors import BadInput
-from ...model.files.atomic import replacing
+from ...model.files.atomic import write_file
 from ...model.store.built import BuiltCore, open_core
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...verif.harness import compile_harness
@@ -58,8 +58,7 @@ def compare(
     comparison = Comparison(device, snr_db, entries, tools)
 
     if output is not None:
-        with replacing(Path(output)) as draft:
-            draft.write_text(render_report(comparison), "utf-8")
+        write_file(Path(output), render_report(comparison))
     return comparison
 
 

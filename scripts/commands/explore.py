@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from ...model.errors import BadInput, CheckFailed
-from ...model.files.atomic import replacing
+from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
 from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
 from ...synth.devices import DEFAULT_DEVICE, device_named
@@ -110,10 +110,8 @@ def _write_specs(front: list[Point], folder: Path) -> dict[str, Point]:
     for name in named:
         check_file_is_ours(folder / name, SPEC_MARK.encode())
     for name, point in named.items():
-        with replacing(folder / name) as draft:
-            draft.write_text(
-                f"{SPEC_MARK}: {point.summary}, {point.rms_error_hz:.3g} Hz\n{point.spec}", "utf-8"
-            )
+        heading = f"{SPEC_MARK}: {point.summary}, {point.rms_error_hz:.3g} Hz"
+        write_file(folder / name, f"{heading}\n{point.spec}")
     for earlier in folder.glob("*-luts.toml"):
         if earlier.name not in named and earlier.read_bytes().startswith(SPEC_MARK.encode()):
             earlier.unlink()

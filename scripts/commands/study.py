@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...model.errors import BadInput
-from ...model.files.atomic import replacing
+from ...model.files.atomic import replacing, write_file
 from ..jobs import KEPT, run_jobs
 from ..output import PAGE_MARK, check_file_is_ours
 from ..report.rendering import TEMPLATES, embedded
@@ -62,11 +62,8 @@ def study(
         with replacing(table.with_suffix(".png")) as draft:
             save(figure, draft)
         images[experiment.name] = embedded(figure)
-    with replacing(page) as draft:
-        text = TEMPLATES.get_template("study.html").render(
-            plan=plan, experiments=chosen, images=images
-        )
-        draft.write_text(text, "utf-8")
+    template = TEMPLATES.get_template("study.html")
+    write_file(page, template.render(plan=plan, experiments=chosen, images=images))
     return Study(page, tables)
 
 

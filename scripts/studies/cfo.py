@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...model.carrier.resnet.recipes import BATCH, PAPER_STEPS, Recipe
-from ...model.carrier.resnet.weights import Trained
+from ...model.carrier.resnet.shipped import load_shipped
 from ...model.carrier.rivals import RIVALS
 from ...model.files.cache import cache_folder
 from ...model.signals.bounds import band_centre_error
@@ -50,7 +50,7 @@ def network_errors(recipe: Recipe | None, scene: Scene, length: int, budget: Bud
     """With no recipe, of the shipped model."""
     from ...model.carrier.resnet.training.trainer import train
 
-    trained = train(recipe, cache_folder() / "checkpoints") if recipe else Trained.load()
+    trained = train(recipe, cache_folder() / "checkpoints") if recipe else load_shipped()
     return errors(trained.estimate, scene, length, budget)
 
 

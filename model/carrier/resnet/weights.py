@@ -1,7 +1,6 @@
 """A trained IQ-ResNet as plain arrays, and its forward pass without torch."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 from ...arrays import Complexes, Floats
 from .recipes import Recipe
 
-SHIPPED = Path(__file__).with_name("general.npz")
 NORM_EPSILON = 1e-5
 
 
@@ -61,16 +59,6 @@ class Trained:
     recipe: Recipe
     state: dict[str, NDArray[Any]]
     """As in the PyTorch module."""
-
-    def save(self, path: Path) -> None:
-        arrays: dict[str, Any] = {"recipe": self.recipe.model_dump_json(), **self.state}
-        np.savez_compressed(path, **arrays)
-
-    @classmethod
-    def load(cls, path: Path = SHIPPED) -> "Trained":
-        with np.load(path) as arrays:
-            state = dict(arrays)
-        return cls(Recipe.model_validate_json(str(state.pop("recipe"))), state)
 
     @property
     def head(self) -> Affine:

@@ -5,9 +5,9 @@ import pytest
 import torch
 from hertzforge.model.carrier import planner as planning
 from hertzforge.model.carrier.resnet.recipes import GENERAL, PAPER_STEPS, Recipe
+from hertzforge.model.carrier.resnet.shipped import SHIPPED, load_shipped
 from hertzforge.model.carrier.resnet.training import trainer as iq_trainer
 from hertzforge.model.carrier.resnet.training.network import as_input
-from hertzforge.model.carrier.resnet.weights import SHIPPED, Trained
 from hertzforge.model.core.accuracy import measure
 from hertzforge.model.core.flags import Flag
 from hertzforge.model.errors import BadInput
@@ -27,7 +27,7 @@ def mse(estimates, truth):
 
 
 def test_the_shipped_model_is_the_recipes_and_agrees_with_torch():
-    shipped, frames = Trained.load(), carriers(8, 5).samples
+    shipped, frames = load_shipped(), carriers(8, 5).samples
     assert shipped.recipe == GENERAL
     assert shipped.state["stem.1.num_batches_tracked"] == GENERAL.steps
     assert SHIPPED.stat().st_size < 1e6
@@ -40,7 +40,7 @@ def test_the_shipped_model_is_the_recipes_and_agrees_with_torch():
 @pytest.mark.parametrize(("snr_db", "most"), [(0, 7e-5), (20, 3e-5)])
 def test_the_resnet_core_is_nearly_as_good_as_its_float_model(example, snr_db, most):
     core, drawn = example("carrier_resnet"), carriers(800, snr_db)
-    floating = mse(Trained.load().estimate(drawn.samples), drawn.offset)
+    floating = mse(load_shipped().estimate(drawn.samples), drawn.offset)
     for level, dc in ((-30, 0.02 - 0.02j), (-12, 0)):
         results = results_of(core.spec, core.design, drawn.samples * 10 ** (level / 20) + dc)
         assert mse(results.hertz(1), drawn.offset) < min(1.25 * floating, most)

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from ..recipes import GENERAL
-from ..weights import SHIPPED
+from ..shipped import ship
 from .trainer import train
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    train(GENERAL, folder=Path(sys.argv[1])).save(SHIPPED)
+    ship(train(GENERAL, folder=Path(sys.argv[1])))

@@ -1,6 +1,5 @@
 """Training an IQ-ResNet, on a GPU where there is one, from wherever it last stopped."""
 
-import hashlib
 import logging
 import shutil
 import time
@@ -8,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock
 from torch import Tensor
 
+from ....files.digest import digest
 from ....signals.carriers import Carriers
 from ....torch_threads import one_thread
 from ..recipes import Recipe
 from ..weights import Trained
+from .checkpoints import Checkpoint
 from .network import IqResNet, as_input
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,6 @@ def network_of(trained: Trained) -> IqResNet:
 def train(recipe: Recipe, folder: Path, start: Trained | None = None) -> Trained:
     """Checkpoints stay in `folder`, so a finished model is never trained twice."""
     key = recipe.model_dump_json() + (start.recipe.model_dump_json() if start else "")
-    checkpoint = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.pt"
-    folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(recipe.seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     network = network_of(start) if start else IqResNet()
@@ -45,8 +43,9 @@ def train(recipe: Recipe, folder: Path, start: Trained | None = None) -> Trained
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     compiled = recipe.steps >= COMPILED_FROM_STEPS and shutil.which("g++")
     forward = torch.compile(network, dynamic=False) if compiled else network
-    with FileLock(checkpoint.with_suffix(".lock")):
-        first = _resume(checkpoint, network, optimiser)
+    checkpoint = Checkpoint(folder / f"{digest(key)[:24]}.pt", network, optimiser)
+    with checkpoint.lock():
+        first = checkpoint.resume()
         for step in range(first, recipe.steps):
             if step <= first + 1:  # The first step also compiles.
                 began = time.monotonic()
@@ -59,7 +58,7 @@ def train(recipe: Recipe, folder: Path, start: Trained | None = None) -> Trained
                 minutes = (time.monotonic() - began) / TIMED_STEPS * (recipe.steps - step) / 60
                 log.info("Training an IQ-ResNet takes about %.0f min more here", max(minutes, 1))
             if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
-                _save(checkpoint, step + 1, network, optimiser)
+                checkpoint.save(step + 1)
     state = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     return Trained(recipe, state)
 
@@ -72,18 +71,3 @@ def _loss(recipe: Recipe, estimates: Tensor, carriers: Carriers) -> Tensor:
     noise = 10 ** (-carriers.snr_db / 10)
     errors = errors / torch.tensor(np.sqrt(1 + noise + noise**2)).to(estimates)
     return torch.nn.functional.smooth_l1_loss(errors, torch.zeros_like(errors), beta=LINEAR_BEYOND)
-
-
-def _resume(checkpoint: Path, network: IqResNet, optimiser: torch.optim.Optimizer) -> int:
-    if not checkpoint.exists():
-        return 0
-    saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-    network.load_state_dict(saved["network"])
-    optimiser.load_state_dict(saved["optimiser"])
-    return int(saved["steps"])
-
-
-def _save(path: Path, steps: int, network: IqResNet, optimiser: torch.optim.Optimizer) -> None:
-    saved = {"steps": steps, "network": network.state_dict(), "optimiser": optimiser.state_dict()}
-    torch.save(saved, path.with_suffix(".part"))
-    path.with_suffix(".part").replace(path)
