@@ -3,13 +3,14 @@
 from os import PathLike
 from pathlib import Path
 
-from amaranth import ClockSignal, Instance, Module, ResetSignal, Signal, Value
+from amaranth import ClockSignal, Instance, Module, ResetSignal, Signal, Value, signed
 from amaranth.build import Platform
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..model.core.design import WORD_BITS
+from ..model.core.flags import FLAG_BITS
 from ..model.store.built import BuiltCore, open_core
-from .lib.results import RESULT
 from .top.core import Core
 from .top.ports import ports_of
 
@@ -30,7 +31,16 @@ class BuiltComponent(wiring.Component):
             inputs["last"] = In(1)
         if port.format == "comparator":
             inputs = {"sense": In(1), "feedback": Out(1)}
-        super().__init__(inputs | {"o": Out(stream.Signature(RESULT))})
+        super().__init__(
+            inputs
+            | {
+                "o": Out(
+                    stream.Signature(
+                        data.StructLayout({"word": signed(WORD_BITS), "flags": FLAG_BITS})
+                    )
+                )
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, built, wires = Module(), self.core, self._wires()

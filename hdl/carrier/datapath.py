@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...model.carrier.design import CarrierDesign
 from ...model.carrier.resnet.network import Network
-from ..lib.results import RESULT
+from ..lib.results import result_stream
 from ..sequencer import Sequencer
 from .convolver import Convolver
 from .correlator import LagCorrelator
@@ -21,7 +21,7 @@ class CarrierDatapath(wiring.Component):
     def __init__(self, design: CarrierDesign) -> None:
         self._design = design
         sample = pair(design.centring.dropped_bits + design.centring.kept_bits)
-        super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
+        super().__init__({"i": In(stream.Signature(sample)), "o": Out(result_stream(1))})
 
     def elaborate(self, platform: object) -> Module:
         m, design, network = Module(), self._design, self._design.network

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.core.design import WORD_BITS
-from ..lib.results import RESULT
+from ..lib.results import result_stream
 from ..lib.tables import table_in_logic
 
 SPARE_BITS = 10
@@ -40,7 +40,7 @@ class HertzPrinter(wiring.Component):
             *[_Field.DIGIT] * decimals,
             *(*b" Hz, flags ", _Field.FLAG_TENS, _Field.FLAG_UNITS, *b"\r\n"),
         ]
-        super().__init__({"i": In(stream.Signature(RESULT)), "o": Out(stream.Signature(8))})
+        super().__init__({"i": In(result_stream(1)), "o": Out(stream.Signature(8))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -49,7 +49,7 @@ class HertzPrinter(wiring.Component):
         with m.FSM():
             with m.State("waiting"):
                 m.d.comb += self.i.ready.eq(1)
-                m.d.sync += [word.eq(Cat(self.i.payload.word[:-1], 1)), fraction.eq(0)]
+                m.d.sync += [word.eq(Cat(self.i.payload.words[0][:-1], 1)), fraction.eq(0)]
                 m.d.sync += flags.eq(self.i.payload.flags)
                 with m.If(self.i.valid):
                     m.next = "scaling"

@@ -1,8 +1,13 @@
 """What every datapath gives."""
 
 from amaranth import signed
-from amaranth.lib import data
+from amaranth.lib import data, stream
 
 from ...model.core.design import WORD_BITS
+from ...model.core.flags import FLAG_BITS
 
-RESULT = data.StructLayout({"word": signed(WORD_BITS), "flags": 8})
+
+def result_stream(words: int) -> stream.Signature:
+    """One transfer is a result: a signed word for each field, and the flags."""
+    fields = data.ArrayLayout(signed(WORD_BITS), words)
+    return stream.Signature(data.StructLayout({"words": fields, "flags": FLAG_BITS}))

@@ -6,9 +6,10 @@ from amaranth import Cat, Const, Mux, Value, signed
 
 from ...model.fixed.cordic import Cordic
 from ...model.fixed.integers import signed_bits, signed_digits
+from ...model.fixed.spans import Span, product_span
 from ..lib.memories import read_only
 from ..lib.tables import table_in_logic
-from .schedule import Schedule, Span, Timed, shape_for
+from .schedule import Schedule, Timed, shape_for
 
 # A longer table goes in a memory.
 LONGEST_IN_LOGIC = 32
@@ -131,11 +132,6 @@ def _joined(lower: Value, place: int, upper: Value) -> Value:
     """The low `place` bits of `lower`, under `upper`."""
     bits = Cat((lower | Const(0, place))[:place], upper)
     return bits.as_signed() if upper.shape().signed else bits
-
-
-def product_span(first: Span, second: Span) -> Span:
-    corners = [a * b for a in first for b in second]
-    return min(corners), max(corners)
 
 
 def multiply(

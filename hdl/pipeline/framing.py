@@ -7,8 +7,9 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
+from ...model.fixed.spans import Span
 from ...model.tone.design import ToneDesign
-from .schedule import Schedule, Span, Timed, shape_for
+from .schedule import Schedule, Timed, shape_for
 
 
 @dataclass(frozen=True)

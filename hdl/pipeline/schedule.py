@@ -12,8 +12,8 @@ from functools import reduce
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed, unsigned
 
 from ...model.fixed.integers import signed_bits
+from ...model.fixed.spans import Span
 
-Span = tuple[int, int]
 FOREVER = 1 << 60
 # A longer wait is cheaper as a counter than as a chain of flip-flops.
 LONGEST_CHAIN = 40

@@ -1,6 +1,7 @@
 """One adder, one memory and a ROM of steps: the datapath of every `optimize = "area"` core."""
 
-from .assembler import Assembler, Cell
+from .assembler import Assembler
+from .cells import Cell
 from .machine import Sequencer
 
 __all__ = ["Assembler", "Cell", "Sequencer"]

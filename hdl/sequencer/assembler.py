@@ -2,38 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...model.fixed.integers import signed_bits
-from .steps import WRITES, Mode, Op, Program, Step
-
-Span = tuple[int, int]
-
-
-@dataclass(frozen=True)
-class Cell:
-    """A memory word, and the least and greatest value that it can hold."""
-
-    address: int
-    low: int
-    high: int
-    mode: Mode = Mode.DIRECT
-    in_array: bool = False
-
-    def __getitem__(self, offset: int) -> "Cell":
-        """A later word of the array that starts here."""
-        return replace(self, address=self.address + offset)
-
-    def via(self, pointer: "Cell", mode: Mode = Mode.POINTER) -> "Cell":
-        """The word of this array whose address `pointer` holds."""
-        return replace(self, address=pointer.address, mode=mode)
-
-    @property
-    def span(self) -> Span:
-        return self.low, self.high
-
-
-Operand = Cell | int
+from ...model.fixed.spans import Span, folded_span, narrowed_span, unfolded_span
+from .cells import Cell, Operand
+from .steps import JUMP_CLOCKS, WRITES, Claim, Mode, Op, Program, ResultWord, Step
 
 
 class Assembler:
@@ -43,6 +17,9 @@ class Assembler:
     operation such as `halve`, and undoing the complement that subtraction leaves behind.
 
     No branch depends on a sample, so every result takes the same number of clocks.
+
+    Every width follows from interval arithmetic, and a store that might overflow its cell is
+    refused. Where mathematics knows more, `known_within` says so, and `interpreter.py` checks it.
     """
 
     def __init__(self) -> None:
@@ -51,6 +28,9 @@ class Assembler:
         self._constants: dict[int, Cell] = {}
         self._pending: Op | None = None
         self._complemented = False
+        self._just_stored: Cell | None = None
+        self._lasting: list[Cell] = []
+        self._put_words: list[ResultWord] = []
         self._word_bits = self._accumulator_bits = 1
         self._multiplier_bits = self._reversed_bits = 0
         self.span: Span = (0, 0)
@@ -59,7 +39,7 @@ class Assembler:
 
     def table(self, values: Sequence[int], span: Span | None = None) -> Cell:
         low, high = span or (min(values), max(values))
-        cell = Cell(len(self._memory), 0, 0, in_array=len(values) > 1)
+        cell = Cell(start := len(self._memory), 0, 0, range(start, start + len(values)))
         self._memory.extend(values)
         return self.declare(cell, low, high)
 
@@ -70,6 +50,11 @@ class Assembler:
 
     def variable(self, low: int, high: int, length: int = 1) -> Cell:
         return self.table([0] * length, (low, high))
+
+    def state(self, low: int, high: int) -> Cell:
+        """A word that lasts from one result to the next, and is 0 after reset."""
+        self._lasting.append(self.variable(min(low, 0), max(high, 0)))
+        return self._lasting[-1]
 
     def bit_reversible_array(self, low: int, high: int, address_bits: int, spare: int) -> Cell:
         """An array for `Mode.REVERSED`, which mirrors whole addresses and so starts at 0."""
@@ -88,7 +73,9 @@ class Assembler:
     # Arithmetic
 
     def load(self, operand: Operand) -> "Assembler":
-        cell = self._cell(operand)
+        cell, stored = self._cell(operand), self._just_stored
+        if stored and (stored.address, stored.mode) == (cell.address, cell.mode):
+            return self.known_within(*cell.span)
         if self._pending == Op.FOLD_ADD:
             self._flush()
         self._pending, self._complemented = None, False
@@ -122,7 +109,7 @@ class Assembler:
 
     def complement(self) -> "Assembler":
         """-value - 1. It costs nothing until the value is needed."""
-        self._complemented = not self._complemented
+        self._complemented, self._just_stored = not self._complemented, None
         return self._spanning(~self.span[1], ~self.span[0])
 
     def halve(self, times: int = 1) -> "Assembler":
@@ -135,7 +122,7 @@ class Assembler:
         """Complement a negative value, and remember whether it was."""
         self._settle()
         self._put_off(Op.FOLD_ADD)
-        return self._spanning(0, max(~self.span[0], self.span[1]))
+        return self._spanning(*folded_span(self.span))
 
     def magnitude(self) -> "Assembler":
         """`fold`, where nothing will ask about the sign."""
@@ -145,8 +132,7 @@ class Assembler:
     def unfold(self) -> "Assembler":
         """Complement the value if the last `fold` did."""
         self._put_off(Op.FLIP_ADD)
-        low, high = self.span
-        return self._spanning(min(low, ~high), max(high, ~low))
+        return self._spanning(*unfolded_span(self.span))
 
     def rectify(self) -> "Assembler":
         """max(value, 0)."""
@@ -156,27 +142,46 @@ class Assembler:
 
     def multiply(self, value: Cell, factor: Cell, bits: int) -> "Assembler":
         """value * factor / 2**bits to the nearest, for a factor from 0 to 2**bits - 1."""
+        if value.mode != Mode.DIRECT:
+            value = self.load(value).keep()
+        _require_within(factor.span, (0, (1 << bits) - 1), "a multiplier")
         self._multiplier_bits = max(self._multiplier_bits, bits)
         self._flush()
         self._emit(Op.SET_MULTIPLIER, factor)
         # Exactly one step must pass before the multiplier's low bit is ready.
         self.load(1 << (bits - 1))
-        gated = Cell(value.address, min(value.low, 0), max(value.high, 0), Mode.GATED)
+        gated = replace(value, low=min(value.low, 0), high=max(value.high, 0), mode=Mode.GATED)
         for _ in range(bits):
             self.add(gated).halve()
         return self
 
     def known_within(self, low: int, high: int) -> "Assembler":
-        """Narrow the value's span, where mathematics knows more than interval arithmetic."""
-        self.span = max(low, self.span[0]), min(high, self.span[1])
+        """Claim a narrower span for the value than interval arithmetic gives."""
+        span = narrowed_span(self.span, low, high)
+        if span != self.span:
+            last, claim = self._steps[-1], Claim(span, self._pending, self._complemented)
+            self._steps[-1], self.span = last._replace(claims=(*last.claims, claim)), span
+        return self
+
+    def set_index(self, cell: Cell) -> "Assembler":
+        """For `Cell.indexed`. The value is kept."""
+        self._emit(Op.SET_INDEX, cell)
         return self
 
     # Effects
 
     def store(self, cell: Cell) -> "Assembler":
-        return self._act(Op.STORE, cell)
+        _require_within(self.span, cell.span, "a cell")
+        self._act(Op.STORE, cell)
+        self._just_stored = cell if cell.mode == Mode.DIRECT else None
+        return self
+
+    def store_known(self, cell: Cell) -> "Assembler":
+        """`store`, with the claim that the value fits."""
+        return self.known_within(*cell.span).store(cell)
 
     def store_if_folded(self, cell: Cell) -> "Assembler":
+        _require_within(self.span, cell.span, "a cell")
         return self._act(Op.STORE_IF_FOLDED, cell)
 
     def keep(self) -> Cell:
@@ -190,24 +195,41 @@ class Assembler:
 
     def flag_if_negative(self, flags: int) -> "Assembler":
         self._settle()
-        self._steps.append(Step(Op.FLAG_IF_NEGATIVE, int(flags)))
+        self._append(Step(Op.FLAG_IF_NEGATIVE, int(flags)))
         return self
 
-    def finish(self, result_shift: int) -> Program:
-        """End the program by giving the value as the result."""
+    def put(self, shift: int = 0) -> "Assembler":
+        """Make the value, times 2**shift, the result's next word after the first."""
+        self._settle()
+        self._put_words.append(ResultWord(signed_bits(*self.span), shift))
+        self._append(Step(Op.PUT, len(self._put_words)))
+        return self
+
+    def finish(self, shift: int = 0) -> Program:
+        """End the program by giving the value, times 2**shift, as the result's first word."""
         self._settle()
         zero = self._cell(0)
+        clears = [Step(Op.STORE, cell.address) for cell in self._lasting]
+        opening = [Step(Op.LOAD, zero.address), *clears, Step(Op.HOLD)] if clears else []
+        body = [
+            step._replace(address=step.address + len(opening))
+            if step.op == Op.JUMP_IF_NEGATIVE
+            else step
+            for step in self._steps
+        ]
         word_bits = max(self._word_bits, (len(self._memory) - 1).bit_length())
+        accumulator_bits = max(self._accumulator_bits, word_bits)
         return Program(
-            # The two steps after the last are fetched, though never run.
-            steps=(*self._steps, Step(Op.GIVE), Step(Op.HOLD), Step(Op.HOLD)),
+            # The steps after the last are fetched, though never run.
+            steps=(*opening, *body, Step(Op.GIVE), *[Step(Op.HOLD)] * JUMP_CLOCKS),
+            restart=len(opening),
             memory=tuple(self._memory),
             zero_address=zero.address,
             word_bits=word_bits,
-            accumulator_bits=max(self._accumulator_bits, word_bits),
+            accumulator_bits=accumulator_bits,
             multiplier_bits=self._multiplier_bits,
             reversed_bits=self._reversed_bits,
-            result_shift=result_shift,
+            result_words=(ResultWord(accumulator_bits, shift), *self._put_words),
         )
 
     # Control. The value does not survive a branch: load it afresh on either side.
@@ -215,11 +237,10 @@ class Assembler:
     @contextmanager
     def repeat_while_negative(self) -> Iterator[None]:
         """Run the block, and again for as long as it leaves a negative value."""
-        self._flush()
-        start = len(self._steps)
+        start = self._label()
         yield
         self._settle()
-        self._steps.append(Step(Op.JUMP_IF_NEGATIVE, start))
+        self._append(Step(Op.JUMP_IF_NEGATIVE, start))
 
     @contextmanager
     def repeat(self, times: int) -> Iterator[Cell]:
@@ -227,18 +248,17 @@ class Assembler:
         counter = self.variable(-times, 0)
         self.load(-times).store(counter)
         with self.repeat_while_negative():
-            yield counter
-            self.load(counter).add(1).store(counter)
+            yield (running := counter.known_within(-times, -1))
+            self.load(running).add(1).store(counter)
 
     @contextmanager
     def unless_negative(self) -> Iterator[None]:
         """Skip the block if the value, which must not depend on a sample, is negative."""
         self._settle()
         jump = len(self._steps)
-        self._steps.append(Step(Op.JUMP_IF_NEGATIVE))
+        self._append(Step(Op.JUMP_IF_NEGATIVE))
         yield
-        self._flush()
-        self._steps[jump] = Step(Op.JUMP_IF_NEGATIVE, len(self._steps))
+        self._steps[jump] = Step(Op.JUMP_IF_NEGATIVE, self._label())
 
     # Steps
 
@@ -247,9 +267,15 @@ class Assembler:
         self._accumulator_bits = max(self._accumulator_bits, signed_bits(low, high))
         return self
 
+    def _label(self) -> int:
+        """The number of the next step, which a jump may lead to."""
+        self._flush()
+        self._just_stored = None
+        return len(self._steps)
+
     def _put_off(self, op: Op) -> None:
         self._flush()
-        self._pending = op
+        self._pending, self._just_stored = op, None
 
     def _flush(self) -> None:
         if self._pending is not None:
@@ -269,12 +295,28 @@ class Assembler:
 
     def _emit(self, op: Op, cell: Cell) -> None:
         if cell.mode in (Mode.POINTER, Mode.REVERSED):
-            self._emit(Op.HOLD, Cell(cell.address, 0, 0))
-            self._steps.append(Step(op, 0, cell.mode))
-            return
-        # A step reads its word in the clock in which the step before it writes.
-        last = self._steps[-1] if self._steps else Step(Op.HOLD)
-        collides = last.address == cell.address if last.mode == Mode.DIRECT else cell.in_array
-        if last.op in WRITES and op not in WRITES and collides:
+            pointer = range(cell.address, cell.address + 1)
+            self._append(Step(Op.HOLD, cell.address, extent=pointer))
+            self._append(Step(op, 0, cell.mode, cell.span, cell.extent))
+        else:
+            self._append(Step(op, cell.address, cell.mode, cell.span, cell.extent))
+
+    def _append(self, step: Step) -> None:
+        if self._steps and _must_wait(self._steps[-1], step):
             self._steps.append(Step(Op.HOLD))
-        self._steps.append(Step(op, cell.address, cell.mode))
+        self._steps.append(step)
+        self._just_stored = None
+
+
+def _must_wait(last: Step, step: Step) -> bool:
+    """A step finds its address, and reads its word, in the clock in which the one before acts."""
+    if last.op == Op.SET_INDEX:
+        return step.mode == Mode.INDEXED
+    if last.op not in WRITES or step.op in WRITES or not (last.extent and step.extent):
+        return False
+    return max(last.extent.start, step.extent.start) < min(last.extent.stop, step.extent.stop)
+
+
+def _require_within(span: Span, room: Span, what: str) -> None:
+    if not room[0] <= span[0] <= span[1] <= room[1]:
+        raise OverflowError(f"a value within {span} might not fit {what}, which holds {room}")

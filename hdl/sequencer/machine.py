@@ -1,11 +1,13 @@
 """The hardware that runs a program. Whatever the program does not use is left out."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...model.core.design import WORD_BITS
+from ...model.core.flags import FLAG_BITS
 from ..lib.memories import preset, read_only
-from ..lib.results import RESULT
+from ..lib.results import result_stream
 from .steps import Mode, Op, Program
 
 # The ops that assert each control line.
@@ -23,6 +25,8 @@ CONTROLS = {
     "jumps": (Op.JUMP_IF_NEGATIVE,),
     "flags": (Op.FLAG_IF_NEGATIVE,),
     "sets_multiplier": (Op.SET_MULTIPLIER,),
+    "sets_index": (Op.SET_INDEX,),
+    "puts": (Op.PUT,),
 }
 
 
@@ -51,7 +55,10 @@ class Sequencer(wiring.Component):
             for name, ops in CONTROLS.items()
         }
         super().__init__(
-            {"i": In(stream.Signature(signed(input_bits))), "o": Out(stream.Signature(RESULT))}
+            {
+                "i": In(stream.Signature(signed(input_bits))),
+                "o": Out(result_stream(len(program.result_words))),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -64,8 +71,9 @@ class Sequencer(wiring.Component):
 
     def _fetch(self, m: Module) -> data.View:
         line, steps = self._line, self._program.steps
-        layout = data.StructLayout({"address": self._address_bits, "op": 4, "mode": 2})
-        counter, rows = Signal(range(len(steps))), [step._asdict() for step in steps]
+        fields = {"address": self._address_bits, "op": range(len(Op)), "mode": range(len(Mode))}
+        layout, counter = data.StructLayout(fields), Signal(range(len(steps)))
+        rows = [{name: getattr(step, name) for name in fields} for step in steps]
         step = read_only(m, layout, rows, counter, self._advance, "steps")
 
         # After reset or a jump, the ROM's output belongs to the path not taken.
@@ -74,7 +82,8 @@ class Sequencer(wiring.Component):
         leaves = jumps | line["gives"]
         with m.If(self._advance):
             m.d.sync += fetched.eq(~leaves)
-            m.d.sync += counter.eq(Mux(line["gives"], 0, Mux(jumps, self._target, counter + 1)))
+            following = Mux(jumps, self._target, counter + 1)
+            m.d.sync += counter.eq(Mux(line["gives"], self._program.restart, following))
             for name, ops in CONTROLS.items():
                 if isinstance(line[name], Signal):
                     m.d.sync += line[name].eq(Mux(leaves | ~fetched, 0, step.op.matches(*ops)))
@@ -86,10 +95,14 @@ class Sequencer(wiring.Component):
         m.d.sync += multiplier.eq(
             Mux(self._line["sets_multiplier"], self._operand, multiplier >> 1)
         )
+        index = Signal(self._address_bits, reset_less=True)
+        with m.If(self._line["sets_index"]):
+            m.d.sync += index.eq(self._operand)
         sources = {
             Mode.POINTER: self._operand,
             Mode.REVERSED: self._operand[: program.reversed_bits][::-1],
             Mode.GATED: Mux(multiplier[0], step.address, program.zero_address),
+            Mode.INDEXED: step.address + index,
         }
         chosen = step.address
         for mode in sorted({step.mode for step in program.steps} - {Mode.DIRECT}):
@@ -136,7 +149,7 @@ class Sequencer(wiring.Component):
         kept = Mux(halve, Mux(invert, 0, accumulator >> 1), Mux(invert, ~accumulator, accumulator))
         # No step both adds and gives. Where the result hides some of the accumulator, a proof by
         # induction needs to be told.
-        hides = len(accumulator) + self._program.result_shift > len(self.o.payload.word)
+        hides = len(accumulator) + self._program.result_words[0].shift > WORD_BITS
         with m.If(line["adds"] & ~line["gives"] if hides else line["adds"]):
             m.d.sync += accumulator.eq(kept + self._operand)
         with m.If(line["folds"]):
@@ -148,17 +161,22 @@ class Sequencer(wiring.Component):
         for step in program.steps:
             if step.op == Op.FLAG_IF_NEGATIVE:
                 raisable |= step.address
-        flags = Signal(8)
+        flags = Signal(FLAG_BITS)
         with m.If(self.o.valid & self.o.ready):
             m.d.sync += flags.eq(0)
         with m.Elif(line["flags"] & self._accumulator[-1]):
             m.d.sync += flags.eq((flags | self._target) & raisable)
+        for number, (bits, shift) in enumerate(program.result_words):
+            word = self._accumulator
+            if number:
+                word = Signal(signed(bits), reset_less=True, name=f"word_{number}")
+                is_named = self._target[: (len(program.result_words) - 1).bit_length()] == number
+                with m.If(line["puts"] & ~line["gives"] & is_named):
+                    m.d.sync += word.eq(self._accumulator)
+            m.d.comb += self.o.payload.words[number].eq(word.shift_left(shift))
         m.d.comb += [
             self.i.ready.eq(line["takes"]),
             self.o.valid.eq(line["gives"]),
-            self.o.payload.word.eq(
-                Cat(Const(0, program.result_shift), self._accumulator).as_signed()
-            ),
             self.o.payload.flags.eq(flags & raisable),
             self._advance.eq(Mux(self.o.valid, self.o.ready, self.i.valid | ~self.i.ready)),
         ]

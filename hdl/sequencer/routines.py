@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from ...model.fixed.cordic import Cordic
 from ...model.fixed.integers import signed_digits
-from .assembler import Assembler, Cell, Operand
+from ...model.fixed.spans import shifted_span, sum_span
+from .assembler import Assembler
+from .cells import Cell, Operand
 
 Plane = list[tuple[int, Cell]]
 
@@ -31,9 +33,8 @@ def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0
         if place > lowest:
             p.halve()
         _add_plane(p, planes[place], fresh=place == lowest)
-    low = sum(min(weight * cell.low, weight * cell.high) for weight, cell in terms)
-    high = sum(max(weight * cell.low, weight * cell.high) for weight, cell in terms)
-    return p.known_within(*((v >> shift if shift > 0 else v << -shift) for v in (low, high)))
+    # A weight's digits all meet the same value, which interval arithmetic does not know.
+    return p.known_within(*shifted_span(sum_span((w, cell.span) for w, cell in terms), -shift))
 
 
 def _sum_by_doubling(p: Assembler, planes: list[Plane]) -> Cell:
@@ -81,11 +82,11 @@ def proper_fraction(
     at_most(p.load(numerator), denominator).store(remainder)
     p.load(0).store(quotient)
     for _ in range(bits) if unrolled else _looped(p, bits):
-        p.load(remainder).known_within(0, denominator.high)
-        p.add(Cell(remainder.address, 0, denominator.high)).store(remainder)
+        reduced = remainder.known_within(0, denominator.high)
+        p.load(reduced).add(reduced).store(remainder)
         # Negative exactly when the divisor, denominator + 1, fits; folded, it is what is left.
         p.subtract(1).subtract(denominator).complement().fold().store_if_folded(remainder)
-        half = Cell(quotient.address, 0, quotient.high >> 1)
+        half = quotient.known_within(0, quotient.high >> 1)
         p.load(half).add(half).store(quotient).add(1).store_if_folded(quotient)
     return p.load(quotient)
 
@@ -98,20 +99,21 @@ def _looped(p: Assembler, times: int) -> Iterator[Cell]:
 def polar(
     p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int, unrolled: bool = False
 ) -> list[Cell]:
-    """As `Cordic.polar`, for a vector no longer than `radius`. Without angles, only the length."""
+    """As `Cordic.polar`, for a vector no longer than `radius`. Without angles, only the length.
+
+    A step turns the vector, so no part of it outgrows `Cordic.limit`.
+    """
     limit, half_turn = cordic.limit(radius), 1 << cordic.phase_bits >> 1
     along, size = p.variable(0, limit), p.variable(0, 2 * limit)
-    # The steps can turn a little further than a quarter.
-    reach = half_turn // 2 + sum(cordic.angles) + len(cordic.angles)
-    across, angle = p.variable(-2 * limit, 2 * limit), p.variable(-reach, reach)
+    across, angle = p.variable(-2 * limit, 2 * limit), p.variable(*cordic.angle_span)
 
     def turn(source: Cell, by: Operand | None, is_last: bool) -> None:
         p.load(source).fold().store(size)
         if not is_last:
-            p.subtract(along).subtract(along).add(size).known_within(*across.span)
-            (p.unfold() if cordic.angles else p).store(across)
+            p.subtract(along).subtract(along).add(size)
+            (p.unfold() if cordic.angles else p).store_known(across)
         if by is not None:
-            p.load(by).unfold().add(angle).store(angle)
+            p.load(by).unfold().add(angle).store_known(angle)
 
     p.load(real).magnitude().store(along)
     if cordic.angles:
@@ -119,19 +121,19 @@ def polar(
     for step in range(cordic.growing_steps):
         by = cordic.angles[step] if cordic.angles else None
         turn(across if step else imaginary, by, is_last=step == cordic.steps - 1)
-        p.load(size).halve(2 * step).add(along).store(along)
+        p.load(size).halve(2 * step).add(along).store_known(along)
     rest = cordic.angles[cordic.growing_steps :]
     if unrolled:
         for step, by in enumerate(rest, 1):
             turn(across, by, is_last=step == len(rest))
     elif rest:
-        table, pointer = p.table(rest), p.variable(0, 0)
+        table = p.table(rest)
         with p.repeat(len(rest)) as counter:
-            p.load(counter).add(table.address + len(rest)).store(p.declare(pointer, *p.span))
+            pointer = p.load(counter).add(table.address + len(rest)).keep()
             turn(across, table.via(pointer), is_last=False)
     if not cordic.angles:
         return [along]
-    p.load(real).fold().load(angle).unfold().store(angle)
+    p.load(real).fold().load(angle).unfold().store_known(angle)
     return [along, angle]
 
 

@@ -4,6 +4,8 @@ import enum
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...model.fixed.spans import Span
+
 
 class Op(enum.IntEnum):
     """What a step does with the accumulator A and the memory word M that it addresses."""
@@ -19,13 +21,19 @@ class Op(enum.IntEnum):
     STORE = 8  # M = A
     STORE_IF_FOLDED = 9
     TAKE = 10  # wait for an input;  M = input
-    GIVE = 11  # offer A and the flags, wait until they are taken, and start again
-    JUMP_IF_NEGATIVE = 12  # to the step that the address names; costs two more clocks if taken
+    GIVE = 11  # offer A, the words put and the flags; wait until they are taken; start again
+    JUMP_IF_NEGATIVE = 12  # to the step that the address names
     FLAG_IF_NEGATIVE = 13  # set the flags that the address names
     SET_MULTIPLIER = 14  # multiplier = M; it shifts right on every later clock
+    SET_INDEX = 15  # index = M
+    PUT = 16  # the result's word that the address names = A
 
 
 WRITES = (Op.STORE, Op.STORE_IF_FOLDED, Op.TAKE)
+# A jump that is taken, and a `GIVE`, throw away the steps that were fetched behind them.
+JUMP_CLOCKS = 2
+# Steps from setting the multiplier or the index to the first that can use it.
+SETTING_STEPS = 2
 
 
 class Mode(enum.IntEnum):
@@ -35,17 +43,45 @@ class Mode(enum.IntEnum):
     POINTER = 1  # the word that the step before read
     REVERSED = 2  # the same with its bits reversed, as an FFT stores its input
     GATED = 3  # direct if the multiplier's low bit is set, else the word that holds zero
+    INDEXED = 4  # direct, plus the index
+
+
+class Claim(NamedTuple):
+    """That the value lies within `span`, where interval arithmetic cannot show it.
+
+    The value is the accumulator after an operation and a complement that the assembler has put off.
+    """
+
+    span: Span
+    pending: Op | None
+    complemented: bool
 
 
 class Step(NamedTuple):
+    """Only the first three are in the ROM. The rest is what the program's widths rest on."""
+
     op: Op
     address: int = 0
     mode: Mode = Mode.DIRECT
+    span: Span | None = None
+    """Of the word that it reads or writes."""
+    extent: range | None = None
+    """The addresses that it may reach."""
+    claims: tuple[Claim, ...] = ()
+    """They hold after it."""
+
+
+class ResultWord(NamedTuple):
+    bits: int
+    shift: int
+    """The port has the value times 2**shift."""
 
 
 @dataclass(frozen=True)
 class Program:
     steps: tuple[Step, ...]
+    restart: int
+    """The step that each result begins with. Those before it run only after reset."""
     memory: tuple[int, ...]
     """Initial contents. Constants and tables are never written, so they survive reset."""
     zero_address: int
@@ -53,5 +89,5 @@ class Program:
     accumulator_bits: int
     multiplier_bits: int
     reversed_bits: int
-    result_shift: int
-    """The result word is the accumulator times 2**result_shift."""
+    result_words: tuple[ResultWord, ...]
+    """The first is the accumulator itself. Each of the others has a register."""

@@ -44,7 +44,7 @@ class Core(wiring.Component):
         else:
             flags |= self._from_axi(m, datapath.i, results)
         m.d.comb += [
-            self.m_axis_tdata.eq(results.payload.word),
+            self.m_axis_tdata.eq(results.payload.words[0]),
             self.m_axis_tuser.eq(results.payload.flags | flags),
             self.m_axis_tlast.eq(1),
             self.m_axis_tvalid.eq(results.valid & self.aresetn),
@@ -97,7 +97,7 @@ class Core(wiring.Component):
         with m.If(results.valid):
             m.d.sync += lost.eq(~held.i.ready)
         m.d.comb += [
-            held.i.payload.word.eq(results.payload.word),
+            held.i.payload.words[0].eq(results.payload.words[0]),
             held.i.payload.flags.eq(results.payload.flags | flags | Mux(lost, Flag.LOST.value, 0)),
             held.i.valid.eq(results.valid),
             results.ready.eq(1),

@@ -2,6 +2,8 @@
 
 import enum
 
+FLAG_BITS = 8
+
 
 class Flag(enum.IntFlag):
     NO_SIGNAL = 1

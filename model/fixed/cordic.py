@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Ints
 from .frozen import Frozen
 from .integers import fold, with_sign_of
+from .spans import Span
 
 
 class Cordic(Frozen):
@@ -30,6 +31,12 @@ class Cordic(Frozen):
     def limit(self, radius: int) -> int:
         """The most that the length reaches. Each step's rounding adds under 2 to it."""
         return math.ceil(1.647 * (radius + 2 * self.steps))
+
+    @property
+    def angle_span(self) -> Span:
+        """The steps can turn a little further than a quarter."""
+        reach = (1 << self.phase_bits >> 2) + sum(self.angles) + len(self.angles)
+        return -reach, reach
 
     def polar(self, real: Ints, imaginary: Ints) -> tuple[Ints, Ints]:
         """About 1.647 times the length, and the angle less a quarter turn.

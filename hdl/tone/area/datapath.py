@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ....model.fixed.integers import signed_bits
 from ....model.tone.design import ToneDesign
 from ...lib.queues import Fifo, Latch
-from ...lib.results import RESULT
+from ...lib.results import result_stream
 from ...sequencer import Sequencer
 from ..front_end import front_end
 from .program import write_program
@@ -19,7 +19,7 @@ class AreaDatapath(wiring.Component):
     def __init__(self, design: ToneDesign, buffered: bool) -> None:
         self._design, self._buffered = design, buffered
         sample = signed(signed_bits(*design.decimator.input_span))
-        super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
+        super().__init__({"i": In(stream.Signature(sample)), "o": Out(result_stream(1))})
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design

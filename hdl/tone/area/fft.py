@@ -70,12 +70,13 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> Peak:
         with p.unless_negative():
             p.load(best[1]).subtract(recent[1]).fold()
             kept = [best_position, *best, *best_parts]
-            for source, target in zip([candidate, *recent, *parts], kept, strict=True):
+            searched = candidate.known_within(*best_position.span)
+            for source, target in zip([searched, *recent, *parts], kept, strict=True):
                 p.load(source).store_if_folded(target)
         for source, target in zip(latest, parts, strict=False):
             p.load(source).store(target)
-        p.load(candidate).add(one_bin).store(candidate).subtract(candidate.high)
-    return Peak(best_position, [Cell(cell.address, *span) for cell in best], best_parts)
+        p.load(candidate).add(one_bin).store_known(candidate).subtract(candidate.high)
+    return Peak(best_position, [cell.known_within(*span) for cell in best], best_parts)
 
 
 def _slide(p: Assembler, cells: list[Cell]) -> None:
@@ -107,7 +108,7 @@ class _Bins:
             if self._hann:
                 _slide(p, part)
             p.load(self._words.via(pointer)).store(part[2])
-            p.load(pointer).add(step).store(pointer)
+            p.load(pointer).add(step).store_known(pointer)
         if self._fft.bins[1] + 1 + self._hann >= nyquist:
             # Nyquist has no imaginary part, and the word in its place is the real one.
             p.load(0).store_if_folded(self._parts[1][2])

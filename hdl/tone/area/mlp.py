@@ -66,8 +66,9 @@ class MlpRoutine(Routine):
         best = [p.declare(cell, -limit, limit) for cell in parts[:2]]
         size, best_size = p.variable(0, 2 * limit), p.variable(0, 2 * limit)
         for start in range(0, len(parts), 2):
-            p.load(parts[start]).magnitude().store(size)
-            p.load(parts[start + 1]).magnitude().add(size).store(size if start else best_size)
+            first_half = size.known_within(0, limit)
+            p.load(parts[start]).magnitude().store(first_half)
+            p.load(parts[start + 1]).magnitude().add(first_half).store(size if start else best_size)
             if start:
                 p.load(best_size).subtract(size).fold()
                 for source, target in zip([size, *parts[start:]], [best_size, *best], strict=False):

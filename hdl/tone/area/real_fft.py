@@ -2,6 +2,7 @@
 
 The spectrum of L real samples fills L words: bin k's real part at k, its imaginary part at L - k.
 A stage joins two spectra of `half` words into one, and each butterfly stays within four words.
+Each stage halves, so no word outgrows `Fft.spectrum_limit`.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,8 @@ class RealFft:
         self.words = p.bit_reversible_array(-limit, limit, fft.stages, spare=1)
         # Only cosine 0 needs a bit more than the rest, and no butterfly reads it.
         self._cosines = p.table((0, *fft.cosines[1:]))
-        self._half, self._length, self._stride = (p.variable(0, 2 * fft.frame) for _ in range(3))
+        self._half, self._length, self._stride = (p.variable(0, fft.frame) for _ in range(3))
+        # A pointer ends its loop less than one block beyond the last word.
         self._pointers = [p.variable(0, 2 * fft.frame) for _ in range(4)]
 
     def take_frame(self) -> None:
@@ -31,14 +33,14 @@ class RealFft:
         limit = self._fft.sample_limit
         with self._p.repeat(self._fft.frame) as counter:
             # The count's low bits run from 0 up, and only those are reversed.
-            yield Cell(counter.address, -limit, limit, Mode.REVERSED)
+            yield self.words.via(counter, Mode.REVERSED).known_within(-limit, limit)
 
     def transform(self) -> None:
         p, size = self._p, self._fft.frame
         p.load(1).store(self._half)
         p.load(size // 2).store(self._stride)
         with p.repeat_while_negative():
-            p.load(self._half).add(self._half).store(self._length)
+            p.load(self._half).add(self._half).store_known(self._length)
             self._end_bins()
             p.load(self._half).subtract(2)
             with p.unless_negative():
@@ -55,7 +57,7 @@ class RealFft:
         even, odd = self.words.via(first), self.words.via(second)
         p.load(0).store(first)
         with p.repeat_while_negative():
-            p.load(first).add(self._half).store(second)
+            p.load(first).add(self._half).store_known(second)
             saved = p.load(odd).keep()
             p.load(even).subtract(saved).halve().store(odd)
             p.load(even).add(saved).halve().store(even)
@@ -68,7 +70,7 @@ class RealFft:
         even, odd = self.words.via(first), self.words.via(second)
         p.load(self._half).halve().store(first)
         with p.repeat_while_negative():
-            p.load(first).add(self._half).store(second)
+            p.load(first).add(self._half).store_known(second)
             p.load(even).halve().store(even)
             p.load(0).subtract(odd).halve().store(odd)
             self._next_block(first)
@@ -81,23 +83,23 @@ class RealFft:
         p.load(1).store(bin_)
         p.load(start).store(cos_at).add(size // 4).store(sin_at)
         with p.repeat_while_negative():
-            p.load(cos_at).add(self._stride).store(cos_at)
+            p.load(cos_at).add(self._stride).store_known(cos_at)
             cos = p.load(self._cosines.via(cos_at)).keep()
-            p.load(sin_at).subtract(self._stride).store(sin_at)
+            p.load(sin_at).subtract(self._stride).store_known(sin_at)
             sin = p.load(self._cosines.via(sin_at)).keep()
-            p.load(self._half).subtract(bin_).subtract(bin_).store(gap)
+            p.load(self._half).subtract(bin_).subtract(bin_).store_known(gap)
             p.load(bin_).store(self._pointers[0])
             with p.repeat_while_negative():
                 self._butterfly(gap, cos, sin)
                 self._next_block(self._pointers[0])
-            p.load(bin_).add(1).store(bin_)
+            p.load(bin_).add(1).store_known(bin_)
             p.load(2).subtract(gap)
 
     def _butterfly(self, gap: Cell, cos: Cell, sin: Cell) -> None:
         p, bits, limit = self._p, self._fft.twiddle_bits, self._fft.spectrum_limit
         first, second, third, fourth = self._pointers
-        p.load(first).add(self._half).store(third).add(gap).store(fourth)
-        p.load(first).add(gap).store(second)
+        p.load(first).add(self._half).store_known(third).add(gap).store_known(fourth)
+        p.load(first).add(gap).store_known(second)
         even_re, even_im, odd_re, odd_im = map(self.words.via, self._pointers)
         re, im = p.load(odd_re).keep(), p.load(odd_im).keep()
         product = p.multiply(im, sin, bits).keep()
@@ -110,4 +112,4 @@ class RealFft:
         p.load(even_re).add(turned_re).halve().store(even_re)
 
     def _next_block(self, pointer: Cell) -> None:
-        self._p.load(pointer).add(self._length).store(pointer).subtract(self._fft.frame)
+        self._p.load(pointer).add(self._length).store_known(pointer).subtract(self._fft.frame)

@@ -9,7 +9,7 @@ from ....model.fixed.integers import signed_bits
 from ....model.tone.design import ToneDesign
 from ....model.tone.fft.estimator import Fft
 from ....model.tone.mlp.estimator import Mlp
-from ...lib.results import RESULT
+from ...lib.results import result_stream
 from ...pipeline.framing import Arrivals, count_arrivals
 from ...pipeline.schedule import Timed
 from ..front_end import front_end
@@ -26,7 +26,7 @@ class SpeedDatapath(wiring.Component):
     def __init__(self, design: ToneDesign, dsp: bool) -> None:
         self._design, self._dsp = design, dsp
         sample = signed(signed_bits(*design.decimator.input_span))
-        super().__init__({"i": In(stream.Signature(sample)), "o": Out(stream.Signature(RESULT))})
+        super().__init__({"i": In(stream.Signature(sample)), "o": Out(result_stream(1))})
 
     def elaborate(self, platform: object) -> Module:
         m, inner, design = Module(), Module(), self._design
@@ -53,7 +53,7 @@ class SpeedDatapath(wiring.Component):
             front.i.payload.eq(self.i.payload),
             front.i.valid.eq(self.i.valid),
             self.i.ready.eq(front.i.ready & advance),
-            self.o.payload.word.eq(word.value),
+            self.o.payload.words[0].eq(word.value),
             self.o.payload.flags.eq(bits.value),
         ]
         return m

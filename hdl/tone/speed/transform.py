@@ -7,9 +7,10 @@ bin k; its differences, conjugated, become bin `half` - k. Some bins so appear t
 from amaranth import Mux, Signal, Value
 from amaranth.lib.memory import Memory
 
+from ....model.fixed.spans import Span
 from ....model.tone.fft.estimator import Fft
 from ...pipeline import arithmetic as a
-from ...pipeline.schedule import Schedule, Span, Timed
+from ...pipeline.schedule import Schedule, Timed
 
 # A longer delay goes in a memory.
 LONGEST_IN_REGISTERS = 8

@@ -1,37 +1,28 @@
 """Programs on the real hardware, in Amaranth's simulator, against Python's own integers."""
 
 import numpy as np
-from amaranth.sim import Simulator
 from hertzforge.hdl.sequencer import Assembler, Sequencer, routines
+from hertzforge.hdl.sequencer.interpreter import interpret
 from hertzforge.model.fixed.cordic import Cordic
 from hertzforge.model.fixed.integers import proper_fraction
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from streams import stream_through
 
 SAMPLE = st.sampled_from([-2048, 2047, 0, -1]) | st.integers(-2048, 2047)
 
 
-def execute(write, inputs):
+def execute(write, inputs, low=-2048):
     """The value that the program leaves, given a cell for each input."""
     p = Assembler()
-    cells = [p.variable(-2048, 2047) for _ in inputs]
+    cells = [p.variable(low, 2047) for _ in inputs]
     for cell in cells:
         p.take(cell)
     write(p, *cells)
-    machine, given_back = Sequencer(p.finish(0), 12), []
-
-    async def bench(sim):
-        sim.set(machine.i.valid, 1)
-        for value in inputs:
-            sim.set(machine.i.payload, value)
-            await sim.tick().until(machine.i.ready)
-        given_back.extend(await sim.tick().sample(machine.o.payload.word).until(machine.o.valid))
-
-    simulator = Simulator(machine)
-    simulator.add_clock(1e-6)
-    simulator.add_testbench(bench)
-    simulator.run()
-    return given_back[0]
+    program = p.finish()
+    [[(words, _, _)]] = stream_through(Sequencer(program, 12), inputs, 1)
+    assert interpret(program, np.array([inputs])).words.tolist() == [[words]]
+    return words[0]
 
 
 @given(
@@ -77,7 +68,7 @@ def test_operations_compose_in_any_order_without_overflow(names, start, operand)
 @given(SAMPLE, st.integers(0, 1023))
 def test_multiplication_rounds_to_the_nearest(value, factor):
     assert (
-        execute(lambda p, a, b: p.multiply(a, b, 10), [value, factor])
+        execute(lambda p, a, b: p.multiply(a, b.known_within(0, 1023), 10), [value, factor])
         == (value * factor + 512) >> 10
     )
 
@@ -85,7 +76,9 @@ def test_multiplication_rounds_to_the_nearest(value, factor):
 @settings(max_examples=30)
 @given(st.integers(0, 2047), st.integers(0, 2047))
 def test_division_equals_the_model(numerator, denominator):
-    got = execute(lambda p, a, b: routines.proper_fraction(p, a, b, 7), [numerator, denominator])
+    got = execute(
+        lambda p, a, b: routines.proper_fraction(p, a, b, 7), [numerator, denominator], low=0
+    )
     assert got == proper_fraction(np.array(numerator), np.array(denominator), 7)
 
 

@@ -1,0 +1,42 @@
+"""Interval arithmetic: the worst cases from which every width follows."""
+
+from collections.abc import Iterable
+
+Span = tuple[int, int]
+"""The least and the greatest value that an integer can have."""
+
+
+def sum_span(terms: Iterable[tuple[int, Span]]) -> Span:
+    """Of the sum of weight * value, for values that are free to be anywhere in their spans."""
+    ends = [sorted((weight * low, weight * high)) for weight, (low, high) in terms]
+    return sum(low for low, _ in ends), sum(high for _, high in ends)
+
+
+def product_span(first: Span, second: Span) -> Span:
+    corners = [a * b for a in first for b in second]
+    return min(corners), max(corners)
+
+
+def shifted_span(span: Span, places: int) -> Span:
+    """After `shift_left`."""
+    low, high = (end << places if places >= 0 else end >> -places for end in span)
+    return low, high
+
+
+def folded_span(span: Span) -> Span:
+    return max(span[0], ~span[1], 0), max(~span[0], span[1])
+
+
+def unfolded_span(span: Span) -> Span:
+    """After `with_sign_of`."""
+    return min(span[0], ~span[1]), max(span[1], ~span[0])
+
+
+def union(*spans: Span) -> Span:
+    return min(low for low, _ in spans), max(high for _, high in spans)
+
+
+def narrowed_span(span: Span, low: int, high: int) -> Span:
+    if low > span[1] or high < span[0]:
+        raise OverflowError(f"a value within {span} cannot be within {(low, high)}")
+    return max(span[0], low), min(span[1], high)
