@@ -33,14 +33,18 @@ class Decimator(wiring.Component):
             m.d.comb += self.i.ready.eq(self.o.ready)
         else:
             m.d.comb += self.i.ready.eq(~self.o.valid | self.o.ready)
+            total, empties = Signal(self._shape), Signal()
             with m.If(self.i.ready):
-                word, valid = self._integrate(m)
+                word, valid = self._integrate(m, total, empties)
                 for _ in range(decimator.order - 1):
                     word, valid = self._comb(m, word, valid)
+            # Outside every other condition, emptying takes the flip-flops' own reset pin.
+            with m.If(empties):
+                m.d.sync += total.eq(0)
         m.d.comb += [self.o.payload.eq(word.shift_left(decimator.shift)), self.o.valid.eq(valid)]
         return m
 
-    def _integrate(self, m: Module) -> tuple[Value, Value]:
+    def _integrate(self, m: Module, last_total: Signal, empties: Signal) -> tuple[Value, Value]:
         decimator = self._decimator
         place, is_last = Signal(range(decimator.ratio)), self.block_ends
         with m.If(self.i.valid):
@@ -59,11 +63,11 @@ class Decimator(wiring.Component):
             word, valid, last = total, moved, was_last
 
         # Emptying the last integrator at each block's end stands for one comb.
-        total, block, done = Signal(self._shape), Signal(self._shape, reset_less=True), Signal()
-        summed = total + word
+        block, done, summed = Signal(self._shape, reset_less=True), Signal(), last_total + word
+        m.d.comb += empties.eq(valid & last)
         m.d.sync += [block.eq(summed), done.eq(valid & last)]
         with m.If(valid):
-            m.d.sync += total.eq(Mux(last, 0, summed))
+            m.d.sync += last_total.eq(summed)
         return block, done
 
     def _comb(self, m: Module, word: Value, valid: Value) -> tuple[Value, Value]:
