@@ -8,16 +8,18 @@ from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..model.core.design import WORD_BITS
 from ..model.core.flags import FLAG_BITS
+from ..model.fixed.kernel import WORD_BITS
 from ..model.store.built import BuiltCore, open_core
 from .top.core import Core
+from .top.datapaths import datapaths_of
 from .top.ports import ports_of
 
 
 class BuiltComponent(wiring.Component):
     """The core in the `sync` domain, with streams `i` and `o`.
 
+    A result has `word` for the frequency, each other field by its name, and `flags`.
     With packets it also has `last`. A comparator core has `sense` and `feedback` in place of `i`.
     A platform gets the directory's own Verilog. Amaranth's simulator cannot run that, so with no
     platform the logic is made again from the design.
@@ -25,32 +27,26 @@ class BuiltComponent(wiring.Component):
 
     def __init__(self, core: BuiltCore | str | PathLike[str]) -> None:
         self.core = core if isinstance(core, BuiltCore) else open_core(Path(core))
-        port = self.core.spec.input
-        inputs = {"i": In(stream.Signature(self.core.spec.input_width))}
-        if port.packets:
+        self._interface = interface = self.core.design.interface
+        inputs = {"i": In(stream.Signature(interface.input.width))}
+        if interface.input.packets:
             inputs["last"] = In(1)
-        if port.format == "comparator":
+        if interface.input.loop_clocks:
             inputs = {"sense": In(1), "feedback": Out(1)}
-        super().__init__(
-            inputs
-            | {
-                "o": Out(
-                    stream.Signature(
-                        data.StructLayout({"word": signed(WORD_BITS), "flags": FLAG_BITS})
-                    )
-                )
-            }
-        )
+        names = ["word", *(field.name for field in interface.fields[1:])]
+        result = data.StructLayout(dict.fromkeys(names, signed(WORD_BITS)) | {"flags": FLAG_BITS})
+        super().__init__(inputs | {"o": Out(stream.Signature(result))})
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, built, wires = Module(), self.core, self._wires()
-        ports = ports_of(built.spec)
+        ports = ports_of(self._interface)
         if platform is not None:
             platform.add_file(built.manifest.verilog, built.verilog)
             joined = (("i" if p.is_input else "o", p.name, wires[p.name]) for p in ports)
             m.submodules.core = Instance(built.spec.name, *joined)
             return m
-        m.submodules.core = core = Core(built.spec, built.design, built.manifest.datapath, False)
+        datapath = datapaths_of(built.spec, built.design).component(built.manifest.datapath)
+        m.submodules.core = core = Core(self._interface, datapath, own_domain=False)
         for port in ports:
             inner, outer = getattr(core, port.name), wires[port.name]
             m.d.comb += inner.eq(outer) if port.is_input else outer.eq(inner)
@@ -61,15 +57,15 @@ class BuiltComponent(wiring.Component):
         wires = {
             "aclk": ClockSignal(),
             "aresetn": ~ResetSignal(allow_reset_less=True),
-            "m_axis_tdata": self.o.payload.word,
+            "m_axis_tdata": self.o.payload.as_value()[: self._interface.result_width],
             "m_axis_tuser": self.o.payload.flags,
             "m_axis_tlast": Signal(),
             "m_axis_tvalid": self.o.valid,
             "m_axis_tready": self.o.ready,
         }
-        if self.core.spec.input.format == "comparator":
+        if self._interface.input.loop_clocks:
             return wires | {"sense": self.sense, "feedback": self.feedback}
-        if self.core.spec.input.packets:
+        if self._interface.input.packets:
             wires["s_axis_tlast"] = self.last
         wires |= {"s_axis_tdata": self.i.payload, "s_axis_tvalid": self.i.valid}
         return wires | {"s_axis_tready": self.i.ready}

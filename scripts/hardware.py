@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..hdl.top.datapaths import datapaths_of
 from ..hdl.top.verilog import to_verilog
 from ..model.core.design import Design
+from ..model.core.interface import InputLayout
 from ..model.errors import CheckFailed
 from ..model.spec import ResolvedSpec
 from ..model.store.built import Datapath, Timing
@@ -26,6 +27,8 @@ class TooSlow(CheckFailed):
 class Hardware:
     spec: ResolvedSpec
     """With `optimize` as it was built."""
+    design: Design
+    """With that spec's input."""
     verilog: str
     timing: Timing
     datapath: Datapath
@@ -68,10 +71,11 @@ def _measured(spec: ResolvedSpec, design: Design, datapath: Datapath) -> Hardwar
     log.info("generating Verilog for a %s, and checking it against the model", datapath)
     if datapath == "pipeline":
         spec = spec.with_core(optimize="speed")
+    design = design.changed(input=InputLayout.of(spec))
     verilog = to_verilog(spec, design, datapath)
-    with compile_harness(verilog, spec, design.samples_per_result) as harness:
+    with compile_harness(verilog, spec, design) as harness:
         timing = measure_timing(harness, design, datapaths_of(spec, design).slack(datapath))
         results = CHECKED_CLOCKS // max(timing.cycles_per_result, 20 * design.samples_per_result)
         if results > 3:
             check_in_volume(harness, design, results)
-    return Hardware(spec, verilog, timing, datapath)
+    return Hardware(spec, design, verilog, timing, datapath)

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..model.errors import BadInput
 from ..model.files.atomic import REMOVAL, finish_replacing, locked, nearest_directory, replace_files
 from ..model.files.digest import digest
-from ..model.store.built import MANIFEST, read_manifest
+from ..model.store.built import MANIFEST, read_listing
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ Written = Callable[[Path], Mapping[str, str | None]]
 
 
 def _of_a_build(folder: Path) -> Mapping[str, str | None]:
-    return {MANIFEST: None, **read_manifest(folder).files} if (folder / MANIFEST).exists() else {}
+    return {MANIFEST: None, **read_listing(folder).files} if (folder / MANIFEST).exists() else {}
 
 
 def check_folder_is_usable(

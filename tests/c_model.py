@@ -20,7 +20,7 @@ int main(void) {
     NAME_reset(&state);
     while (fread(&word, sizeof word, 1, stdin))
         if (NAME_push(&state, INPUTS, &result))
-            printf("%ld %d\\n", (long)result.word, result.flags);
+            printf("FORMAT%d\\n", WORDS, result.flags);
     return 0;
 }
 """
@@ -35,16 +35,20 @@ def compiler():
 
 
 def check_c_model(spec, design, folder, results, written=False):
-    for name, text in {} if written else to_c(spec, design).items():
+    for name, text in {} if written else to_c(spec.name, design).items():
         (folder / name).write_text(text)
-    width = spec.input.width
-    inputs = [f"(int32_t)(word >> {n} & 0xFFFFFF)" for n in range(0, spec.input_width, width)]
+    width = design.input.lane_width
+    inputs = [f"(int32_t)(word >> {n} & 0xFFFFFF)" for n in range(0, design.input.width, width)]
     inputs += ["word >> 48"] * spec.input.packets
     main = MAIN.replace("NAME", spec.name).replace("INPUTS", ", ".join(inputs))
+    names = ["word", *(field.name for field in design.interface.fields[1:])]
+    main = main.replace("FORMAT", "%ld " * len(names))
+    main = main.replace("WORDS", ", ".join(f"(long)result.{name}" for name in names))
     (folder / "main.c").write_text(main)
     command = [compiler(), *STRICT, *TRAPS, "main.c", f"{spec.name}_model.c", "-o", "model"]
     compiled = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert compiled.returncode == 0, compiled.stderr
     words, expected = mixed_stimulus(spec, design, np.random.default_rng(0), results)
     printed = subprocess.check_output([folder / "model"], input=words.tobytes())
-    require_equal(Results(*np.array(printed.split(), np.int64).reshape(-1, 2).T), expected)
+    rows = np.array(printed.split(), np.int64).reshape(-1, len(names) + 1)
+    require_equal(Results(rows[:, :-1], rows[:, -1]), expected)

@@ -92,7 +92,7 @@ def results_of(spec, design, waves):
 @contextmanager
 def simulated(spec, design, datapath="sequencer"):
     verilog = to_verilog(spec, design, datapath)
-    with compile_harness(verilog, spec, design.samples_per_result) as harness:
+    with compile_harness(verilog, spec, design) as harness:
         yield harness
 
 

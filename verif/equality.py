@@ -14,7 +14,9 @@ def require_equal(verilog: Results, model: Results) -> None:
         raise CheckFailed(
             f"the Verilog gave {len(verilog.words)} results, and the model {len(model.words)}"
         )
-    differing = np.flatnonzero((verilog.words != model.words) | (verilog.flags != model.flags))
+    differing = np.flatnonzero(
+        (verilog.words != model.words).any(axis=1) | (verilog.flags != model.flags)
+    )
     if len(differing):
         first = differing[0]
         raise CheckFailed(
@@ -24,7 +26,8 @@ def require_equal(verilog: Results, model: Results) -> None:
 
 
 def _shown(results: Results, index: int) -> str:
-    return f"0x{results.words[index] & 0xFFFFFFFF:08x} with flags {results.flags[index]}"
+    words = "_".join(f"{word:08x}" for word in results.words[index, ::-1].astype(np.uint32))
+    return f"0x{words} with flags {results.flags[index]}"
 
 
 def check_in_volume(harness: Harness, design: Design, results: int, ragged: bool = True) -> Trace:

@@ -2,12 +2,14 @@
 //
 // Request: count of words, count of results to wait for, patience in clocks, then the words.
 // Reply:   count of words taken, count of results, the clock at which each word was taken, then
-//          data, flags and clock of each result. Every number is 64 bits wide.
+//          the FIELDS words, the flags and the clock of each result.
+// Every number is 64 bits wide.
 //
 // With PACKETS, bit 48 of a word is s_axis_tlast. With LOOP_PERIOD, each word is held on `sense`
 // for that many clocks.
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <vector>
 
 #include "Vtop.h"
@@ -15,6 +17,7 @@
 using Numbers = std::vector<int64_t>;
 
 static const int64_t TLAST = int64_t(1) << 48;
+static const int COLUMNS = FIELDS + 2;
 
 static bool receive(Numbers& numbers) {
     return fread(numbers.data(), sizeof(int64_t), numbers.size(), stdin) == numbers.size();
@@ -63,7 +66,7 @@ int main() {
     for (Numbers request(3); receive(request);) {
         Numbers words(request[0]), taken, results;
         if (!receive(words)) return 1;
-        const size_t wanted = 3 * request[1], too_many = wanted + 3 * words.size() + 300;
+        const size_t wanted = COLUMNS * request[1], too_many = wanted + COLUMNS * (words.size() + 100);
         for (int64_t idle = 0; idle <= request[2] && results.size() < too_many; ++idle, ++clock) {
             const bool offering = taken.size() < words.size();
             if (!offering && results.size() >= wanted) break;
@@ -72,12 +75,16 @@ int main() {
                 idle = 0;
             }
             if (core.m_axis_tvalid) {
-                results.insert(results.end(), {int32_t(core.m_axis_tdata), core.m_axis_tuser, clock});
+                // Verilator keeps a port of any width as 32-bit words, lowest first.
+                int32_t fields[FIELDS];
+                memcpy(fields, &core.m_axis_tdata, sizeof fields);
+                results.insert(results.end(), fields, fields + FIELDS);
+                results.insert(results.end(), {core.m_axis_tuser, clock});
                 idle = 0;
             }
             tick(core);
         }
-        send({int64_t(taken.size()), int64_t(results.size() / 3)});
+        send({int64_t(taken.size()), int64_t(results.size() / COLUMNS)});
         send(taken);
         send(results);
         fflush(stdout);

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..hdl.tools import scratch_folder
 from ..model.arrays import Ints
-from ..model.core.design import Results
+from ..model.core.design import Design, Results
+from ..model.core.interface import TLAST, Interface
 from ..model.errors import CheckFailed
-from ..model.signals.converter import TLAST, port_words
 from ..model.spec import Spec
 from .verilator import find_verilator
 
@@ -31,10 +31,10 @@ class Trace:
 class Session:
     """One simulation from reset, fed in as many pieces as the caller likes."""
 
-    def __init__(self, process: subprocess.Popen[bytes], patience: int) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], patience: int, fields: int) -> None:
         assert process.stdin is not None and process.stdout is not None
         self._requests, self._replies, self._patience = process.stdin, process.stdout, patience
-        self._given = 0
+        self._given, self._columns = 0, fields + 2
 
     def feed(self, words: Ints, total_due: int | None = None) -> Trace:
         """Offer port words on every clock. The last piece says how many results are due in all."""
@@ -43,7 +43,8 @@ class Session:
         self._requests.write(words.astype(np.int64, copy=False).tobytes())
         self._requests.flush()
         taken, given = self._read(2)
-        input_clocks, results = self._read(taken), self._read(3 * given).reshape(-1, 3)
+        input_clocks, results = self._read(taken), self._read(self._columns * given)
+        results = results.reshape(-1, self._columns)
         self._given += given
         if taken < len(words) or total_due not in (None, self._given):
             expected = "" if total_due is None else f", where the model gives {total_due}"
@@ -51,7 +52,7 @@ class Session:
                 f"the Verilog took {taken} of {len(words)} samples and gave {self._given} "
                 f"results{expected}"
             )
-        return Trace(Results(results[:, 0], results[:, 1]), input_clocks, results[:, 2])
+        return Trace(Results(results[:, :-2], results[:, -2]), input_clocks, results[:, -1])
 
     def _read(self, count: int) -> Ints:
         reply = self._replies.read(8 * count)
@@ -64,16 +65,16 @@ class Session:
 class Harness:
     simulator: Path
     spec: Spec
-    samples_per_result: int
+    interface: Interface
 
     @contextmanager
     def session(self) -> Iterator[Session]:
         # A short packet is padded to a whole result with no transfer on either side.
-        padding = self.samples_per_result * self.spec.input.packets
+        padding = self.interface.hop * self.interface.input.packets
         pipe, patience = subprocess.PIPE, PATIENCE_CLOCKS + 2000 * padding
         with subprocess.Popen([self.simulator], stdin=pipe, stdout=pipe) as process:
             try:
-                yield Session(process, patience)
+                yield Session(process, patience, len(self.interface.fields))
             finally:
                 process.kill()
 
@@ -83,24 +84,26 @@ class Harness:
 
     def words(self, samples: Ints, start: int = 0) -> Ints:
         """Port words for samples from number `start` on. Each result's samples are one packet."""
-        words, length = port_words(self.spec.input, samples), self.samples_per_result
-        if self.spec.input.packets:
+        words, length = self.interface.input.words(samples), self.interface.hop
+        if self.interface.input.packets:
             words[(-1 - start) % length :: length] |= TLAST
         return words
 
     def results(self, samples: Ints) -> Results:
         """As `Design.results`, but by the Verilog."""
-        return self.trace(self.words(samples), len(samples) // self.samples_per_result).results
+        return self.trace(self.words(samples), len(samples) // self.interface.hop).results
 
 
 @contextmanager
-def compile_harness(verilog: str, spec: Spec, samples_per_result: int) -> Iterator[Harness]:
+def compile_harness(verilog: str, spec: Spec, design: Design) -> Iterator[Harness]:
+    interface = design.interface
     with scratch_folder() as folder:
         shutil.copy(Path(__file__).with_name("harness.cpp"), folder)
         arguments = ["-O3", "-MAKEFLAGS", "OPT_FAST=-O2", "harness.cpp"]
-        if spec.input.packets:
+        arguments += ["-CFLAGS", f"-DFIELDS={len(interface.fields)}"]
+        if interface.input.packets:
             arguments += ["-CFLAGS", "-DPACKETS"]
-        if spec.input.format == "comparator":
-            arguments += ["-CFLAGS", f"-DLOOP_PERIOD={spec.clocks_per_input}"]
+        if interface.input.loop_clocks:
+            arguments += ["-CFLAGS", f"-DLOOP_PERIOD={interface.input.loop_clocks}"]
         simulator = find_verilator().compile(folder, verilog, spec.name, arguments)
-        yield Harness(simulator, spec, samples_per_result)
+        yield Harness(simulator, spec, interface)

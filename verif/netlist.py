@@ -28,9 +28,9 @@ def check_netlist(core: BuiltCore) -> int:
         run_yosys(f"read_verilog core.v; {synthesis}; {written}", folder)
         netlist = _ice40_cells() + (folder / "netlist.v").read_text("utf-8")
     vectors = vectors_of(spec, core.design, core.manifest)
-    with compile_harness(netlist, spec, core.design.samples_per_result) as harness:
+    with compile_harness(netlist, spec, core.design) as harness:
         try:
-            trace = harness.trace(vectors.words(spec.input.packets), len(vectors.lengths))
+            trace = harness.trace(vectors.words(core.design.input.packets), len(vectors.lengths))
             require_equal(trace.results, vectors.expected)
         except CheckFailed as failure:
             raise CheckFailed(f"on the iCE40 netlist, {failure}") from None

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..hdl.tools import run_tool, run_yosys, scratch_folder
 from ..hdl.top.ports import ports_of
+from ..model.core.flags import ALL_FLAGS, FLAG_BITS
 from ..model.errors import CheckFailed
 from ..model.files.templates import templates_beside
 from ..model.store.built import BuiltCore
@@ -54,12 +55,18 @@ class Proof:
 
 
 def prove(core: BuiltCore, harness: Harness) -> list[Proof]:
-    stated = core.manifest
+    stated, interface = core.manifest, harness.interface
     rules = templates_beside(__file__).get_template("rules.v")
     with scratch_folder() as folder:
         (folder / "core.v").write_text(core.verilog, "utf-8")
         (folder / "rules.v").write_text(
-            rules.render(spec=core.spec, stated=stated, ports=ports_of(core.spec)),
+            rules.render(
+                interface=interface,
+                stated=stated,
+                ports=ports_of(interface),
+                FLAG_BITS=FLAG_BITS,
+                ALL_FLAGS=ALL_FLAGS,
+            ),
             "utf-8",
         )
         left = _not_inductive(folder)
@@ -85,7 +92,7 @@ def _not_inductive(folder: Path) -> list[str]:
 def _moments(core: BuiltCore, harness: Harness) -> list[int]:
     """Power-up; a frame's end; its result; the next result, which waits; and a full core."""
     stated = core.manifest
-    shape = (stated.samples_per_result, *[2] * core.spec.signal.is_complex)
+    shape = (harness.interface.hop, *harness.interface.input.shape)
     try:
         trace = harness.trace(harness.words(np.zeros(shape, np.int64)), 1)
     except CheckFailed as failure:

@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from ..model.arrays import Complexes, Floats, Ints
 from ..model.core.design import Design, Results
-from ..model.signals.converter import TLAST, Converter, port_words
+from ..model.core.interface import TLAST
+from ..model.signals.converter import Converter
 from ..model.signals.trials import Trials
 from ..model.spec import Spec
 
@@ -85,17 +86,17 @@ def mixed_stimulus(
     """Each result has one kind of input. With `ragged`, some packets are short and some long."""
     first = int(rng.integers(len(KINDS)))
     rows = mixed_samples(spec, rng, results, design.samples_per_result, first)
-    if not spec.input.packets:
+    if not design.input.packets:
         samples = rows.reshape(-1, *rows.shape[2:])
-        words = port_words(spec.input, samples, junk=rng)
-        if spec.input.format == "ternary":
+        words = design.input.words(samples, junk=rng)
+        if design.input.format == "ternary":
             # The code for -2 must count as -1.
             words ^= (samples < 0) & (rng.random(rows.size) < 0.1)
         return Stimulus(words, design.results(samples))
     exact = design.samples_per_result
     lengths = [1, exact - 1, exact + 1, *rng.integers(1, 2 * exact, 3), *[exact] * 4]
     packets = [row[np.arange(rng.choice(lengths)) % exact] if ragged else row for row in rows]
-    words = port_words(spec.input, np.concatenate(packets), junk=rng)
+    words = design.input.words(np.concatenate(packets), junk=rng)
     words[np.cumsum([len(packet) for packet in packets]) - 1] |= TLAST
     return Stimulus(words, design.packet_results(packets))
 

@@ -7,8 +7,10 @@ import numpy as np
 from ..hdl.top.ports import ports_of
 from ..model.arrays import Ints
 from ..model.core.design import Design, Results
+from ..model.core.flags import FLAG_BITS
+from ..model.core.interface import TLAST
 from ..model.files.templates import templates_beside
-from ..model.signals.converter import TLAST, port_words
+from ..model.fixed.kernel import WORD_BITS
 from ..model.signals.seeds import Purpose, generator
 from ..model.spec import Spec
 from ..model.store.built import Timing
@@ -41,40 +43,43 @@ def vectors_of(spec: Spec, design: Design, timing: Timing) -> Vectors:
         max(CLOCKS // timing.cycles_per_result, design.settling_results + 2), 4 * len(KINDS)
     )
     lengths = [length] * count
-    if spec.input.packets:
+    if design.input.packets:
         lengths += [length + 3, length // 2]
     steady = mixed_samples(spec, rng, 1, length * (design.settling_results + 1), first=0)[0]
     others = mixed_samples(spec, rng, min(count - 1, MAX_STORED // length), length, first=1)
     stored = np.concatenate([steady, *others])[: min(sum(lengths), MAX_STORED)]
     samples = stored[np.arange(sum(lengths)) % len(stored)]
-    if spec.input.packets:
+    if design.input.packets:
         expected = design.packet_results(np.split(samples, np.cumsum(lengths[:-1])))
     else:
         expected = design.results(samples)
-    return Vectors(port_words(spec.input, stored), lengths, expected)
+    return Vectors(design.input.words(stored), lengths, expected)
 
 
 def testbench_of(spec: Spec, design: Design, timing: Timing) -> str:
     vectors = vectors_of(spec, design, timing)
-    bits = spec.input_width if spec.signal.is_complex else spec.input.used_bits
+    interface, layout = design.interface, design.input
+    bits = layout.width if layout.is_complex else layout.bits
     per_line, words = LINE_BITS // bits, vectors.stored.tolist()
     lines = [
         sum(word << n * bits for n, word in enumerate(words[start : start + per_line]))
         for start in range(0, len(words), per_line)
     ]
+    data = map(interface.packed, vectors.expected.words.tolist())
     return (
         templates_beside(__file__)
         .get_template("testbench.v")
         .render(
-            spec=spec,
+            name=spec.name,
+            interface=interface,
+            FLAG_BITS=FLAG_BITS,
+            WORD_BITS=WORD_BITS,
             timing=timing,
-            ports=ports_of(spec),
+            ports=ports_of(interface),
             bits=bits,
             per_line=per_line,
             stored=len(words),
             lines=lines,
-            results=list(
-                zip(vectors.lengths, *(p.tolist() for p in vectors.expected), strict=True)
-            ),
+            results=list(zip(vectors.lengths, data, vectors.expected.flags.tolist(), strict=True)),
         )
     )

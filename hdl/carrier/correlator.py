@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.carrier.autocorr import BLOCK
+from ...model.carrier.correlator import BLOCK
 from ...model.carrier.design import CarrierDesign
 from ...model.fixed.integers import signed_bits
 from ..lib.stages import Stages, running_sum

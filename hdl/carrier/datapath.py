@@ -11,7 +11,7 @@ from ..sequencer import Sequencer
 from .convolver import Convolver
 from .correlator import LagCorrelator
 from .leveller import GainSearch
-from .program import CarrierProgram
+from .program import write_program
 from .store import FrameStore, pair
 
 
@@ -21,12 +21,17 @@ class CarrierDatapath(wiring.Component):
     def __init__(self, design: CarrierDesign) -> None:
         self._design = design
         sample = pair(design.centring.dropped_bits + design.centring.kept_bits)
-        super().__init__({"i": In(stream.Signature(sample)), "o": Out(result_stream(1))})
+        super().__init__(
+            {
+                "i": In(stream.Signature(sample)),
+                "o": Out(result_stream(len(design.interface.fields))),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m, design, network = Module(), self._design, self._design.network
         passes = network.leveller.gain_bits + 2 if network else 1
-        program = CarrierProgram(design).written()
+        program = write_program(design)
         m.submodules.store = store = FrameStore(design.centring, passes)
         m.submodules.lags = lags = LagCorrelator(design)
         m.submodules.sequencer = sequencer = Sequencer(program, program.word_bits)

@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.design import WORD_BITS
+from ...model.fixed.kernel import WORD_BITS
 from ..lib.results import result_stream
 from ..lib.tables import table_in_logic
 

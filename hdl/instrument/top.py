@@ -31,7 +31,8 @@ class Instrument(wiring.Component):
             m.d.sync += skipped.eq(Mux(skipped == rates.results_per_line - 1, 0, skipped + 1))
         m.d.comb += [
             core.o.ready.eq(1),
-            printer.i.payload.eq(core.o.payload),
+            printer.i.payload.words[0].eq(core.o.payload.word),
+            printer.i.payload.flags.eq(core.o.payload.flags),
             printer.i.valid.eq(core.o.valid & (skipped == 0)),
             self.uart.eq(uart.line),
         ]

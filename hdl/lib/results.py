@@ -3,8 +3,8 @@
 from amaranth import signed
 from amaranth.lib import data, stream
 
-from ...model.core.design import WORD_BITS
 from ...model.core.flags import FLAG_BITS
+from ...model.fixed.kernel import WORD_BITS
 
 
 def result_stream(words: int) -> stream.Signature:

@@ -80,15 +80,6 @@ def unfold(s: Schedule, negative: Timed, number: Timed) -> Timed:
     return s.apply(lambda sign, v: v ^ sign.as_signed(), span, negative.wired(Cat, (0, 1)), number)
 
 
-def clip(s: Schedule, number: Timed, low: int | None, high: int | None) -> Timed:
-    if high is not None and number.span[1] > high:
-        number = select(s, less(s, high, number), high, number).known_within(number.span[0], high)
-    if low is not None and number.span[0] < low:
-        below = number.negative if low == 0 else less(s, number, low)
-        number = select(s, below, low, number).known_within(low, number.span[1])
-    return number
-
-
 def lookup(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
     span = min(table), max(table)
     if len(table) <= LONGEST_IN_LOGIC or span[0] == span[1]:
@@ -111,14 +102,14 @@ def weighted_sum(s: Schedule, terms: Iterable[tuple[int, Timed]], shift: int = 0
     return total.known_within(low, high).shifted(-shift)
 
 
-def _tree(s: Schedule, parts: list[tuple[int, Timed]]) -> Timed:
+def _tree(s: Schedule, addends: list[tuple[int, Timed]]) -> Timed:
     """The sum of value * 2**place. Bits that only one side has skip the adder."""
-    parts = sorted(parts, key=lambda part: part[0])
-    while len(parts) > 1:
-        pairs = zip(parts[::2], parts[1::2], strict=False)
+    addends = sorted(addends, key=lambda addend: addend[0])
+    while len(addends) > 1:
+        pairs = zip(addends[::2], addends[1::2], strict=False)
         merged = [(low, _add_above(s, a, b, high - low)) for (low, a), (high, b) in pairs]
-        parts = merged + parts[2 * len(merged) :]
-    return parts[0][1].shifted(parts[0][0]) if parts else ZERO
+        addends = merged + addends[2 * len(merged) :]
+    return addends[0][1].shifted(addends[0][0]) if addends else ZERO
 
 
 def _add_above(s: Schedule, first: Timed, second: Timed, place: int) -> Timed:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
-from ...model.fixed.spans import Span
-from ...model.tone.design import ToneDesign
+from ...model.fixed.spans import Span, union
 from .schedule import Schedule, Timed, shape_for
 
 
@@ -24,6 +24,7 @@ class Arrivals:
     is_sample: Timed
     is_word: Timed
     frame: int
+    extra_words: int
     first_frame: Timed
     last_frame: Timed
 
@@ -31,11 +32,28 @@ class Arrivals:
         self, values: Timed, span: Span, start: int = 0, counted: Timed | None = None
     ) -> Timed:
         """start + the sum of a stream over a frame's samples, or those that are `counted`."""
-        if values.end is not None:
-            return Timed.constant(start)
+        if span[0] == span[1]:
+            return Timed.constant(span[0])
         s, counted = self.schedule, counted or self.is_sample
         time = max(values.start, counted.start)
-        return sum_until(s, s.at(values, time), s.at(counted, time), time, span, start)
+        total, summed = _accumulator(s, s.at(values, time), s.at(counted, time), time, span, start)
+        return s.hold(Timed(total if self.extra_words else summed, span, time, time + 1))
+
+    def burst_total(self, values: Timed, span: Span, count: int) -> Timed:
+        """The sum of the first `count` elements of a stream that has no gaps."""
+        s, last = self.schedule, values.start + count - 1
+        if values.is_constant:
+            return Timed.constant(count * values.span[0])
+        summed = _accumulator(s, values.value, s.during(values.start, count), last, span)[1]
+        return s.hold(Timed(summed, span, last, last + 1))
+
+    def samples_from(self, place: int) -> Timed:
+        """Whether a word is a sample, and at least `place` into its frame."""
+        if not place:
+            return self.is_sample
+        s, counted = self.schedule, Signal()
+        s.m.d.sync += counted.eq(self.is_sample.value & (self.place.value >= place))
+        return Timed(counted, (0, 1), 1, None)
 
     def extra_word(self, number: int, span: Span) -> Timed:
         s, kept = self.schedule, self.schedule.register(span)
@@ -66,45 +84,61 @@ class Arrivals:
         value: Timed,
         span: Span,
         step: Callable[[Value, Value], Value],
-        first: Timed | None = None,
+        first: Timed,
     ) -> Timed:
-        """`value` in a result's first frame, and step(what it was, value) in each later one."""
-        s, first = self.schedule, first or self.first_frame
-        if first.span == (1, 1):
-            return value
+        """`value` in the frame that is `first`, and step(what it was, value) in each later one."""
+        s = self.schedule
         time, kept = max(value.start, first.start), s.register(span)
         latest = s.at(value, time)
         with s.m.If(s.tick(time)):
             s.m.d.sync += kept.eq(Mux(s.at(first, time), latest, step(kept, latest)))
         return Timed(kept, span, time + 1, time + 1 + s.interval)
 
-    def sum_over_frames(self, value: Timed, count: int) -> Timed:
-        """It is at most `count` times the value's span."""
-        span = count * min(value.span[0], 0), count * max(value.span[1], 0)
-        return self.over_frames(value, span, lambda total, latest: total + latest)
+    def in_result_before(self, value: Timed) -> Timed:
+        """0 after reset."""
+        s, span = self.schedule, union(value.span, (0, 0))
+        time, kept = max(value.start, self.last_frame.start), Signal(shape_for(span))
+        with s.m.If(s.tick(time) & s.at(self.last_frame, time)):
+            s.m.d.sync += kept.eq(s.at(value, time))
+        return s.hold(Timed(kept, span, time, time + 1))
 
     def in_frame_before(self, value: Timed) -> Timed:
         s = self.schedule
+        if value.is_constant:
+            return value
         return s.hold(Timed(s.hold(value).value, value.span, value.start, value.start + 1))
 
 
-def sum_until(
+def _accumulator(
     s: Schedule, value: Value, counted: Value, last: int, span: Span, start: int = 0
-) -> Timed:
-    """start + the values that are `counted`, up to and including time `last` of each frame."""
-    total = s.register((min(span[0], start), max(span[1], start)))
+) -> tuple[Value, Value]:
+    """start + the values `counted` since time `last` of the frame before; and with this one too."""
+    total = s.register(union(span, (start, start), (0, 0)))
     summed, clears = total + value, s.tick(last) | s.just_reset
     with s.m.If(counted | clears):
         s.m.d.sync += total.eq(Mux(clears, start, summed))
-    return s.hold(Timed(summed, span, last, last + 1))
+    return total, summed
 
 
-def count_arrivals(m: Module, words: stream.Interface, design: ToneDesign, dsp: bool) -> Arrivals:
-    frame, frames = design.estimator.frame, design.combiner.frames
-    extra_words = design.extra_words
+class WordFraming(NamedTuple):
+    """How a result's words arrive."""
+
+    sample_span: Span
+    frame: int
+    frames: int
+    interval: int
+    """The fewest clocks from one frame's last word to the next one's."""
+    lead_in: int = 0
+    """Words to drop before each result's first frame."""
+    extra_words: int = 0
+    """After each frame's samples."""
+
+
+def count_arrivals(m: Module, words: stream.Interface, framing: WordFraming, dsp: bool) -> Arrivals:
+    sample_span, frame, frames, interval, lead_in, extra_words = framing
     length = frame + extra_words
     place, is_last = Signal(range(length)), Signal()
-    number, leading = Signal(range(frames)), Signal(range(design.lead_in + 1), init=design.lead_in)
+    number, leading = Signal(range(frames)), Signal(range(lead_in + 1), init=lead_in)
     valid = words.valid & ~leading.any()
     m.d.comb += words.ready.eq(1)
     with m.If(words.valid & leading.any()):
@@ -114,31 +148,28 @@ def count_arrivals(m: Module, words: stream.Interface, design: ToneDesign, dsp: 
         with m.If(is_last):
             m.d.sync += number.eq(Mux(number == frames - 1, 0, number + 1))
             with m.If(number == frames - 1):
-                m.d.sync += leading.eq(design.lead_in)
+                m.d.sync += leading.eq(lead_in)
 
     def registered(value: Value, span: Span, reset: bool = False) -> Timed:
         kept = Signal(shape_for(span), reset_less=not reset, name="arrived")
         m.d.sync += kept.eq(value)
         return Timed(kept, span, 0, None)
 
-    s = Schedule(
-        m, registered(valid & is_last, (0, 1), True).value, frame * design.decimator.ratio, dsp
-    )
+    s = Schedule(m, registered(valid & is_last, (0, 1), True).value, interval, dsp)
     half = 1 << (len(words.payload) - 1)
     word = registered(words.payload, (-half, half - 1))
     is_sample = registered(valid & (place < frame) if extra_words else valid, (0, 1), True)
-    # Words that are not samples must add nothing, since the last of them ends each sum.
-    only_samples = Mux(place < frame, words.payload, 0) if extra_words else words.payload
     ends = [registered(number == end, (0, 1)) for end in (0, frames - 1)]
     first, last = (s.hold(end) if frames > 1 else Timed.constant(1) for end in ends)
     return Arrivals(
         s,
-        sample=registered(only_samples, design.decimator.span),
+        sample=registered(words.payload, sample_span),
         word=word,
         place=registered(place, (0, length - 1)),
         is_sample=is_sample,
         is_word=registered(valid, (0, 1), True),
         frame=frame,
+        extra_words=extra_words,
         first_frame=first,
         last_frame=last,
     )

@@ -12,7 +12,7 @@ from functools import reduce
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed, unsigned
 
 from ...model.fixed.integers import signed_bits
-from ...model.fixed.spans import Span
+from ...model.fixed.spans import Span, narrowed_span, shifted_span
 
 FOREVER = 1 << 60
 # A longer wait is cheaper as a counter than as a chain of flip-flops.
@@ -41,14 +41,26 @@ class Timed:
         return replace(self, value=change(self.value), span=span)
 
     def shifted(self, left: int) -> "Timed":
-        low, high = (end << left if left >= 0 else end >> -left for end in self.span)
-        return self.wired(lambda value: value.shift_left(left), (low, high))
+        return self.wired(lambda value: value.shift_left(left), shifted_span(self.span, left))
 
     def known_within(self, low: int, high: int) -> "Timed":
-        span = max(low, self.span[0]), min(high, self.span[1])
+        span = narrowed_span(self.span, low, high)
+        if span[0] == span[1]:
+            return Timed.constant(span[0])
         shape = shape_for(span)
         cast = Value.as_signed if shape.signed else Value.as_unsigned
-        return self.wired(lambda value: cast(value[: shape.width]), span)
+        return self.wired(
+            lambda value: cast(
+                (value | Const(0, shape))[: shape.width]
+                if len(value) < shape.width
+                else value[: shape.width]
+            ),
+            span,
+        )
+
+    @property
+    def is_constant(self) -> bool:
+        return self.span[0] == self.span[1]
 
     @property
     def negative(self) -> "Timed":

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...model.fixed.integers import signed_bits
-from ...model.fixed.spans import Span, folded_span, narrowed_span, unfolded_span
+from ...model.fixed.spans import Span, folded_span, narrowed_span, require_within, unfolded_span
 from .cells import Cell, Operand
 from .steps import JUMP_CLOCKS, WRITES, Claim, Mode, Op, Program, ResultWord, Step
 
@@ -63,7 +63,8 @@ class Assembler:
         self._reversed_bits = address_bits
         return self.variable(low, high, (1 << address_bits) + spare)
 
-    def _cell(self, operand: Operand) -> Cell:
+    def cell(self, operand: Operand) -> Cell:
+        """A constant gets one word, however often it is used."""
         if isinstance(operand, Cell):
             return operand
         if operand not in self._constants:
@@ -73,7 +74,7 @@ class Assembler:
     # Arithmetic
 
     def load(self, operand: Operand) -> "Assembler":
-        cell, stored = self._cell(operand), self._just_stored
+        cell, stored = self.cell(operand), self._just_stored
         if stored and (stored.address, stored.mode) == (cell.address, cell.mode):
             return self.known_within(*cell.span)
         if self._pending == Op.FOLD_ADD:
@@ -84,8 +85,8 @@ class Assembler:
 
     def add(self, operand: Operand) -> "Assembler":
         if isinstance(operand, int) and self._complemented and self._pending is not None:
-            return self._accumulate(self._cell(-operand), subtract=True)
-        return self._accumulate(self._cell(operand), subtract=False)
+            return self._accumulate(self.cell(-operand), subtract=True)
+        return self._accumulate(self.cell(operand), subtract=False)
 
     def subtract(self, operand: Operand) -> "Assembler":
         if isinstance(operand, int):
@@ -144,7 +145,7 @@ class Assembler:
         """value * factor / 2**bits to the nearest, for a factor from 0 to 2**bits - 1."""
         if value.mode != Mode.DIRECT:
             value = self.load(value).keep()
-        _require_within(factor.span, (0, (1 << bits) - 1), "a multiplier")
+        require_within(factor.span, (0, (1 << bits) - 1), "a multiplier")
         self._multiplier_bits = max(self._multiplier_bits, bits)
         self._flush()
         self._emit(Op.SET_MULTIPLIER, factor)
@@ -171,7 +172,7 @@ class Assembler:
     # Effects
 
     def store(self, cell: Cell) -> "Assembler":
-        _require_within(self.span, cell.span, "a cell")
+        require_within(self.span, cell.span, "a cell")
         self._act(Op.STORE, cell)
         self._just_stored = cell if cell.mode == Mode.DIRECT else None
         return self
@@ -181,7 +182,7 @@ class Assembler:
         return self.known_within(*cell.span).store(cell)
 
     def store_if_folded(self, cell: Cell) -> "Assembler":
-        _require_within(self.span, cell.span, "a cell")
+        require_within(self.span, cell.span, "a cell")
         return self._act(Op.STORE_IF_FOLDED, cell)
 
     def keep(self) -> Cell:
@@ -208,7 +209,7 @@ class Assembler:
     def finish(self, shift: int = 0) -> Program:
         """End the program by giving the value, times 2**shift, as the result's first word."""
         self._settle()
-        zero = self._cell(0)
+        zero = self.cell(0)
         clears = [Step(Op.STORE, cell.address) for cell in self._lasting]
         opening = [Step(Op.LOAD, zero.address), *clears, Step(Op.HOLD)] if clears else []
         body = [
@@ -280,13 +281,13 @@ class Assembler:
     def _flush(self) -> None:
         if self._pending is not None:
             op, self._pending = self._pending, None
-            self._emit(op, self._cell(0))
+            self._emit(op, self.cell(0))
 
     def _settle(self) -> None:
         self._flush()
         if self._complemented:
             self._complemented = False
-            self._emit(Op.NOT_ADD, self._cell(0))
+            self._emit(Op.NOT_ADD, self.cell(0))
 
     def _act(self, op: Op, cell: Cell) -> "Assembler":
         self._settle()
@@ -315,8 +316,3 @@ def _must_wait(last: Step, step: Step) -> bool:
     if last.op not in WRITES or step.op in WRITES or not (last.extent and step.extent):
         return False
     return max(last.extent.start, step.extent.start) < min(last.extent.stop, step.extent.stop)
-
-
-def _require_within(span: Span, room: Span, what: str) -> None:
-    if not room[0] <= span[0] <= span[1] <= room[1]:
-        raise OverflowError(f"a value within {span} might not fit {what}, which holds {room}")

@@ -1,11 +1,11 @@
 """The hardware that runs a program. Whatever the program does not use is left out."""
 
-from amaranth import Const, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.design import WORD_BITS
 from ...model.core.flags import FLAG_BITS
+from ...model.fixed.kernel import WORD_BITS
 from ..lib.memories import preset, read_only
 from ..lib.results import result_stream
 from .steps import Mode, Op, Program
@@ -104,11 +104,13 @@ class Sequencer(wiring.Component):
             Mode.GATED: Mux(multiplier[0], step.address, program.zero_address),
             Mode.INDEXED: step.address + index,
         }
-        chosen = step.address
+        # Only a jump needs the bits above those of the memory's addresses.
+        bits = len(program.memory).bit_length()
+        chosen = step.address[:bits]
         for mode in sorted({step.mode for step in program.steps} - {Mode.DIRECT}):
             chosen = Mux(step.mode == mode, sources[mode], chosen)
         address = Signal(self._address_bits, name="address")
-        m.d.comb += address.eq(chosen)
+        m.d.comb += address.eq(Cat(chosen[:bits], step.address[bits:]))
         with m.If(self._advance):
             m.d.sync += self._target.eq(address)
         return address

@@ -1,11 +1,11 @@
 """Arithmetic built from the sequencer's steps. Each leaves its answer in the accumulator."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.fixed.cordic import Cordic
 from ...model.fixed.integers import signed_digits
-from ...model.fixed.spans import shifted_span, sum_span
+from ...model.fixed.spans import Span, shifted_span, sum_span
 from .assembler import Assembler
 from .cells import Cell, Operand
 
@@ -48,29 +48,52 @@ def _sum_by_doubling(p: Assembler, planes: list[Plane]) -> Cell:
 
 
 def _add_plane(p: Assembler, plane: Plane, fresh: bool) -> None:
-    first_sign = -1 if p.subtracts_freely and not fresh else 1
-    plane = sorted(plane, key=lambda digit: digit[0] != first_sign)
     if fresh:
+        plane = sorted(plane, key=lambda digit: -digit[0])
         p.load(plane.pop(0)[1] if plane and plane[0][0] > 0 else 0)
-    for sign, cell in plane:
-        (p.add if sign > 0 else p.subtract)(cell)
+    add_all(p, plane)
+
+
+def add_all(p: Assembler, terms: Sequence[tuple[int, Operand]]) -> None:
+    """Add or subtract each, by its sign, in the order that takes the fewest steps."""
+    first_sign = -1 if p.subtracts_freely else 1
+    for sign, operand in sorted(terms, key=lambda term: term[0] != first_sign):
+        (p.add if sign > 0 else p.subtract)(operand)
 
 
 def at_most(p: Assembler, limit: Operand) -> Assembler:
     """min(value, limit)."""
-    low, high = (limit, limit) if isinstance(limit, int) else limit.span
-    before = p.span
-    if before[1] <= low:
+    (low, high), (limit_low, limit_high) = p.span, _span(limit)
+    if high <= limit_low:
         return p
     p.subtract(limit).complement().add(1).rectify().complement().add(1).add(limit)
-    return p.known_within(min(before[0], low), high)
+    return p.known_within(min(low, limit_low), min(high, limit_high))
 
 
-def at_least(p: Assembler, limit: int) -> Assembler:
+def at_least(p: Assembler, limit: Operand) -> Assembler:
     """max(value, limit)."""
-    if p.span[0] >= limit:
+    (low, high), (limit_low, limit_high) = p.span, _span(limit)
+    if low >= limit_high:
         return p
-    return p.subtract(limit).rectify().add(limit) if limit else p.rectify()
+    if limit == 0:
+        return p.rectify()
+    p.subtract(limit).rectify().add(limit)
+    return p.known_within(max(low, limit_low), max(high, limit_high))
+
+
+def _span(operand: Operand) -> Span:
+    return operand.span if isinstance(operand, Cell) else (operand, operand)
+
+
+def wrapped(p: Assembler, bits: int) -> Assembler:
+    """The value's low `bits` bits as a signed number, by restoring division."""
+    turn, half = 1 << bits, 1 << bits - 1
+    p.add(half - (p.span[0] + half) // turn * turn)
+    rest = p.variable(0, max(p.span[1], turn - 1))
+    p.store(rest)
+    for place in reversed(range((rest.high // turn).bit_length())):
+        p.load(rest).subtract(turn << place).complement().fold().store_if_folded(rest)
+    return p.load(rest).known_within(0, turn - 1).subtract(half)
 
 
 def proper_fraction(
@@ -135,20 +158,3 @@ def polar(
         return [along]
     p.load(real).fold().load(angle).unfold().store_known(angle)
     return [along, angle]
-
-
-class Total:
-    """A sum, at most `count` times its terms' span. It is cleared where it is made."""
-
-    def __init__(self, p: Assembler, count: int) -> None:
-        self._p, self._count = p, count
-        self.cell = p.variable(0, 0)
-        p.load(0).store(self.cell)
-
-    def add(self) -> Assembler:
-        """Add the accumulator's value, and leave the sum there."""
-        p, count = self._p, self._count
-        low, high = min(p.span[0], 0), max(p.span[1], 0)
-        p.add(p.declare(self.cell, (count - 1) * low, (count - 1) * high))
-        self.cell = p.declare(self.cell, *p.span)
-        return p.store(self.cell)

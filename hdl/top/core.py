@@ -4,14 +4,11 @@ from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.design import Design
 from ...model.core.flags import Flag
-from ...model.spec import Input, ResolvedSpec
-from ...model.store.built import Datapath
+from ...model.core.interface import InputLayout, Interface
 from ..inputs.comparator import ComparatorLoop
 from ..inputs.packets import PacketFitter
 from ..lib.queues import Latch
-from .datapaths import datapaths_of
 from .ports import ports_of, vivado_attributes
 
 # More results than any datapath holds at once.
@@ -19,32 +16,37 @@ MAX_PENDING = 127
 
 
 class Core(wiring.Component):
-    """Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow."""
+    """s_axis or comparator loop -> packet fitter -> datapath -> m_axis.
+
+    It adds the flags that no datapath can know: settling, a short packet, and lost results.
+    Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow.
+    """
 
     def __init__(
-        self, spec: ResolvedSpec, design: Design, datapath: Datapath, own_domain: bool = True
+        self, interface: Interface, datapath: wiring.Component, own_domain: bool = True
     ) -> None:
-        self._spec, self._design, self._datapath = spec, design, datapath
-        self._own_domain, ports = own_domain, ports_of(spec)
+        self._interface, self._datapath = interface, datapath
+        self._own_domain, ports = own_domain, ports_of(interface)
+        if interface.input.channels > 1:
+            raise ValueError("no datapath takes more than one channel")
         super().__init__({port.name: (In if port.is_input else Out)(port.width) for port in ports})
         for port in ports:
-            getattr(self, port.name).attrs.update(vivado_attributes(port, spec))
+            getattr(self, port.name).attrs.update(vivado_attributes(port, interface.input))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         if self._own_domain:
             m.domains.sync = sync = ClockDomain(local=True)
             m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
-        datapath = datapaths_of(self._spec, self._design).component(self._datapath)
-        m.submodules.datapath = datapath
+        m.submodules.datapath = datapath = self._datapath
         results, flags = datapath.o, self._settling(m, datapath.o)
-        if self._spec.input.format == "comparator":
-            self._from_comparator(m, datapath.i)
+        if loop_clocks := self._interface.input.loop_clocks:
+            self._from_comparator(m, datapath.i, loop_clocks)
             results, flags = self._without_waiting(m, results, flags), 0
         else:
             flags |= self._from_axi(m, datapath.i, results)
         m.d.comb += [
-            self.m_axis_tdata.eq(results.payload.words[0]),
+            self.m_axis_tdata.eq(results.payload.words),
             self.m_axis_tuser.eq(results.payload.flags | flags),
             self.m_axis_tlast.eq(1),
             self.m_axis_tvalid.eq(results.valid & self.aresetn),
@@ -54,17 +56,17 @@ class Core(wiring.Component):
 
     def _from_axi(self, m: Module, samples: stream.Interface, results: stream.Interface) -> Value:
         """Returns the flag of a short packet."""
-        port, flag = self._spec.input, 0
+        port, flag = self._interface.input, 0
         if port.packets:
             m.submodules.packets = fitter = PacketFitter(
-                samples.payload.shape(), self._design.samples_per_result, MAX_PENDING
+                samples.payload.shape(), self._interface.hop, MAX_PENDING
             )
             wiring.connect(m, fitter.o, samples)
             m.d.comb += fitter.last.eq(self.s_axis_tlast)
             m.d.comb += fitter.result_leaves.eq(results.valid & results.ready)
             samples, flag = fitter.i, Mux(fitter.short, Flag.NO_SIGNAL.value, 0)
-        starts = range(0, len(self.s_axis_tdata), port.width)
-        word = Cat(_number(port, self.s_axis_tdata[n : n + port.used_bits]) for n in starts)
+        starts = range(0, len(self.s_axis_tdata), port.lane_width)
+        word = Cat(_number(port, self.s_axis_tdata[n : n + port.bits]) for n in starts)
         m.d.comb += [
             samples.payload.eq(word),
             samples.valid.eq(self.s_axis_tvalid),
@@ -72,9 +74,9 @@ class Core(wiring.Component):
         ]
         return flag
 
-    def _from_comparator(self, m: Module, samples: stream.Interface) -> None:
+    def _from_comparator(self, m: Module, samples: stream.Interface, period: int) -> None:
         """The build has shown that the datapath is always ready at the loop's rate."""
-        m.submodules.loop = loop = ComparatorLoop(self._spec.clocks_per_input)
+        m.submodules.loop = loop = ComparatorLoop(period)
         m.d.comb += [
             loop.sense.eq(self.sense),
             self.feedback.eq(loop.feedback),
@@ -83,7 +85,9 @@ class Core(wiring.Component):
         ]
 
     def _settling(self, m: Module, results: stream.Interface) -> Value:
-        left = Signal(range(self._design.settling_results + 1), init=self._design.settling_results)
+        left = Signal(
+            range(self._interface.settling_results + 1), init=self._interface.settling_results
+        )
         with m.If(results.valid & results.ready & left.any()):
             m.d.sync += left.eq(left - 1)
         return Mux(left.any(), Flag.SETTLING.value, 0)
@@ -97,7 +101,7 @@ class Core(wiring.Component):
         with m.If(results.valid):
             m.d.sync += lost.eq(~held.i.ready)
         m.d.comb += [
-            held.i.payload.words[0].eq(results.payload.words[0]),
+            held.i.payload.words.eq(results.payload.words),
             held.i.payload.flags.eq(results.payload.flags | flags | Mux(lost, Flag.LOST.value, 0)),
             held.i.valid.eq(results.valid),
             results.ready.eq(1),
@@ -105,7 +109,7 @@ class Core(wiring.Component):
         return held.o
 
 
-def _number(port: Input, bits: Value) -> Value:
+def _number(port: InputLayout, bits: Value) -> Value:
     """In two's complement."""
     if port.format == "bitstream":
         return _plus_or_minus_one(bits)

@@ -15,7 +15,7 @@ from ...model.store.built import Datapath
 from ...model.tone.design import ToneDesign
 from ..carrier.datapath import CarrierDatapath
 from ..tone.area.datapath import AreaDatapath
-from ..tone.speed.datapath import SpeedDatapath
+from ..tone.speed.datapath import speed_datapath
 
 # The crystal of the slowest common boards, for a spec that names no clock.
 USUAL_CLOCK_HZ = 12e6
@@ -65,7 +65,7 @@ class ToneDatapaths(Datapaths[ToneDesign]):
 
     def component(self, datapath: Datapath) -> wiring.Component:
         if datapath == "pipeline":
-            return SpeedDatapath(self.design, self.spec.core.dsp)
+            return speed_datapath(self.design, self.spec.core.dsp)
         return AreaDatapath(self.design, buffered=datapath != "sequencer")
 
     def slack(self, datapath: Datapath) -> int:

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from ...model.core.design import WORD_BITS
-from ...model.spec import Spec
+from ...model.core.flags import FLAG_BITS
+from ...model.core.interface import InputLayout, Interface
+from ...model.fixed.kernel import WORD_BITS
 
 
 class Port(NamedTuple):
@@ -17,46 +18,56 @@ class Port(NamedTuple):
         return f"[{self.width - 1}:0] " if self.width > 1 else ""
 
 
-def ports_of(spec: Spec) -> list[Port]:
+def ports_of(interface: Interface) -> list[Port]:
+    layout = interface.input
+    channel_bits = (layout.channels - 1).bit_length()
     inputs = [
-        Port("s_axis_tdata", True, spec.input_width, _sample(spec)),
+        Port("s_axis_tdata", True, layout.width, _sample(layout)),
         Port("s_axis_tvalid", True, 1, "a sample is on offer"),
         Port("s_axis_tready", False, 1, "the core takes it"),
-        *[Port("s_axis_tlast", True, 1, "it ends a packet")] * spec.input.packets,
+        Port("s_axis_tlast", True, int(layout.packets), "it ends a packet"),
+        Port("s_axis_tid", True, channel_bits, "its channel, from 0"),
     ]
-    if spec.input.format == "comparator":
+    if layout.loop_clocks:
         inputs = [
             Port("sense", True, 1, "1 when the input is above the capacitor; asynchronous"),
             Port("feedback", False, 1, "to the resistor"),
         ]
-    return [
+    ports = [
         Port("aclk", True, 1, "clock"),
         Port("aresetn", True, 1, "synchronous reset, active low; one clock is enough"),
         *inputs,
-        Port("m_axis_tdata", False, WORD_BITS, "signed: frequency / sample rate * 2**32"),
-        Port("m_axis_tuser", False, 8, "flags: use a result only if this is 0"),
+        Port("m_axis_tdata", False, interface.result_width, _result(interface)),
+        Port("m_axis_tuser", False, FLAG_BITS, "flags: use a result only if this is 0"),
+        Port("m_axis_tid", False, channel_bits, "the result's channel"),
         Port("m_axis_tlast", False, 1, "always 1"),
         Port("m_axis_tvalid", False, 1, "a result is on offer"),
         Port("m_axis_tready", True, 1, "it is taken"),
     ]
+    return [port for port in ports if port.width]
 
 
-def _sample(spec: Spec) -> str:
-    port = spec.input
-    if port.is_stream:
-        return "bit 0: 1 is +1, 0 is -1" if port.used_bits == 1 else "bits 1:0: -1, 0 or +1"
-    code = "offset binary" if port.encoding == "offset" else "two's complement"
-    low = f"bits {port.bits - 1}:0"
-    if spec.signal.is_complex:
-        return f"I in {low}, Q in {port.width + port.bits - 1}:{port.width}, {code}"
+def _result(interface: Interface) -> str:
+    frequency = f"signed: frequency / sample rate * 2**{WORD_BITS}"
+    others = ", ".join(field.name for field in interface.fields[1:])
+    return f"{frequency}; above it a word each for {others}" if others else frequency
+
+
+def _sample(layout: InputLayout) -> str:
+    if layout.format != "pcm":
+        return "bit 0: 1 is +1, 0 is -1" if layout.bits == 1 else "bits 1:0: -1, 0 or +1"
+    code = "offset binary" if layout.encoding == "offset" else "two's complement"
+    low, lane = f"bits {layout.bits - 1}:0", layout.lane_width
+    if layout.is_complex:
+        return f"I in {low}, Q in {lane + layout.bits - 1}:{lane}, {code}"
     return f"{low}, {code}"
 
 
-def vivado_attributes(port: Port, spec: Spec) -> dict[str, str]:
+def vivado_attributes(port: Port, layout: InputLayout) -> dict[str, str]:
     """From these, Vivado's block designs infer the buses and which clock they are on."""
     info, parameter = "X_INTERFACE_INFO", "X_INTERFACE_PARAMETER"
     if port.name == "aclk":
-        buses = "m_axis" if spec.input.format == "comparator" else "s_axis:m_axis"
+        buses = "m_axis" if layout.loop_clocks else "s_axis:m_axis"
         return {
             info: "xilinx.com:signal:clock:1.0 aclk CLK",
             parameter: f"ASSOCIATED_BUSIF {buses}, ASSOCIATED_RESET aresetn",

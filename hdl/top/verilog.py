@@ -8,6 +8,7 @@ from ...model.spec import ResolvedSpec, spec_to_toml
 from ...model.store.built import Datapath
 from ..tools import run_yosys, scratch_folder
 from .core import Core
+from .datapaths import datapaths_of
 
 # A full `proc` leaves only assignments and clocked blocks. An `always @*` block might never run
 # at time zero in a four-state simulator.
@@ -19,7 +20,8 @@ SCRIPT = (
 
 
 def to_verilog(spec: ResolvedSpec, design: Design, datapath: Datapath) -> str:
-    netlist = rtlil.convert(Core(spec, design, datapath), name=spec.name, emit_src=False)
+    core = Core(design.interface, datapaths_of(spec, design).component(datapath))
+    netlist = rtlil.convert(core, name=spec.name, emit_src=False)
     template = templates_beside(__file__).get_template("core.v")
     return template.render(
         name=spec.name,

@@ -1,12 +1,13 @@
 """A core that measures a carrier's offset: its parts, and their golden model."""
 
-import numpy as np
-
 from ..arrays import Ints
-from ..core.design import WORD_BITS, Design, Results
+from ..core.design import Design, Observation
+from ..fixed.kernel import Kernel
+from ..fixed.values import Rate
 from ..spec import Signal
-from .autocorr import Correlator, LagEstimator
+from .autocorr import LagEstimator
 from .centring import Centring
+from .correlator import Correlator
 from .guard import CarrierGuard
 from .resnet.network import Network
 
@@ -20,7 +21,6 @@ class CarrierDesign(Design):
     estimator: LagEstimator
     guard: CarrierGuard
     network: Network | None = None
-    settling_results: int = 0
 
     @property
     def method(self) -> str:
@@ -31,8 +31,8 @@ class CarrierDesign(Design):
         return self.centring.frame * self.frames
 
     @property
-    def centre(self) -> float:
-        return (self.samples_per_result - 1) / 2
+    def window(self) -> Observation:
+        return Observation(self.samples_per_result, (self.samples_per_result - 1) / 2)
 
     @property
     def effort(self) -> int:
@@ -52,19 +52,20 @@ class CarrierDesign(Design):
         frames = f"{self.frames} frames of " if self.frames > 1 else ""
         return f"{way} on {frames}{self.centring.frame} samples"
 
-    def results(self, inputs: Ints) -> Results:
-        length = self.samples_per_result
-        inputs = inputs[: len(inputs) // length * length]
-        if not len(inputs):
-            return Results(*np.zeros((2, 0), np.int64))
-        frames = self.centring.apply(inputs)
-        sums = self.correlator.sums(frames.reshape(-1, length, 2))
-        reading = self.estimator.read(self.estimator.vectors(sums))
-        estimate = (
-            self.network.frequency(frames, self.frames) if self.network else reading.frequency
-        )
+    def measure(self, inputs: Ints) -> dict[str, Ints]:
+        length, frames = self.samples_per_result, self.centring.apply(inputs)
+        measured = self.estimator.measure(self.correlator.sums(frames.reshape(-1, length, 2)))
         clipped = self.centring.clipped(inputs).reshape(-1, length).sum(axis=1)
-        flags = self.guard.flags(reading, clipped >> self.clipped_shift, estimate)
-        half = self.estimator.half_turn
-        result = np.clip(self.guard.result(reading, estimate), -half, half - 1)
-        return Results(result << WORD_BITS - self.estimator.cordic.phase_bits, flags)
+        if self.network:
+            measured["total"] = self.network.total(frames, self.frames)
+        return measured | {"clipped": clipped >> self.clipped_shift}
+
+    def kernel(self) -> Kernel:
+        k, length, estimator = Kernel(), self.samples_per_result, self.estimator
+        reading = estimator.read(estimator.vectors(k, self.correlator.radius(length)))
+        estimate = self.network.frequency(k, length) if self.network else reading.frequency
+        clipped = k.input("clipped", (0, length >> self.clipped_shift), Rate.RESULT)
+        self.guard.check(k, reading, clipped, estimate)
+        frequency = self.guard.clamped(estimate, reading.coherence, estimator.half_turn)
+        self.give_frequency(k, frequency, estimator.cordic.phase_bits)
+        return k

@@ -1,12 +1,11 @@
 """The flags of a carrier core."""
 
-import numpy as np
-
-from ..arrays import Ints
 from ..core.flags import Flag
+from ..fixed import operations as op
 from ..fixed.frozen import Frozen
-from ..fixed.integers import fold
+from ..fixed.kernel import Kernel
 from ..fixed.limits import ProportionalLimit
+from ..fixed.values import Value
 from .autocorr import Reading
 
 
@@ -25,21 +24,19 @@ class CarrierGuard(Frozen):
     max_disagreement: tuple[int, ...] = ()
     """How far a network's result may be from that of the lags."""
 
-    def flags(self, reading: Reading, clipped: Ints, estimate: Ints) -> Ints:
+    def check(self, k: Kernel, reading: Reading, clipped: Value, estimate: Value) -> None:
         frequency, power, coherence, evidence = reading
-        no_signal = (power < self.min_power) | (evidence < self.min_evidence.of(power))
+        k.flag_if(power < self.min_power, Flag.NO_SIGNAL)
+        k.flag_if(evidence < self.min_evidence.of(power), Flag.NO_SIGNAL)
         if self.max_disagreement:
-            no_signal |= fold(estimate - frequency) > np.array(self.max_disagreement)[coherence]
-        outside = frequency != self._within(frequency, self.margins, coherence)
-        return (
-            no_signal * Flag.NO_SIGNAL.value
-            + outside * Flag.OUT_OF_BAND.value
-            + (clipped > self.max_clipped) * Flag.CLIPPED.value
-        )
+            allowed = op.lookup(self.max_disagreement, coherence)
+            k.flag_if(op.fold(estimate - frequency) > allowed, Flag.NO_SIGNAL)
+        margin = op.lookup(self.margins, coherence)
+        k.flag_if(frequency + margin < self.band[0], Flag.OUT_OF_BAND)
+        k.flag_if(frequency - margin > self.band[1], Flag.OUT_OF_BAND)
+        k.flag_if(clipped > self.max_clipped, Flag.CLIPPED)
 
-    def result(self, reading: Reading, estimate: Ints) -> Ints:
-        return self._within(estimate, self.clamp_margins, reading.coherence)
-
-    def _within(self, values: Ints, beyond: tuple[int, ...], coherence: Ints) -> Ints:
-        extra = np.array(beyond)[coherence]
-        return np.clip(values, self.band[0] - extra, self.band[1] + extra)
+    def clamped(self, estimate: Value, coherence: Value, half_turn: int) -> Value:
+        lows = [max(self.band[0] - margin, -half_turn) for margin in self.clamp_margins]
+        highs = [min(self.band[1] + margin, half_turn - 1) for margin in self.clamp_margins]
+        return op.clip(estimate, op.lookup(lows, coherence), op.lookup(highs, coherence))

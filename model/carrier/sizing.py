@@ -1,20 +1,26 @@
 """Words, gains and thresholds for the lags, from the spec and from trials on its signals."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Complexes, Floats, Ints, rms
+from ..core.interface import InputLayout
 from ..fixed.cordic import Cordic
+from ..fixed.kernel import Kernel
 from ..fixed.limits import ProportionalLimit
+from ..fixed.numpy_backend import evaluate
+from ..fixed.values import Value
 from ..signals.carriers import Scene, at_the_input, complex_noise
 from ..signals.converter import digitise
 from ..signals.seeds import Purpose, generator
 from ..spec import CarrierSignal, ResolvedCarrierSpec
-from .autocorr import INDEX_BITS, Correlator, LagEstimator, Vectors
+from .autocorr import INDEX_BITS, LagEstimator, Vectors
 from .centring import Centring
+from .correlator import Correlator
 from .design import CarrierDesign
 from .guard import CarrierGuard
 
@@ -45,20 +51,20 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
     steps = 9 - (trial.correlator.lags[-1] > 3) + (length // 1024).bit_length() // 2
     bare = LagEstimator(lags=trial.correlator.lags, cordic=Cordic.with_phase(steps), gains=())
     sums, offset, snr_db = trial.carriers(trial.signal, trial.count, coloured=0.15)
-    vectors, truth = bare.vectors(sums), offset * 2 * bare.half_turn
-    estimator = _with_gains(bare, vectors, truth, snr_db)
-    reading = estimator.read(vectors)
+    lags, truth = trial.in_polar_form(bare, sums), offset * 2 * bare.half_turn
+    estimator = _with_gains(bare, lags, truth, snr_db)
+    frequency, power, coherence, _ = lags.values(estimator.read(lags.vectors))
 
     half, levels = bare.half_turn, range(1 << INDEX_BITS)
-    errors = reading.frequency - truth
-    spreads = [_spread(errors[reading.coherence >= level]) for level in levels]
-    spreads = [max(_spread(errors[reading.coherence == n]), spreads[n]) for n in levels]
+    errors = frequency - truth
+    spreads = [_spread(errors[coherence >= level]) for level in levels]
+    spreads = [max(_spread(errors[coherence == n]), spreads[n]) for n in levels]
     spreads = [spread or min(filter(None, spreads)) for spread in spreads]
     correlator = _correlator(spec, centring, length, size_bits)
     power_ratio = length / trial.length * 2.0 ** (trial.correlator.sum_shift - correlator.sum_shift)
     low, high = (edge * 2 * half for edge in spec.signal.relative_band)
     guard = CarrierGuard(
-        min_power=max(round(np.quantile(reading.power, 0.01) * power_ratio / 4), 1),
+        min_power=max(round(np.quantile(power, 0.01) * power_ratio / 4), 1),
         min_evidence=_min_evidence(trial, estimator, length),
         max_clipped=0,
         band=(math.floor(low), math.ceil(high)),
@@ -66,7 +72,12 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
         clamp_margins=tuple(2 * half * (level >= CLEAR_COHERENCE) for level in levels),
     )
     design = CarrierDesign(
-        centring=centring, frames=frames, correlator=correlator, estimator=estimator, guard=guard
+        input=InputLayout.of(spec),
+        centring=centring,
+        frames=frames,
+        correlator=correlator,
+        estimator=estimator,
+        guard=guard,
     )
     max_clipped = int(length * CLIPPED_SHARE) >> design.clipped_shift
     return design.model_copy(
@@ -120,6 +131,17 @@ def _correlator(
     )
 
 
+class _Lags(NamedTuple):
+    """A trial's vectors, as a kernel's inputs and as their numbers."""
+
+    kernel: Kernel
+    vectors: Vectors
+    measured: dict[str, Ints]
+
+    def values(self, wanted: Sequence[Value]) -> list[Ints]:
+        return evaluate(self.kernel, wanted, self.measured)
+
+
 class _Trial:
     """Results' sums, for signals of one length."""
 
@@ -146,19 +168,25 @@ class _Trial:
         samples, offsets, snrs = zip(*scene.batches(self._rng, count, self.length), strict=True)
         return self.sums(samples), np.concatenate(offsets), np.concatenate(snrs)
 
+    def in_polar_form(self, estimator: LagEstimator, sums: Ints) -> _Lags:
+        k, radius = Kernel(), self.correlator.radius(self.length)
+        return _Lags(k, estimator.vectors(k, radius), estimator.measure(sums))
+
     def noise(self) -> Ints:
         return self.sums(complex_noise(self._rng, self.count // 64, self.length) for _ in range(32))
 
 
 def _with_gains(
-    estimator: LagEstimator, vectors: Vectors, truth: Floats, snr_db: Floats
+    estimator: LagEstimator, lags: _Lags, truth: Floats, snr_db: Floats
 ) -> LagEstimator:
     """Least squares in each cell, with each error taken against what its SNR allows."""
     noise, cells = 10 ** (-snr_db / 10), 1 << 2 * INDEX_BITS
     weight = 1 / (1 + noise + 0.3 * noise**2)
     for n, lag in enumerate(estimator.lags[2:], 2):
-        frequency = estimator.read(vectors).frequency
-        miss, cell = estimator.miss(vectors, n, frequency), vectors.cell(n)
+        so_far = estimator.read(lags.vectors)
+        row = so_far.coherence << INDEX_BITS
+        correction = estimator.correction(lags.vectors, n, so_far.frequency, row)
+        frequency, miss, cell = lags.values([so_far.frequency, *correction])
         # A cell that few trials reach stays near no correction.
         caution = 3 * np.median(weight * miss**2) + 1
         trust = weight
@@ -179,8 +207,9 @@ def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Propor
     """Above what noise gives, and higher still where the spec's weakest carriers allow."""
 
     def shares(sums: Ints) -> Floats:
-        reading = estimator.read(estimator.vectors(sums))
-        return reading.evidence / np.maximum(reading.power, 1)
+        lags = trial.in_polar_form(estimator, sums)
+        _, power, _, evidence = lags.values(estimator.read(lags.vectors))
+        return evidence / np.maximum(power, 1)
 
     noise = np.quantile(shares(trial.noise()), 1 - NOISE_PASSED) * math.sqrt(trial.length / length)
     worst = trial.signal.narrowed(snr_db=trial.signal.snr_db[0])

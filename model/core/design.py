@@ -8,26 +8,42 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..fixed.frozen import Frozen
+from ..fixed.kernel import WORD_BITS, Kernel
+from ..fixed.numpy_backend import kernel_results
+from ..fixed.values import Value
 from ..spec import Signal
 from .flags import Flag
-
-WORD_BITS = 32
+from .interface import InputLayout, Interface, ResultField
 
 
 class Results(NamedTuple):
     words: Ints
-    """`m_axis_tdata`, signed."""
+    """`m_axis_tdata`: a row for each result, and a signed word for each field."""
     flags: Ints
     """`m_axis_tuser`."""
 
     def hertz(self, sample_rate: float) -> Floats:
-        return self.words * (sample_rate / 2**WORD_BITS)
+        return self.words[:, 0] * (sample_rate / 2**WORD_BITS)
+
+
+class Observation(NamedTuple):
+    """The input that a result's own frames cover, in transfers."""
+
+    length: int
+    delay: float
+    """From the instant that the estimate is for, to the last transfer."""
 
 
 class Design(Frozen, abc.ABC):
-    """Inputs have one transfer a row: a number, or I and Q."""
+    """Every weight, table and threshold of a core.
 
-    settling_results: int
+    Its arithmetic has two parts. `measure` is written by hand for each engine, and works on
+    samples. `kernel` is written once, and makes results of what that gives.
+    Inputs have one transfer a row: a number, or I and Q.
+    """
+
+    input: InputLayout
+    settling_results: int = 0
 
     @property
     @abc.abstractmethod
@@ -39,13 +55,14 @@ class Design(Frozen, abc.ABC):
 
     @property
     @abc.abstractmethod
-    def centre(self) -> float:
-        """The middle of the inputs that a result covers, counted from its first transfer."""
+    def window(self) -> Observation: ...
 
-    @property
-    def effort(self) -> int:
-        """Roughly, the golden model's time for a sample, over the usual."""
-        return 1
+    @abc.abstractmethod
+    def kernel(self) -> Kernel: ...
+
+    @abc.abstractmethod
+    def measure(self, inputs: Ints) -> dict[str, Ints]:
+        """The kernel's inputs, with a row for each frame, from whole results' transfers."""
 
     @abc.abstractmethod
     def gross_error(self, signal: Signal, snr_db: float) -> float:
@@ -55,14 +72,44 @@ class Design(Frozen, abc.ABC):
     def summary(self) -> str:
         """The core in a few words, for tables."""
 
-    @abc.abstractmethod
-    def results(self, inputs: Ints) -> Results:
-        """What the core gives for these inputs after reset. A partial result gives nothing."""
+    @property
+    def effort(self) -> int:
+        """Roughly, the golden model's time for a sample, over the usual."""
+        return 1
+
+    @property
+    def interface(self) -> Interface:
+        kernel, hop = self.kernel(), self.samples_per_result
+        return Interface(
+            input=self.input,
+            hop=hop,
+            window=self.window.length + hop * kernel.graph().earlier_results,
+            delay=self.window.delay,
+            settling_results=self.settling_results,
+            fields=tuple(ResultField(name=out.name, scale=out.scale) for out in kernel.outputs),
+        )
+
+    def give_frequency(self, k: Kernel, frequency: Value, bits: int) -> None:
+        """The first word of every result, from a value in 2**-bits cycles per sample."""
+        k.give("frequency_hz", frequency, self.input.sample_rate / 2**WORD_BITS, WORD_BITS - bits)
+
+    def results(self, inputs: Ints, checked: bool = False) -> Results:
+        """What the core gives for these inputs after reset. A partial result gives nothing.
+
+        If `checked`, every value of the kernel is held to its span.
+        """
+        kernel, length = self.kernel(), self.samples_per_result
+        if len(inputs) < length:
+            return Results(np.zeros((0, len(kernel.outputs)), np.int64), np.zeros(0, np.int64))
+        measured = self.measure(inputs[: len(inputs) // length * length])
+        words, flags = kernel_results(kernel, measured, checked)
+        flags[: self.settling_results] |= Flag.SETTLING
+        return Results(words, flags)
 
     def packet_results(self, packets: Sequence[Ints]) -> Results:
         """One result for each packet, from its first samples. A short one is padded with zeros."""
         length = self.samples_per_result
-        zeros = np.zeros((length, *packets[0].shape[1:]), np.int64)
+        zeros = np.zeros((length, *self.input.shape), np.int64)
         fitted = [part for packet in packets for part in (packet[:length], zeros[len(packet) :])]
         words, flags = self.results(np.concatenate(fitted))
         short = np.array([len(packet) < length for packet in packets])
@@ -73,23 +120,23 @@ class Replay:
     """`Design.results` for a long input that arrives in pieces."""
 
     def __init__(self, design: Design) -> None:
-        self._design = design
+        interface = design.interface
+        self._design, self._hop = design, interface.hop
+        # Going over this many results again restores all that the core remembers.
+        self._history = max(interface.settling_results, (interface.window - 1) // interface.hop)
+        self._none = design.results(np.zeros(0, np.int64))
         self._pieces: list[Ints] = []
-        self._waiting = 0
-        self._repeated = 0
+        self._waiting = self._repeated = 0
 
     def feed(self, inputs: Ints) -> Results:
-        length = self._design.samples_per_result
         self._pieces.append(inputs)
         self._waiting += len(inputs)
-        if self._waiting < length * (self._repeated + 1):
-            return Results(*np.zeros((2, 0), np.int64))
+        if self._waiting < self._hop * (self._repeated + 1):
+            return self._none
         inputs = np.concatenate(self._pieces)
         words, flags = self._design.results(inputs)
         fresh = Results(words[self._repeated :], flags[self._repeated :])
-        # The decimator's memory is no longer than its settling, so going over that much again
-        # restores it.
-        self._repeated = self._design.settling_results
-        self._pieces = [inputs[(len(words) - self._repeated) * length :]]
+        self._repeated = min(self._history, len(words))
+        self._pieces = [inputs[(len(words) - self._repeated) * self._hop :]]
         self._waiting = len(self._pieces[0])
         return fresh

@@ -6,8 +6,17 @@ FLAG_BITS = 8
 
 
 class Flag(enum.IntFlag):
+    """A result is to be believed only if it has none."""
+
     NO_SIGNAL = 1
     OUT_OF_BAND = 2
     CLIPPED = 4
     SETTLING = 8
     LOST = 16
+
+    @property
+    def place(self) -> int:
+        return self.value.bit_length() - 1
+
+
+ALL_FLAGS = sum(Flag)

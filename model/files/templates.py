@@ -6,13 +6,15 @@ from pathlib import Path
 import jinja2
 
 
-def templates_beside(module_file: str, by_line: bool = True) -> jinja2.Environment:
+def templates_beside(*module_files: str, by_line: bool = True) -> jinja2.Environment:
     """Values are escaped in HTML. Elsewhere they are numbers, or a name that the spec checked.
 
     With `by_line`, a line that holds only a tag leaves nothing behind.
     """
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(module_file).with_name("templates")),
+        loader=jinja2.FileSystemLoader(
+            [Path(file).with_name("templates") for file in module_files]
+        ),
         autoescape=jinja2.select_autoescape(),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,

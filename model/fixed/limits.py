@@ -2,13 +2,13 @@
 
 import math
 
-from ..arrays import Ints
 from .frozen import Frozen
 from .integers import signed_digits
+from .values import Value
 
 
 class ProportionalLimit(Frozen):
-    """A limit in proportion to the amplitude."""
+    """floor(level * factor / 2**shift) + allowance."""
 
     factor: int
     shift: int
@@ -23,5 +23,5 @@ class ProportionalLimit(Frozen):
         factor = min(near, key=lambda f: (len(signed_digits(f)), abs(f - exact)), default=0)
         return cls(factor=factor, shift=shift, allowance=allowance)
 
-    def of(self, amplitude: Ints) -> Ints:
-        return ((amplitude * self.factor) >> self.shift) + self.allowance
+    def of(self, level: Value) -> Value:
+        return (level * self.factor >> self.shift) + self.allowance

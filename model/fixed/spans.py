@@ -1,5 +1,6 @@
 """Interval arithmetic: the worst cases from which every width follows."""
 
+import math
 from collections.abc import Iterable
 
 Span = tuple[int, int]
@@ -40,3 +41,13 @@ def narrowed_span(span: Span, low: int, high: int) -> Span:
     if low > span[1] or high < span[0]:
         raise OverflowError(f"a value within {span} cannot be within {(low, high)}")
     return max(span[0], low), min(span[1], high)
+
+
+def radius_of(real: Span, imaginary: Span) -> int:
+    """No vector with its parts in these spans is longer."""
+    return math.ceil(math.hypot(*(max(-low, high) for low, high in (real, imaginary))))
+
+
+def require_within(span: Span, room: Span, what: str) -> None:
+    if not room[0] <= span[0] <= span[1] <= room[1]:
+        raise OverflowError(f"a value within {span} might not fit {what}, which holds {room}")

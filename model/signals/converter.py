@@ -1,13 +1,10 @@
-"""From a waveform to a core's samples, and from samples to its input port."""
+"""From a waveform to a core's samples."""
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..spec import Input, Spec
 from .modulators import COMPARATOR_NOISE, COMPARATOR_OFFSET, LEVEL_BITS, Modulator, RcLoop
-
-TLAST = 1 << 48
-"""Marks a port word as the last of its packet."""
 
 
 def sample_range(port: Input) -> tuple[int, int]:
@@ -64,16 +61,3 @@ def capture(spec: Spec, waves: Floats, rng: np.random.Generator, any_order: bool
         return np.array([converter.convert(wave, int(rng.integers(1, 3))) for wave in waves])
     samples = converter.convert(waves.ravel())
     return samples.reshape(waves.shape + samples.shape[1:])
-
-
-def port_words(port: Input, samples: Ints, junk: np.random.Generator | None = None) -> Ints:
-    """What to drive on the input. `junk` fills the bits that the core must ignore."""
-    bits = port.used_bits
-    if bits == 1:
-        samples = (samples + 1) >> 1
-    elif port.format == "pcm" and port.encoding == "offset":
-        samples = samples + (1 << (bits - 1))
-    words = samples & ((1 << bits) - 1)
-    if junk is not None:
-        words |= junk.integers(1 << (port.width - bits), size=words.shape) << bits
-    return words if words.ndim == 1 else words[:, 0] | words[:, 1] << port.width

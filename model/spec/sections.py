@@ -13,6 +13,7 @@ from pydantic import (
 from .names import name_problem
 from .values import (
     Frequency,
+    InputFormat,
     LevelRange,
     Modulation,
     Names,
@@ -121,7 +122,7 @@ class CarrierSignal(Signal):
 class Input(Section):
     """`[input]`."""
 
-    format: Literal["pcm", "bitstream", "ternary", "comparator"] = "pcm"
+    format: InputFormat = "pcm"
     bits: Annotated[int, integer(2, 24)] = 12
     encoding: Literal["signed", "offset"] = "signed"
     packets: StrictBool = False
@@ -154,11 +155,6 @@ class Input(Section):
     @property
     def used_bits(self) -> int:
         return {"pcm": self.bits, "ternary": 2}.get(self.format, 1)
-
-    @property
-    def width(self) -> int:
-        """Bits of `s_axis_tdata` or `sense` for one number."""
-        return 1 if self.format == "comparator" else 8 * math.ceil(self.used_bits / 8)
 
 
 class Goal(Section):
@@ -206,10 +202,6 @@ class Spec(Section):
                     f"the loop's rate, {self.input_rate:.10g} Hz, such as {multiple:.10g}"
                 )
         return self
-
-    @property
-    def input_width(self) -> int:
-        return self.input.width * (2 if self.signal.is_complex else 1)
 
     @property
     def input_rate(self) -> float:

@@ -1,21 +1,23 @@
 """A built directory: what it holds, and reading it back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from ..carrier.design import CarrierDesign
 from ..core.design import Design
+from ..core.interface import Interface, ResultField
 from ..errors import BadInput
 from ..files.atomic import finish_replacing
 from ..files.digest import digest
 from ..spec import ResolvedSpec, load_resolved_spec
 from ..tone.design import ToneDesign
-from .migrations import FORMAT, migrated_design
+from .migrations import FORMAT, migrated_design, migrated_manifest
 
 MANIFEST, DESIGN, SPEC = "core.json", "design.json", "resolved.toml"
 
@@ -55,10 +57,17 @@ class Used(BaseModel):
     exhausted: str | None = None
 
 
-class Manifest(Timing):
-    """The contents of `core.json`."""
+class Listing(BaseModel):
+    """What `core.json` has in every format."""
 
     format: int
+    files: dict[FileName, str]
+    """The SHA-256 of every other file that the build wrote."""
+
+
+class Manifest(Timing, Listing):
+    """The contents of `core.json`. An earlier format gains today's keys as it is read."""
+
     name: str
     method: str
     summary: str
@@ -66,6 +75,9 @@ class Manifest(Timing):
     verilog: FileName
     input_width: PositiveInt
     samples_per_result: PositiveInt
+    window_samples: PositiveInt
+    delay_samples: float
+    fields: list[ResultField]
     settling_results: Annotated[int, Field(ge=0)]
     datapath: Datapath
     rms_error_hz: float
@@ -77,8 +89,6 @@ class Manifest(Timing):
     error_against_snr: list[Measured] = []
     resources: dict[str, Used] = {}
     """For each device that the core has been synthesised for."""
-    files: dict[FileName, str]
-    """The SHA-256 of every other file that the build wrote."""
 
     def with_files(self, files: Mapping[str, str]) -> "Manifest":
         digests = {name: digest(text) for name, text in files.items()}
@@ -86,6 +96,7 @@ class Manifest(Timing):
 
     def text(self) -> str:
         table = {"format": 0, "name": ""} | self.model_dump(exclude_none=True)
+        table["files"] = table.pop("files")
         return json.dumps(table, indent=2) + "\n"
 
 
@@ -102,36 +113,56 @@ class BuiltCore:
         return digest(self.verilog) != self.manifest.files.get(self.manifest.verilog)
 
 
-def read_manifest(folder: Path) -> Manifest:
+def stated_interface(interface: Interface) -> dict[str, Any]:
+    """As keys of `core.json`."""
+    return {
+        "sample_rate": interface.input.sample_rate,
+        "input_width": interface.input.width,
+        "samples_per_result": interface.hop,
+        "window_samples": interface.window,
+        "delay_samples": interface.delay,
+        "fields": list(interface.fields),
+        "settling_results": interface.settling_results,
+    }
+
+
+def read_listing(folder: Path) -> Listing:
+    table = _manifest_table(folder)
+    with _blaming(folder / MANIFEST):
+        return Listing.model_validate(table)
+
+
+def _manifest_table(folder: Path) -> Any:
     finish_replacing(folder)
     path = folder / MANIFEST
     if not path.is_file():
         found = f"it has no {MANIFEST}" if folder.is_dir() else "no such directory"
         raise BadInput(f"{folder} is not a built core: {found}")
-    try:
+    with _blaming(path):
         table = json.loads(_read(path))
-        if isinstance(table, dict) and table.get("format", FORMAT) not in range(1, FORMAT + 1):
-            raise BadInput(
-                f"{path} has format {table['format']!r}, and this hertzforge reads formats "
-                f"1 to {FORMAT}: upgrade hertzforge"
-            )
-        return Manifest.model_validate(table)
-    except ValueError as error:
-        raise _damaged(path, error) from None
+    if isinstance(table, dict) and table.get("format", FORMAT) not in range(1, FORMAT + 1):
+        raise BadInput(
+            f"{path} has format {table['format']!r}, and this hertzforge reads formats 1 to "
+            f"{FORMAT}: upgrade hertzforge"
+        )
+    return table
 
 
 def open_core(folder: Path) -> BuiltCore:
-    manifest = read_manifest(folder)
+    table = _manifest_table(folder)
+    with _blaming(folder / MANIFEST):
+        listing = Listing.model_validate(table)
     for name in (SPEC, DESIGN):
-        if digest(_read(folder / name)) != manifest.files.get(name):
+        if digest(_read(folder / name)) != listing.files.get(name):
             raise BadInput(f"{folder / name} was changed after the build: build the core again")
     spec = load_resolved_spec(folder / SPEC)
-    try:
-        table = migrated_design(json.loads(_read(folder / DESIGN)), manifest.format)
-        design = (CarrierDesign if spec.signal.is_complex else ToneDesign).model_validate(table)
-    except ValueError as error:
-        raise _damaged(folder / DESIGN, error) from None
-    for key, value in (("name", spec.name), ("samples_per_result", design.samples_per_result)):
+    with _blaming(folder / DESIGN):
+        stored = migrated_design(json.loads(_read(folder / DESIGN)), listing.format, spec)
+        design = (CarrierDesign if spec.signal.is_complex else ToneDesign).model_validate(stored)
+    derived = stated_interface(design.interface)
+    with _blaming(folder / MANIFEST):
+        manifest = Manifest.model_validate(migrated_manifest(table, derived))
+    for key, value in (derived | {"name": spec.name}).items():
         if getattr(manifest, key) != value:
             raise BadInput(f"{folder / MANIFEST} is damaged: {key} should be {value!r}")
     return BuiltCore(folder, manifest, spec, design, _read(folder / manifest.verilog))
@@ -144,8 +175,13 @@ def _read(path: Path) -> str:
         raise BadInput(f"{path}: {error.strerror}") from None
 
 
-def _damaged(path: Path, error: ValueError) -> BadInput:
-    if isinstance(error, ValidationError):
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
         fault = error.errors()[0]
-        return BadInput(f"{path} is damaged: {'.'.join(map(str, fault['loc']))} {fault['msg']}")
-    return BadInput(f"{path} is damaged: {error}")
+        place = ".".join(map(str, fault["loc"]))
+        raise BadInput(f"{path} is damaged: {place} {fault['msg']}") from None
+    except ValueError as error:
+        raise BadInput(f"{path} is damaged: {error}") from None

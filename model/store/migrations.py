@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from ..core.interface import InputLayout
+from ..spec import Spec
+
 Table = dict[str, Any]
 
 FORMAT = 2
@@ -23,11 +26,17 @@ _RENAMED_IN_2 = {
 }
 
 
-def migrated_design(design: Table, stored_format: int) -> Table:
+def migrated_design(design: Table, stored_format: int, spec: Spec) -> Table:
     """The contents of `design.json`."""
     if stored_format < 2:
-        design = _renamed(design, _RENAMED_IN_2)
+        design = _renamed(design, _RENAMED_IN_2) | {"input": InputLayout.of(spec)}
+        design["guard"].get("meter", {}).pop("first_sample", None)
     return design
+
+
+def migrated_manifest(manifest: Table, from_the_design: Table) -> Table:
+    """The contents of `core.json`. Its `format` stays, since it speaks for the files beside it."""
+    return from_the_design | manifest if manifest["format"] < 2 else manifest
 
 
 def _renamed(value: Any, names: dict[str, str]) -> Any:

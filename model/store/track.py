@@ -3,20 +3,25 @@
 import tempfile
 import weakref
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints
+from ..core.design import Results
+from ..core.interface import Interface
 
-ROW = np.dtype([("time_s", "f8"), ("frequency_hz", "f8"), ("flags", "i8")])
 CSV_HEADER = "time_s,frequency_hz,flags"
 BLOCK = 1 << 15
 
 
 class Track:
-    def __init__(self) -> None:
+    """Has `time_s`, `frequency_hz`, `flags` and each other field of the core, as arrays."""
+
+    def __init__(self, interface: Interface) -> None:
+        self._interface = interface
+        others = [(field.name, "f8") for field in interface.fields[1:]]
+        self._row = np.dtype([("time_s", "f8"), ("frequency_hz", "f8"), ("flags", "i8"), *others])
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._length = 0
@@ -24,39 +29,41 @@ class Track:
     def __len__(self) -> int:
         return self._length
 
-    def append(self, time_s: Floats, frequency_hz: Floats, flags: Ints) -> None:
-        self._file.seek(self._length * ROW.itemsize)
-        self._file.write(np.rec.fromarrays([time_s, frequency_hz, flags], dtype=ROW).tobytes())
-        self._length += len(time_s)
+    def append(self, results: Results) -> None:
+        interface, count = self._interface, len(results.flags)
+        time_s = interface.instants(self._length + np.arange(count)) / interface.input.rate
+        frequency, *others = interface.values(results.words).T
+        rows = np.rec.fromarrays([time_s, frequency, results.flags, *others], dtype=self._row)
+        self._file.seek(self._length * self._row.itemsize)
+        self._file.write(rows.tobytes())
+        self._length += count
 
     def rows(self, start: int = 0, count: int | None = None) -> NDArray[np.void]:
-        self._file.seek(start * ROW.itemsize)
-        return np.frombuffer(self._file.read(-1 if count is None else count * ROW.itemsize), ROW)
+        self._file.seek(start * self._row.itemsize)
+        return np.frombuffer(
+            self._file.read(-1 if count is None else count * self._row.itemsize), self._row
+        )
 
     def blocks(self, size: int = BLOCK) -> Iterator[NDArray[np.void]]:
         return (self.rows(start, size) for start in range(0, len(self), size))
 
     @property
-    def time_s(self) -> Floats:
-        return self.rows()["time_s"]
+    def columns(self) -> tuple[str, ...]:
+        return self._row.names or ()
 
-    @property
-    def frequency_hz(self) -> Floats:
-        return self.rows()["frequency_hz"]
-
-    @property
-    def flags(self) -> Ints:
-        return self.rows()["flags"]
+    def __getattr__(self, column: str) -> NDArray[Any]:
+        if column.startswith("_") or column not in self.columns:
+            raise AttributeError(f"this core's results have no {column}")
+        return self.rows()[column]
 
     def write_csv(self, file: TextIO) -> None:
-        file.write(CSV_HEADER + "\n")
+        file.write(",".join(self.columns) + "\n")
+        line = "%.14g,%.13g,%d" + ",%.10g" * (len(self._interface.fields) - 1) + "\n"
         for block in self.blocks():
-            file.writelines(f"{t:.14g},{hz:.13g},{flags}\n" for t, hz, flags in block.tolist())
+            file.writelines(line % row for row in block.tolist())
 
     def write_json(self, file: TextIO) -> None:
-        opening = "["
-        for block in self.blocks():
-            for t, hz, flags in block.tolist():
-                file.write(f'{opening}\n{{"time_s": {t}, "frequency_hz": {hz}, "flags": {flags}}}')
-                opening = ","
+        line = "\n{" + ", ".join(f'"{column}": %r' for column in self.columns) + "}"
+        for number, block in enumerate(self.blocks()):
+            file.write(("," if number else "[") + ",".join(line % row for row in block.tolist()))
         file.write("\n]\n")

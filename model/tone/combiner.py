@@ -1,10 +1,12 @@
 """From the frames of a result to its frequency: their mean, or the slope of their phases."""
 
-import numpy as np
+from typing import NamedTuple
 
-from ..arrays import Ints
+from ..fixed import operations as op
 from ..fixed.frozen import Frozen
-from ..fixed.integers import shift_left
+from ..fixed.kernel import Kernel
+from ..fixed.spans import sum_span
+from ..fixed.values import Value, as_value
 from .estimator import FrameEstimate
 
 
@@ -17,15 +19,31 @@ class Unwrapping(Frozen):
     origin: int
     """The advance at the band's centre. It is taken off to keep the sums short."""
 
-    def advances(self, frequency: Ints, phase: Ints) -> Ints:
-        expected = shift_left(frequency[:, 1:] * self.frame, self.phase_bits - self.frequency_bits)
-        measured = np.diff(phase, axis=1)
-        turns = (expected - measured + (1 << (self.phase_bits - 1))) >> self.phase_bits
-        return measured + (turns << self.phase_bits) - self.origin
+    def advance(self, k: Kernel, estimate: FrameEstimate[Value]) -> Value:
+        """The change of phase, with the turns that bring it nearest to what is expected."""
+        bits, half_turn = self.phase_bits, 1 << self.phase_bits - 1
+        expected = estimate.frequency * self.frame >> self.frequency_bits - bits
+        measured = estimate.phase - k.frame_before(estimate.phase)
+        turns = expected - measured + half_turn >> bits
+        low, high = expected.span
+        advance = ((turns << bits) + measured).known_within(low - half_turn, high + half_turn)
+        return advance - self.origin
+
+
+class Combined(NamedTuple):
+    frequency: Value
+    term: Value
+    """What each frame gave to it: the frame's frequency, or its advance of phase."""
+    curvature: Value
+    """How far the phases sag from the chord between the first and the last, summed and doubled."""
 
 
 class Combiner(Frozen):
-    """The result is base + floor(total * scale / 2**shift), kept from 0 to just under Nyquist."""
+    """The result is base + floor(total * scale / 2**shift), kept from 0 to just under Nyquist.
+
+    For the mean, the total is the sum of the frames' frequencies. By phase, it is the sum of
+    n (frames - n) advance[n], which is Kay's estimator: a least-squares line through the phases.
+    """
 
     frames: int
     unwrapping: Unwrapping | None
@@ -36,38 +54,17 @@ class Combiner(Frozen):
     result_bits: int
     """The result is in units of 2**-result_bits cycles for each sample at the spec's rate."""
 
-    @property
-    def growth(self) -> tuple[int, ...]:
-        """In hardware each running sum adds up the one before, and is at most this many times it.
-
-        With unwrapping, the second weighs the terms by a ramp and the third by a parabola.
-        """
+    def combine(self, k: Kernel, estimate: FrameEstimate[Value]) -> Combined:
         frames = self.frames
-        return (frames - 1, (frames + 1) // 2, (frames + 3) // 3) if self.unwrapping else (frames,)
-
-    @property
-    def parabola_sum(self) -> int:
-        """Of the weights that the least-squares line puts on the advances."""
-        return self.frames * (self.frames**2 - 1) // 6
-
-    def terms(self, estimate: FrameEstimate) -> Ints:
-        """A row for each result: its frames' frequencies, or the advances between them."""
-        frequency, phase = (
-            part.reshape(-1, self.frames) for part in (estimate.frequency, estimate.phase)
-        )
-        return self.unwrapping.advances(frequency, phase) if self.unwrapping else frequency
-
-    def combine(self, terms: Ints) -> Ints:
         if self.unwrapping:
-            # A least-squares line through the phases weighs their differences by a parabola.
-            position = np.arange(1, self.frames)
-            total = terms @ (position * (self.frames - position))
+            # Each running sum of a running sum raises the degree of the weights by one.
+            term = self.unwrapping.advance(k, estimate)
+            plain = k.running_sum(term)
+            ramp = k.running_sum(plain)
+            total = (frames + 1) * k.last(ramp) - 2 * k.total(ramp)
+            total = total.known_within(*sum_span([(frames * (frames**2 - 1) // 6, term.span)]))
+            curvature = 2 * k.last(ramp) - frames * k.last(plain)
         else:
-            total = terms.sum(axis=1)
-        exact = total if self.scale == 1 else total.astype(object) * self.scale
-        result = (exact >> self.shift).astype(np.int64) + self.base
-        return np.clip(result, 0, (1 << (self.result_bits - 1)) - 1)
-
-    def curvature(self, advances: Ints) -> Ints:
-        """How far the phases sag from the chord between the first and the last."""
-        return advances @ (self.frames - 2 * np.arange(1, self.frames))
+            term, total, curvature = estimate.frequency, k.total(estimate.frequency), as_value(0)
+        frequency = (total * self.scale >> self.shift) + self.base
+        return Combined(op.clip(frequency, 0, (1 << self.result_bits - 1) - 1), term, curvature)

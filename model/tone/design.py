@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ..arrays import Ints
-from ..core.design import WORD_BITS, Design, Results
-from ..core.flags import Flag
+from ..core.design import Design, Observation
+from ..fixed.kernel import SAMPLES, Kernel
 from ..fixed.linear import Linear
 from ..spec import Signal
 from .combiner import Combiner
@@ -18,6 +18,8 @@ from .mlp.estimator import Mlp
 
 
 class ToneDesign(Design):
+    """decimator -> estimator, for each frame -> combiner -> result, with the guard beside them."""
+
     decimator: CicDecimator
     estimator: Annotated[Mlp | Fft, Field(discriminator="method")]
     combiner: Combiner
@@ -43,12 +45,11 @@ class ToneDesign(Design):
         return len(self.stream_layer.weights) if self.stream_layer else 0
 
     @property
-    def centre(self) -> float:
+    def window(self) -> Observation:
         decimator = self.decimator
         unused = (self.lead_in + decimator.skipped) * decimator.ratio
-        return (
-            self.samples_per_result - 1 + unused - (decimator.order - 1) * (decimator.ratio - 1)
-        ) / 2
+        length = self.samples_per_result - unused + (decimator.order - 1) * (decimator.ratio - 1)
+        return Observation(length, (length - 1) / 2)
 
     def gross_error(self, signal: Signal, snr_db: float) -> float:
         frames, coherent = self.combiner.frames, self.combiner.unwrapping is not None
@@ -64,15 +65,18 @@ class ToneDesign(Design):
             parts.append(f"{self.combiner.frames} frames {way}")
         return ", ".join(parts)
 
-    def results(self, inputs: Ints) -> Results:
-        length = self.samples_per_result
-        samples = self.decimator.apply(inputs[: len(inputs) // length * length])
-        frames = samples.reshape(-1, length // self.decimator.ratio)[:, self.lead_in :]
-        frames = frames.reshape(-1, self.estimator.frame)
-        estimate = self.estimator.estimate(frames)
-        terms = self.combiner.terms(estimate)
-        result = self.combiner.combine(terms)
-        readings = self.guard.meter.read(frames, estimate, self.combiner.frames)
-        flags = self.guard.flags(readings, self.combiner, terms, result)
-        flags[: self.settling_results] |= Flag.SETTLING
-        return Results(result << (WORD_BITS - self.combiner.result_bits), flags)
+    def measure(self, inputs: Ints) -> dict[str, Ints]:
+        samples = self.decimator.apply(inputs)
+        frames = samples.reshape(-1, self.samples_per_result // self.decimator.ratio)
+        frames = frames[:, self.lead_in :].reshape(-1, self.estimator.frame)
+        return {SAMPLES: frames, **self.estimator.measure(frames)}
+
+    def kernel(self) -> Kernel:
+        span = self.decimator.span
+        k = Kernel(self.combiner.frames, self.estimator.frame, self.decimator.skipped)
+        estimate = self.estimator.estimate(k, span)
+        combined = self.combiner.combine(k, estimate)
+        readings = self.guard.meter.read(k, k.samples(span), estimate)
+        self.guard.check(k, readings, combined)
+        self.give_frequency(k, combined.frequency, self.combiner.result_bits)
+        return k

@@ -1,31 +1,31 @@
-"""The flags: whether a result can be believed."""
+"""The flags of a tone core: whether a result can be believed."""
 
 from typing import NamedTuple
 
-import numpy as np
-
-from ..arrays import Ints
 from ..core.flags import Flag
+from ..fixed import operations as op
 from ..fixed.frozen import Frozen
-from ..fixed.integers import fold
+from ..fixed.kernel import Kernel
 from ..fixed.limits import ProportionalLimit
-from .combiner import Combiner
+from ..fixed.values import Value
+from .combiner import Combined
 from .estimator import FrameEstimate
 
 
 class Readings(NamedTuple):
-    """Totals over each result's frames."""
+    """Totals over a result."""
 
-    amplitude: Ints
-    detuning: Ints
-    deviation: Ints
-    excess: Ints
+    amplitude: Value
+    detuning: Value
+    deviation: Value
+    """Of each sample's distance from its frame's mean."""
+    excess: Value
+    """Of how far each sample goes beyond the clipping level."""
 
 
 class SampleMeter(Frozen):
     """What the guard measures on the samples themselves, whatever the estimator."""
 
-    first_sample: int
     mean_factor: int
     """A frame's mean is its sum times mean_factor / 2**mean_shift. 0 where DC is slight."""
     mean_shift: int
@@ -33,29 +33,27 @@ class SampleMeter(Frozen):
     """Bits dropped from each distance, to keep a long sum short."""
     clip_level: int
 
-    def read(self, frames: Ints, estimate: FrameEstimate, frames_per_result: int) -> Readings:
-        """The deviation sums each sample's distance from the mean; the excess, from the rails."""
-        samples = frames[:, self.first_sample :]
-        sizes = fold(samples)
-        excess = np.maximum(sizes - self.clip_level, 0)
+    def read(self, k: Kernel, sample: Value, estimate: FrameEstimate[Value]) -> Readings:
+        size = op.fold(sample)
+        distance = size
         if self.mean_factor:
-            mean = (samples.sum(axis=1) * self.mean_factor) >> self.mean_shift
-            sizes = fold(samples - mean[:, None])
-        length = samples.shape[1] * frames_per_result
+            distance = op.fold(sample - (k.frame_sum(sample) * self.mean_factor >> self.mean_shift))
         return Readings(
-            estimate.amplitude.reshape(-1, frames_per_result).sum(axis=1),
-            estimate.detuning.reshape(-1, frames_per_result).sum(axis=1),
-            (sizes >> self.size_shift).reshape(-1, length) @ np.ones(length, np.int64),
-            excess.reshape(-1, length) @ np.ones(length, np.int64),
+            k.total(estimate.amplitude),
+            k.total(estimate.detuning),
+            k.total(distance >> self.size_shift),
+            k.total(op.maximum(size - self.clip_level, 0)),
         )
 
 
 class Guard(Frozen):
+    """Each limit lies just beyond what signals within the spec reach. None is no limit."""
+
     meter: SampleMeter
     min_amplitude: int
     max_amplitude: int | None
     max_deviation: ProportionalLimit
-    """Noise, and any tone outside the band, swing far more than their amplitude in it explains."""
+    """Noise, and any tone outside the band, move the samples more than the amplitude explains."""
     max_detuning: ProportionalLimit | None
     max_excess: int
     max_spread: int | None
@@ -64,21 +62,19 @@ class Guard(Frozen):
     band: tuple[int, int]
     """The lowest and highest unflagged result."""
 
-    def flags(self, readings: Readings, combiner: Combiner, terms: Ints, result: Ints) -> Ints:
-        amplitude, detuning, deviation, excess = readings
-        no_signal = amplitude < self.min_amplitude
-        no_signal |= deviation > self.max_deviation.of(amplitude)
+    def check(self, k: Kernel, readings: Readings, combined: Combined) -> None:
+        amplitude, frequency = readings.amplitude, combined.frequency
+        k.flag_if(amplitude < self.min_amplitude, Flag.NO_SIGNAL)
+        k.flag_if(readings.deviation > self.max_deviation.of(amplitude), Flag.NO_SIGNAL)
         if self.max_amplitude is not None:
-            no_signal |= amplitude > self.max_amplitude
+            k.flag_if(amplitude > self.max_amplitude, Flag.NO_SIGNAL)
         if self.max_spread is not None:
-            no_signal |= np.ptp(terms, axis=1) > self.max_spread
+            spread = k.highest(combined.term) - k.lowest(combined.term)
+            k.flag_if(spread > self.max_spread, Flag.NO_SIGNAL)
         if self.max_curvature is not None:
-            no_signal |= fold(combiner.curvature(terms)) > self.max_curvature
-        outside = (result < self.band[0]) | (result > self.band[1])
+            k.flag_if(op.fold(combined.curvature) > self.max_curvature, Flag.NO_SIGNAL)
         if self.max_detuning is not None:
-            outside |= detuning > self.max_detuning.of(amplitude)
-        return (
-            no_signal * Flag.NO_SIGNAL.value
-            + outside * Flag.OUT_OF_BAND.value
-            + (excess > self.max_excess) * Flag.CLIPPED.value
-        )
+            k.flag_if(readings.detuning > self.max_detuning.of(amplitude), Flag.OUT_OF_BAND)
+        k.flag_if(frequency < self.band[0], Flag.OUT_OF_BAND)
+        k.flag_if(frequency > self.band[1], Flag.OUT_OF_BAND)
+        k.flag_if(readings.excess > self.max_excess, Flag.CLIPPED)

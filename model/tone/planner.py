@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from ..arrays import rms
+from ..core.interface import InputLayout
 from ..errors import BadInput, CheckFailed
 from ..signals.bounds import cramer_rao, samples_for_error
 from ..signals.seeds import Purpose, generator
@@ -87,6 +88,7 @@ def complete(spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimat
     settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
     assert isinstance(estimator, Mlp | Fft)
     return ToneDesign(
+        input=InputLayout.of(spec),
         decimator=decimator,
         estimator=estimator,
         combiner=combiner,
@@ -213,7 +215,10 @@ def _error(candidate: Candidate, snr_db: float) -> float:
     spec, layout = candidate.spec, Layout.of(candidate.spec)
     rng = generator(spec.seed, Purpose.SIZING)
     drawn = draw_trial(layout, candidate.decimator, rng, snr_db, spec.signal.level_dbfs[0], 2000)
-    errors, short = Trial(layout, candidate.estimator, *drawn).errors, shortened(layout)
+    errors, short = (
+        Trial(layout, candidate.decimator, candidate.estimator, *drawn).errors,
+        shortened(layout),
+    )
     # More frames wear noise down fast, but also bring more slips.
     slipped = np.abs(errors) > short.framing.gross_error(snr_db)
     noise = rms(errors * ~slipped) * layout.framing.bound(snr_db) / short.framing.bound(snr_db)

@@ -55,14 +55,17 @@ def size_guard(
     corners = (worst, quiet), (worst, loud), ((worst + best) / 2, quiet), (best, loud)
     trials = [
         Trial(
-            layout, estimator, *draw_trial(layout, decimator, rng, snr, level, 5000, any_order=True)
+            layout,
+            decimator,
+            estimator,
+            *draw_trial(layout, decimator, rng, snr, level, 5000, any_order=True),
         )
         for snr, level in corners
     ]
     tried = shortened(layout).frames
     # Axes: corner, tone. Each is scaled to a whole result.
     amplitude, detuning, deviation, excess = np.swapaxes(
-        [meter.read(trial.frames, trial.estimate, tried) for trial in trials], 0, 1
+        [trial.readings(meter) for trial in trials], 0, 1
     ) * (layout.frames / tried)
 
     # Levels a little beyond the spec's still measure well, and scatter is added to that.
@@ -88,7 +91,7 @@ def size_guard(
         ratio = max(at_margin, _highest((detuning / amplitude)[2:]))
         max_detuning = ProportionalLimit.between(0.97 * ratio, 1.04 * ratio)
 
-    samples = (layout.frame - meter.first_sample) * layout.frames
+    samples = (layout.frame - decimator.skipped) * layout.frames
     max_spread, max_curvature = _fit_limits(layout, estimator, trials)
     return Guard(
         meter=meter,
@@ -132,7 +135,9 @@ def _detuning_at(
     count = affordable(decimator, layout.frame, 2000, 200, 1e6)
     tones = draw_tones(signal.narrowed(snr_db=float(np.mean(signal.snr_db))), rng, count)
     tones = replace(tones, frequency=np.resize(edges, count))
-    estimate = estimator.estimate(draw_samples(layout.spec, decimator, tones, rng, layout.frame))
+    estimate = estimator.estimates(
+        draw_samples(layout.spec, decimator, tones, rng, layout.frame), decimator.span
+    )
     return float(estimate.detuning.sum() / max(estimate.amplitude.sum(), 1))
 
 
@@ -149,7 +154,6 @@ def _meter(layout: Layout, decimator: CicDecimator) -> SampleMeter:
     rail = 1 - 1 / 64 if decimator.ratio == 1 else 0.85
     spare_bits = max(math.floor(math.log2(weakest * decimator.full_scale)) - 6, 0)
     return SampleMeter(
-        first_sample=decimator.skipped,
         mean_factor=round(2**shift / samples) if dc > weakest else 0,
         mean_shift=shift,
         size_shift=min(spare_bits, shift) if layout.frame >= LONG_FRAME else 0,

@@ -1,17 +1,18 @@
 """Trying an estimator and its combiner on tones within the spec."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..fixed.kernel import SAMPLES, Kernel
+from ..fixed.numpy_backend import evaluate
 from ..signals.tones import Tones, draw_tones
-from .combiner import Combiner
 from .combiner_sizing import size_combiner
 from .decimator import CicDecimator
-from .estimator import Estimator, FrameEstimate
+from .estimator import Estimator
 from .frames import affordable, draw_samples
+from .guard import SampleMeter
 from .layout import Layout
 
 # Trials use at most this many frames a result. More frames only scale the error down.
@@ -39,29 +40,27 @@ def draw_trial(
     return tones, samples.reshape(-1, layout.frame)
 
 
-@dataclass(frozen=True)
 class Trial:
-    """An estimator at work on what `draw_trial` gave."""
+    """An estimator, and its combiner for a shortened result, at work on what `draw_trial` gave."""
 
-    layout: Layout
-    estimator: Estimator
-    tones: Tones
-    frames: Ints
-
-    @cached_property
-    def combiner(self) -> Combiner:
-        return size_combiner(shortened(self.layout), self.estimator)
-
-    @cached_property
-    def estimate(self) -> FrameEstimate:
-        return self.estimator.estimate(self.frames)
-
-    @cached_property
-    def terms(self) -> Ints:
-        return self.combiner.terms(self.estimate)
-
-    @cached_property
-    def errors(self) -> Floats:
+    def __init__(
+        self,
+        layout: Layout,
+        decimator: CicDecimator,
+        estimator: Estimator,
+        tones: Tones,
+        frames: Ints,
+    ) -> None:
+        combiner = size_combiner(shortened(layout), estimator)
+        self.tones, self._span = tones, decimator.span
+        self._kernel = Kernel(combiner.frames, layout.frame, decimator.skipped)
+        self._inputs = {SAMPLES: frames, **estimator.measure(frames)}
+        self._estimate = estimator.estimate(self._kernel, self._span)
+        frequency, term, _ = combiner.combine(self._kernel, self._estimate)
+        found, self.terms = evaluate(self._kernel, [frequency, term], self._inputs)
+        self.errors: Floats = found / 2**combiner.result_bits - tones.frequency
         """In cycles per sample."""
-        result = self.combiner.combine(self.terms)
-        return result / 2**self.combiner.result_bits - self.tones.frequency
+
+    def readings(self, meter: SampleMeter) -> list[Ints]:
+        k = self._kernel
+        return evaluate(k, meter.read(k, k.samples(self._span), self._estimate), self._inputs)

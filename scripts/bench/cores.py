@@ -35,7 +35,7 @@ def built(spec: Spec) -> Iterator[tuple[BuiltCore, Harness, float]]:
         start = time.perf_counter()
         core = build(spec, folder)
         seconds = time.perf_counter() - start
-        with compile_harness(core.verilog, core.spec, core.design.samples_per_result) as harness:
+        with compile_harness(core.verilog, core.spec, core.design) as harness:
             yield core, harness, seconds
 
 

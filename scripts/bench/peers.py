@@ -71,7 +71,7 @@ def _traced(mlp: Mlp, span: tuple[int, int], stage_depth: int) -> Any:
     logic = trace(inputs, values)
     frames = np.random.default_rng(0).integers(span[0], span[1] + 1, (1000, mlp.frame))
     if not np.array_equal(
-        logic.predict(frames.astype(float))[:, 0], mlp.estimate(frames).frequency
+        logic.predict(frames.astype(float))[:, 0], mlp.estimates(frames, span).frequency
     ):
         raise CheckFailed("alkaid's network differs from the golden model")
     return logic

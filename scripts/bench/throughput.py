@@ -25,7 +25,7 @@ def throughput(asked: AskedSpec) -> list[dict[str, Any]]:
     rows = _timed("golden model", Replay(design).feed, block)
     for datapath in ("sequencer", "pipeline"):
         verilog = to_verilog(spec, design, datapath)
-        with compile_harness(verilog, spec, design.samples_per_result) as harness:
+        with compile_harness(verilog, spec, design) as harness:
             with harness.session() as session:
                 rows += _timed(f"Verilator, {datapath}", session.feed, harness.words(block))
     return rows

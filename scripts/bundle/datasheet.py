@@ -1,12 +1,15 @@
-"""A core's datasheet, which follows from its spec and `core.json` alone."""
+"""A core's datasheet, which follows from its spec, its interface and `core.json` alone."""
 
 import logging
 
 from ...hdl.top.ports import ports_of
+from ...model.core.flags import Flag
+from ...model.core.interface import Interface
 from ...model.files.atomic import locked, replace_files
 from ...model.files.digest import digest
+from ...model.fixed.kernel import WORD_BITS
 from ...model.spec import Spec, spec_to_toml
-from ...model.store.built import MANIFEST, BuiltCore, Manifest, Used, read_manifest
+from ...model.store.built import MANIFEST, BuiltCore, Manifest, Used, open_core
 from ...synth.devices import DEVICES
 from ...synth.resources import Resources
 from ..report.rendering import TEMPLATES, embedded
@@ -16,13 +19,16 @@ log = logging.getLogger(__name__)
 DATASHEET = "datasheet.html"
 
 
-def datasheet_of(spec: Spec, stated: Manifest) -> str:
+def datasheet_of(spec: Spec, interface: Interface, stated: Manifest) -> str:
     from ..report.plots import plot_stated_error
 
     return TEMPLATES.get_template(DATASHEET).render(
         spec=spec,
         stated=stated,
-        ports=ports_of(spec),
+        interface=interface,
+        ports=ports_of(interface),
+        Flag=Flag,
+        WORD_BITS=WORD_BITS,
         devices=DEVICES,
         toml=spec_to_toml(spec),
         plot=embedded(plot_stated_error(stated)),
@@ -34,7 +40,7 @@ def record_resources(core: BuiltCore, used: Resources) -> None:
     sheet = core.folder / DATASHEET
     try:
         with locked(core.folder):
-            stated = read_manifest(core.folder)
+            stated = open_core(core.folder).manifest
             if not sheet.is_file():
                 return
             found = {stated.verilog: core.verilog, DATASHEET: sheet.read_text("utf-8", "replace")}
@@ -43,7 +49,7 @@ def record_resources(core: BuiltCore, used: Resources) -> None:
             resources = stated.resources | {used.device: Used.model_validate(vars(used))}
             if resources != stated.resources:
                 stated = stated.model_copy(update={"resources": dict(sorted(resources.items()))})
-                files = {DATASHEET: datasheet_of(core.spec, stated)}
+                files = {DATASHEET: datasheet_of(core.spec, core.design.interface, stated)}
                 replace_files(core.folder, files | {MANIFEST: stated.with_files(files).text()})
     except OSError as error:
         log.warning("%s was left as it was: %s", sheet, error.strerror)

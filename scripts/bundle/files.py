@@ -11,7 +11,7 @@ from ...model.files.templates import templates_beside
 from ...model.signals.bounds import band_centre_error
 from ...model.spec import Spec, spec_to_toml
 from ...model.store import built
-from ...model.store.built import Manifest, Measured
+from ...model.store.built import Manifest, Measured, stated_interface
 from ...model.store.migrations import FORMAT
 from ...verif.testbench import testbench_of
 from ..hardware import Hardware
@@ -30,7 +30,14 @@ def _from_templates(spec: Spec) -> dict[str, str]:
 def file_names(spec: Spec) -> list[str]:
     """All but the manifest."""
     verilog = [f"{spec.name}.v", f"{spec.name}_tb.v"]
-    return [*verilog, built.SPEC, built.DESIGN, DATASHEET, *c_names(spec), *_from_templates(spec)]
+    return [
+        *verilog,
+        built.SPEC,
+        built.DESIGN,
+        DATASHEET,
+        *c_names(spec.name),
+        *_from_templates(spec),
+    ]
 
 
 def bundle(
@@ -41,7 +48,7 @@ def bundle(
     manifest = _manifest(design, hardware, curve)
     needed_hz = manifest.cycles_per_sample * spec.input_rate
     templates = templates_beside(__file__)
-    templates.globals |= {"spec": spec, "stated": manifest, "ports": ports_of(spec)}
+    templates.globals |= {"spec": spec, "stated": manifest, "ports": ports_of(design.interface)}
     templates.globals |= {"clock_hz": spec.input.clock_hz or max(needed_hz, USUAL_CLOCK_HZ)}
     templates.filters["with_prefix"] = with_prefix
     files = {
@@ -49,8 +56,8 @@ def bundle(
         f"{spec.name}_tb.v": testbench_of(spec, design, manifest),
         built.SPEC: spec_to_toml(spec),
         built.DESIGN: design.model_dump_json() + "\n",
-        DATASHEET: datasheet_of(spec, manifest),
-        **to_c(spec, design),
+        DATASHEET: datasheet_of(spec, design.interface, manifest),
+        **to_c(spec.name, design),
         **{name: templates.get_template(t).render() for name, t in _from_templates(spec).items()},
     }
     manifest = manifest.with_files(files)
@@ -64,11 +71,8 @@ def _manifest(design: Design, hardware: Hardware, curve: Sequence[Accuracy]) -> 
         name=spec.name,
         method=design.method,
         summary=design.summary(),
-        sample_rate=spec.signal.sample_rate,
         verilog=f"{spec.name}.v",
-        input_width=spec.input_width,
-        samples_per_result=design.samples_per_result,
-        settling_results=design.settling_results,
+        **stated_interface(design.interface),
         datapath=hardware.datapath,
         rms_error_hz=worst.rms_error_hz,
         flagged_share=worst.flagged,

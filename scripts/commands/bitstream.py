@@ -145,4 +145,4 @@ def _at_the_boards_clock(core: BuiltCore, rates: Rates) -> BuiltCore:
     log.info("%s: making its Verilog again, for %d clocks an input", spec.name, rates.period)
     clocked = spec.with_input(clock_hz=rates.period * spec.input_rate).with_core(optimize="area")
     hardware = checked_hardware(clocked, core.design, may_pipeline=True)
-    return replace(core, spec=hardware.spec, verilog=hardware.verilog)
+    return replace(core, spec=hardware.spec, design=hardware.design, verilog=hardware.verilog)

@@ -76,7 +76,7 @@ def _entry(core: BuiltCore, label: str, snrs: list[float], snr_db: float, device
     log.info("%s: measuring error against SNR on the Verilog", label)
     spec, length = core.spec, core.design.samples_per_result
     samples = CLOCKS_PER_POINT * length // core.manifest.cycles_per_result
-    with compile_harness(core.verilog, spec, length) as harness:
+    with compile_harness(core.verilog, spec, core.design) as harness:
         curve = [measure(spec, core.design, snr, harness.results, samples) for snr in snrs]
     return Entry(
         label,

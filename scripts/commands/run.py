@@ -26,7 +26,7 @@ def _by_model(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, Non
 
 def _by_verilog(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
     length, fed = core.design.samples_per_result, 0
-    with compile_harness(core.verilog, core.spec, length) as harness:
+    with compile_harness(core.verilog, core.spec, core.design) as harness:
         with harness.session() as session:
             for block in blocks:
                 yield session.feed(harness.words(block, fed)).results
@@ -58,12 +58,10 @@ def run(
     recording = open_recording(Path(file), options)
     blocks = core_samples(recording, options, core.spec)
 
-    track, length = Track(), core.design.samples_per_result
+    track, length = Track(core.design.interface), core.design.samples_per_result
     with closing(ENGINES[engine](core, blocks)) as batches:
         for results in batches:
-            starts = (len(track) + np.arange(len(results.words))) * length
-            centres = (starts + core.design.centre) / core.spec.input_rate
-            track.append(centres, results.hertz(core.spec.signal.sample_rate), results.flags)
+            track.append(results)
     if not len(track):
         raise BadInput(
             f"{file} is shorter than one result: it holds {recording.length} samples, and a "

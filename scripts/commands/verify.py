@@ -71,7 +71,7 @@ def _under_verilator(core: BuiltCore, done: Verification, formal: bool) -> None:
     )
     results = max(min(-(-VOLUME_SAMPLES // length), affordable), 3)
     done.tools["verilator"] = find_verilator().version
-    with compile_harness(core.verilog, core.spec, length) as harness:
+    with compile_harness(core.verilog, core.spec, core.design) as harness:
         if formal:
             log.info("%s: proving the rules of its ports", done.name)
             done.proofs = prove(core, harness)

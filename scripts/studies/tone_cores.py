@@ -68,7 +68,7 @@ def three_arithmetics(asked: AskedToneSpec, trials: int) -> dict[str, list[Point
     spec, design = design_tone(asked)
     length, floating = design.samples_per_result, _in_floats(spec, design.estimator)
     table: dict[str, list[Point]] = {"float": [], "integer": [], "RTL": []}
-    with compile_harness(checked_hardware(spec, design).verilog, spec, length) as harness:
+    with compile_harness(checked_hardware(spec, design).verilog, spec, design) as harness:
         for snr_db in SNRS:
             source = Trials(spec, spec.signal.narrowed(snr_db=snr_db))
             [(frequency, waves)] = source.batches(generator(0, Purpose.MEASURING), trials, length)

@@ -90,7 +90,7 @@ def test_the_verilog_meets_its_error(example, name, snr_db, max_hz):
     length = core.design.samples_per_result
     frequencies = np.random.default_rng(3).uniform(0.23, 0.25, 10_000)
     samples = digitise(cosines(frequencies, length, 10 ** (-3 / 20), snr_db), 12)
-    with compile_harness(core.verilog, core.spec, length) as harness:
+    with compile_harness(core.verilog, core.spec, core.design) as harness:
         assert rms(harness.results(samples.ravel()).hertz(100) - 100 * frequencies) <= max_hz
 
 

@@ -19,9 +19,9 @@ from .stream_scenarios import StreamScenarios
 @cocotb.test()
 async def every_scenario(dut: Any) -> None:
     core = open_core(Path(os.environ["HERTZFORGE_BENCH_CORE"]))
-    kind = LoopScenarios if core.spec.input.format == "comparator" else StreamScenarios
+    kind = LoopScenarios if core.design.input.loop_clocks else StreamScenarios
     # A four-state simulator shows X until every input has been driven.
-    for port in ports_of(core.spec):
+    for port in ports_of(core.design.interface):
         if port.is_input:
             dut[port.name].value = int(port.name == "aresetn")
     await clocks(1)

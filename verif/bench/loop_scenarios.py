@@ -46,7 +46,11 @@ class Capacitor:
 
 class LoopScenarios:
     def __init__(self, dut: Any, core: BuiltCore) -> None:
-        self._ports, self._core, self._stated = OutputPorts(dut), core, core.manifest
+        self._ports, self._core, self._stated = (
+            OutputPorts(dut, core.design.interface),
+            core,
+            core.manifest,
+        )
         self._rng = generator(core.spec.seed, Purpose.VERIFYING)
 
     def all(self) -> list[Callable[[], Awaitable[int]]]:
@@ -83,7 +87,9 @@ class LoopScenarios:
         cocotb.start_soon(stall())
         words, flags = await self._track(self._tone(4)[1], 1, 0)
         flags[2] |= Flag.LOST
-        require_equal(self._ports.take_results(), Results(np.delete(words, 1), np.delete(flags, 1)))
+        require_equal(
+            self._ports.take_results(), Results(np.delete(words, 1, axis=0), np.delete(flags, 1))
+        )
         return 3
 
     def _tone(self, results: int) -> tuple[float, Floats]:

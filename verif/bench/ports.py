@@ -12,8 +12,8 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from ...model.arrays import Ints
 from ...model.core.design import Results
+from ...model.core.interface import TLAST, Interface
 from ...model.errors import CheckFailed
-from ...model.signals.converter import TLAST
 
 PERIOD_STEPS = 10
 
@@ -31,8 +31,8 @@ def now() -> float:
 class OutputPorts:
     """Clock, reset and results. Methods start and end at a falling edge, when all has settled."""
 
-    def __init__(self, dut: Any) -> None:
-        self.dut = dut
+    def __init__(self, dut: Any, interface: Interface) -> None:
+        self.dut, self._interface = dut, interface
         self.input_clocks: list[float] = []
         self.offer_clocks: list[float] = []
         self._faults: list[str] = []
@@ -71,9 +71,9 @@ class OutputPorts:
         if self._faults:
             raise CheckFailed(self._faults[0])
         frames = [self.sink.recv_nowait(compact=False) for _ in range(self.sink.count())]
-        words = np.array([frame.tdata[0] for frame in frames], np.uint32).view(np.int32)
+        words = self._interface.unpacked([frame.tdata[0] for frame in frames])
         flags = np.array([frame.tuser[0] for frame in frames], np.int64)
-        return Results(words.astype(np.int64), flags)
+        return Results(words, flags)
 
     async def _watch_output(self) -> None:
         dut = self.dut
@@ -97,8 +97,8 @@ class OutputPorts:
 class StreamPorts(OutputPorts):
     """The same, with `s_axis`."""
 
-    def __init__(self, dut: Any) -> None:
-        super().__init__(dut)
+    def __init__(self, dut: Any, interface: Interface) -> None:
+        super().__init__(dut, interface)
         self._low_in_reset.append("s_axis_tready")
         self.source = self._attach(AxiStreamSource, "s_axis")
         cocotb.start_soon(self._watch_input())

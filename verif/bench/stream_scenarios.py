@@ -23,7 +23,11 @@ MIN_RESULTS = 2
 
 class StreamScenarios:
     def __init__(self, dut: Any, core: BuiltCore) -> None:
-        self._ports, self._core, self._stated = StreamPorts(dut), core, core.manifest
+        self._ports, self._core, self._stated = (
+            StreamPorts(dut, core.design.interface),
+            core,
+            core.manifest,
+        )
         self._rng = generator(core.spec.seed, Purpose.VERIFYING)
         result_clocks = max(self._stated.cycles_per_result, self._stated.latency_cycles)
         self._count = max(CLOCKS_PER_SCENARIO // result_clocks, MIN_RESULTS)

@@ -1,17 +1,17 @@
-{% set is_loop, length = spec.input.format == "comparator", stated.samples_per_result %}
+{% set is_loop, length = interface.input.loop_clocks, interface.hop %}
 // The rules that a core's ports must keep. Each output is high once its rule has been broken.
 //
 // While `scripted`, samples come on every clock and only the first result is taken. That brings
 // the core to the moments from which bounded proofs start. Otherwise every input is free.
 module hertzforge__rules (
   input aclk, scripted, any_resetn, any_valid, any_last, any_ready,
-  input [{{ spec.input_width - 1 }}:0] any_data,
+  input [{{ interface.input.width - 1 }}:0] any_data,
   output input_port, output_port, one_result
 );
 {% for port in ports if port.name != "aclk" %}
   wire {{ port.range }}{{ port.name }};
 {% endfor %}
-  {{ spec.name }} core (
+  {{ stated.name }} core (
 {% for port in ports %}
     .{{ port.name }}({{ port.name }}){{ "," if not loop.last }}
 {% endfor %}
@@ -33,7 +33,7 @@ module hertzforge__rules (
   assign s_axis_tvalid = scripted ? 1'b1 : any_valid;
   assign s_axis_tdata = scripted ? noise : any_data;
   wire takes = s_axis_tvalid && s_axis_tready;
-{% if spec.input.packets %}
+{% if interface.input.packets %}
   assign s_axis_tlast = scripted ? fills : any_last;
   wire last = s_axis_tlast;
 {% else %}
@@ -44,7 +44,7 @@ module hertzforge__rules (
   wire gives = m_axis_tvalid && m_axis_tready;
 
   reg was_reset = 0, was_held = 0;
-  reg [39:0] held = 0;
+  reg [{{ interface.result_width + FLAG_BITS - 1 }}:0] held = 0;
   reg input_broken = 0, output_broken = 0, count_broken = 0;
   always @(posedge aclk) begin
     noise <= scripted ? {noise, noise[47] ^ noise[46] ^ noise[20] ^ noise[19]} : 0;
@@ -54,7 +54,7 @@ module hertzforge__rules (
     held <= {m_axis_tuser, m_axis_tdata};
     was_stalled <= aresetn && (was_stalled || was_held);
     if (takes && !dropping) position <= ends_frame ? 0 : position + 1;
-{% if spec.input.packets %}
+{% if interface.input.packets %}
     if (takes) dropping <= (dropping || fills) && !last;
     padding <= padding && owed || ends_frame && !fills;
 {% endif %}
@@ -80,7 +80,7 @@ module hertzforge__rules (
 {% endif %}
 
   assign output_port = output_broken
-    || m_axis_tvalid && (!aresetn || was_reset || !m_axis_tlast || m_axis_tuser[7:5])
+    || m_axis_tvalid && (!aresetn || was_reset || !m_axis_tlast || |(m_axis_tuser & ~{{ FLAG_BITS }}'d{{ ALL_FLAGS }}))
     || was_held && aresetn && (!m_axis_tvalid || held != {m_axis_tuser, m_axis_tdata});
 
   // No result comes without its frame. A frame's result comes in time, whether or not it is

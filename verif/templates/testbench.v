@@ -1,4 +1,4 @@
-{% set name, is_loop = spec.name, spec.input.format == "comparator" %}
+{% set is_loop, width = interface.input.loop_clocks, interface.result_width + FLAG_BITS %}
 // Checks {{ name }}.v against vectors from its golden model, and prints PASS or FAIL. For example:
 //
 //   iverilog -o {{ name }}_tb {{ name }}_tb.v {{ name }}.v && vvp {{ name }}_tb
@@ -24,7 +24,7 @@ module {{ name }}_tb;
   // The input goes round the STORED words again if it is longer.
   reg [BITS*PER_LINE-1:0] lines [0:{{ lines | length - 1 }}];
   reg [31:0] lengths [0:RESULTS-1];
-  reg [39:0] expected [0:RESULTS-1];
+  reg [{{ width - 1 }}:0] expected [0:RESULTS-1];
   integer clocks = 0, idle = 0, sent = 0, frame = 0, within_frame = 0, received = 0;
 
   task fail;
@@ -64,7 +64,7 @@ module {{ name }}_tb;
 {% if not is_loop %}
       s_axis_tvalid <= 1;
 {% endif %}
-{% if spec.input.packets %}
+{% if interface.input.packets %}
       s_axis_tlast <= within_frame + 1 == lengths[frame];
 {% endif %}
       sent <= sent + 1;
@@ -80,8 +80,11 @@ module {{ name }}_tb;
     end
     idle <= idle + 1;
     if (m_axis_tvalid && m_axis_tready) begin
-      $display("result %0d: %f Hz, flags %0d", received,
-               $itor($signed(m_axis_tdata)) * {{ spec.signal.sample_rate }} / 4294967296.0, m_axis_tuser);
+      $display("result %0d: %f Hz, {% for field in interface.fields[1:] %}{{ field.name }} %g, {% endfor %}flags %0d", received,
+{% for field in interface.fields %}
+               $itor($signed(m_axis_tdata[{{ WORD_BITS * loop.index0 }} +: {{ WORD_BITS }}])) * {{ field.scale }},
+{% endfor %}
+               m_axis_tuser);
       if ({m_axis_tuser, m_axis_tdata} !== expected[received] || !m_axis_tlast) begin
         $display("flags and word are %h, and should be %h", {m_axis_tuser, m_axis_tdata},
                  expected[received]);
@@ -102,7 +105,7 @@ module {{ name }}_tb;
 
   initial begin
 {% for length, word, flags in results %}
-    lengths[{{ loop.index0 }}] = {{ length }}; expected[{{ loop.index0 }}] = 40'h{{ "%02x_%08x" % (flags, word % 2 ** 32) }};
+    lengths[{{ loop.index0 }}] = {{ length }}; expected[{{ loop.index0 }}] = {{ width }}'h{{ "%02x_%0*x" % (flags, interface.result_width // 4, word) }};
 {% endfor %}
 {% for line in lines %}
     lines[{{ loop.index0 }}] = {{ bits * per_line }}'h{{ "%x" % line }};

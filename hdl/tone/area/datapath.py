@@ -14,12 +14,16 @@ from .program import write_program
 
 
 class AreaDatapath(wiring.Component):
-    """With `buffered`, a whole frame can arrive while the one before it is worked on."""
+    """front end -> queue -> sequencer.
+
+    With `buffered`, a whole frame can arrive while the one before it is worked on. Otherwise the
+    queue holds one sample.
+    """
 
     def __init__(self, design: ToneDesign, buffered: bool) -> None:
         self._design, self._buffered = design, buffered
-        sample = signed(signed_bits(*design.decimator.input_span))
-        super().__init__({"i": In(stream.Signature(sample)), "o": Out(result_stream(1))})
+        sample = stream.Signature(signed(signed_bits(*design.decimator.input_span)))
+        super().__init__({"i": In(sample), "o": Out(result_stream(len(design.interface.fields)))})
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design

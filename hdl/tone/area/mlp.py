@@ -1,18 +1,18 @@
 """The MLP as a sequencer program: a step for each signed digit of each weight."""
 
-import math
 from collections.abc import Iterator
 
-from ....model.fixed.cordic import Cordic
 from ....model.fixed.linear import Linear
 from ....model.tone.decimator import CicDecimator
-from ....model.tone.mlp.estimator import Mlp
+from ....model.tone.mlp.estimator import Mlp, pair_radius
 from ...sequencer import Assembler, Cell
-from ...sequencer.routines import at_least, at_most, polar, proper_fraction, weighted_sum
-from .routine import FrameEstimate, Routine
+from ...sequencer.backend import FrameSource
+from ...sequencer.routines import polar, proper_fraction, weighted_sum
 
 
-class MlpRoutine(Routine):
+class MlpRoutine(FrameSource):
+    """`Mlp.measure`, in straight-line steps."""
+
     def __init__(self, p: Assembler, decimator: CicDecimator, mlp: Mlp) -> None:
         self._p, self._mlp, self._decimator = p, mlp, decimator
         self._samples = [p.variable(*decimator.span) for _ in range(mlp.frame)]
@@ -26,22 +26,19 @@ class MlpRoutine(Routine):
     def samples(self) -> Iterator[Cell]:
         return iter(self._samples[self._decimator.skipped :])
 
-    def estimate(self) -> FrameEstimate:
+    def measure(self) -> dict[str, Cell]:
         p, mlp, probes = self._p, self._mlp, self._mlp.probes
-        amplitude, *phase = self._polar(probes.cordic, self._strongest(probes.filters))
-        detuning = None
+        measured = dict(zip(("amplitude", "phase"), self._polar(probes.filters), strict=False))
         if probes.notch:
-            detuning = self._polar(probes.cordic, self._strongest(probes.notch))[0]
+            measured["detuning"] = self._polar(probes.notch)[0]
 
         tanh = _Tanh(p, mlp.tanh)
         first, second, output = mlp.layers
-        sums = zip(self._first_sums(amplitude), first.bias, strict=True)
+        sums = zip(self._first_sums(measured["amplitude"]), first.bias, strict=True)
         hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
         sums = zip(_sums(p, second, hidden), second.bias, strict=True)
         hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
-        next(_sums(p, output, hidden)).add(output.bias[0])
-        frequency = at_most(at_least(p, 0), (1 << (mlp.result_bits - 1)) - 1).keep()
-        return FrameEstimate(frequency, amplitude, phase[0] if phase else None, detuning)
+        return measured | {"output": next(_sums(p, output, hidden)).add(output.bias[0]).keep()}
 
     def _first_sums(self, amplitude: Cell) -> Iterator[Assembler]:
         p, mlp, gain = self._p, self._mlp, self._mlp.gain
@@ -59,25 +56,26 @@ class MlpRoutine(Routine):
 
     def _strongest(self, filters: Linear) -> list[Cell]:
         p = self._p
-        parts = [value.keep() for value in _sums(p, filters, self._samples)]
-        if len(parts) == 2:
-            return parts
-        limit = max(max(-cell.low, cell.high) for cell in parts)
-        best = [p.declare(cell, -limit, limit) for cell in parts[:2]]
+        sums = [value.keep() for value in _sums(p, filters, self._samples)]
+        if len(sums) == 2:
+            return sums
+        limit = max(max(-cell.low, cell.high) for cell in sums)
+        best = [p.declare(cell, -limit, limit) for cell in sums[:2]]
         size, best_size = p.variable(0, 2 * limit), p.variable(0, 2 * limit)
-        for start in range(0, len(parts), 2):
+        for start in range(0, len(sums), 2):
             first_half = size.known_within(0, limit)
-            p.load(parts[start]).magnitude().store(first_half)
-            p.load(parts[start + 1]).magnitude().add(first_half).store(size if start else best_size)
+            p.load(sums[start]).magnitude().store(first_half)
+            p.load(sums[start + 1]).magnitude().add(first_half).store(size if start else best_size)
             if start:
                 p.load(best_size).subtract(size).fold()
-                for source, target in zip([size, *parts[start:]], [best_size, *best], strict=False):
+                for source, target in zip([size, *sums[start:]], [best_size, *best], strict=False):
                     p.load(source).store_if_folded(target)
         return best
 
-    def _polar(self, cordic: Cordic, parts: list[Cell]) -> list[Cell]:
-        radius = math.ceil(math.hypot(*(max(-cell.low, cell.high) for cell in parts)))
-        return polar(self._p, cordic, parts[0], parts[1], radius)
+    def _polar(self, filters: Linear) -> list[Cell]:
+        real, imaginary = self._strongest(filters)
+        radius = pair_radius(filters, self._decimator.span)
+        return polar(self._p, self._mlp.probes.cordic, real, imaginary, radius)
 
 
 def _sums(p: Assembler, linear: Linear, inputs: list[Cell]) -> Iterator[Assembler]:

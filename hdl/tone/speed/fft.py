@@ -4,30 +4,23 @@ from amaranth import Cat, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ....model.tone.decimator import CicDecimator
-from ....model.tone.fft.estimator import Fft
+from ....model.tone.fft.estimator import AROUND_THE_PEAK, Fft
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed, shape_for
-from .estimate import FrameEstimate
 from .transform import transform
 
 
-def estimate(arrivals: Arrivals, decimator: CicDecimator, fft: Fft) -> FrameEstimate:
+def measure(arrivals: Arrivals, fft: Fft) -> dict[str, Timed]:
+    """As `Fft.measure`: transform -> reordering -> window -> CORDIC -> peak search."""
     s, limit = arrivals.schedule, fft.spectrum_limit
-    parts = _windowed_bins(s, fft, *transform(s, fft, arrivals.in_a_burst(1)))
-    magnitudes = a.polar(s, fft.magnitudes, parts[0], parts[1], limit)[0]
-    around = [magnitudes.skipping(step) for step in range(3)]
-    carried = [part.skipping(1) for part in parts if fft.phases]
-    peak, (below, centre, above, *at_peak) = _search(s, fft, around + carried)
-
-    frequency, phase = peak.shifted(fft.fraction_bits), None
-    if fft.interpolation != "peak":
-        frequency = a.add(s, frequency, _offset(s, fft, peak, [below, centre, above]))
-    if fft.phases:
-        to_centre = a.weighted_sum(s, [(fft.twice_centre, peak)], fft.stages + 1 - fft.phase_bits)
-        phase = a.add(s, a.polar(s, fft.phases, at_peak[0], at_peak[1], limit)[1], to_centre)
-    return FrameEstimate(frequency, centre, phase)
+    vector = _windowed_bins(s, fft, *transform(s, fft, arrivals.in_a_burst(1)))
+    magnitudes = a.polar(s, fft.magnitudes, vector[0], vector[1], limit)[0]
+    around = [magnitudes.skipping(step) for step in range(len(AROUND_THE_PEAK))]
+    carried = [part.skipping(1) for part in vector if fft.phases]
+    peak, found = _search(s, fft, around + carried)
+    named = zip((*AROUND_THE_PEAK, "real", "imaginary"), found, strict=False)
+    return {"position": peak.shifted(fft.fraction_bits), **dict(named)}
 
 
 def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[int]) -> list[Timed]:
@@ -38,26 +31,26 @@ def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[i
         min(max(k, 0), fft.frame // 2) for k in range(fft.bins[0] - reach, fft.bins[1] + reach + 1)
     ]
     sources = [k or int(fft.dc_removal == "windowed mean") for k in wanted]
-    parts, place = _reordered(s, [real, imag], bins, sources)
+    vector, place = _reordered(s, [real, imag], bins, sources)
     if fft.dc_removal != "none":
         is_not_dc = a.lookup(s, [int(k != 0) for k in wanted], place)
-        parts[1] = a.select(s, is_not_dc, parts[1], 0)
+        vector[1] = a.select(s, is_not_dc, vector[1], 0)
         if fft.dc_removal == "mean":
-            parts[0] = a.select(s, is_not_dc, parts[0], 0)
+            vector[0] = a.select(s, is_not_dc, vector[0], 0)
     if fft.window == "none":
-        return parts
-    taps = ([(tap, part.skipping(n)) for n, tap in enumerate((-1, 2, -1))] for part in parts)
+        return vector
+    taps = ([(tap, part.skipping(n)) for n, tap in enumerate((-1, 2, -1))] for part in vector)
     return [a.weighted_sum(s, terms, 2) for terms in taps]
 
 
 def _reordered(
-    s: Schedule, parts: list[Timed], bins: list[int], wanted: list[int]
+    s: Schedule, vector: list[Timed], bins: list[int], wanted: list[int]
 ) -> tuple[list[Timed], Timed]:
     """One frame's bins are read from one bank while the next frame's fill the other."""
-    lowest, time = min(wanted), parts[0].start
+    lowest, time = min(wanted), vector[0].start
     # Slot 0 takes the bins that nothing wants.
     slots = [k - lowest + 1 if lowest <= k <= max(wanted) else 0 for k in bins]
-    layout = data.ArrayLayout(shape_for(parts[0].span), 2)
+    layout = data.ArrayLayout(shape_for(vector[0].span), 2)
     store = Memory(shape=layout, depth=2 * (max(slots) + 1), init=[], attrs={"no_rw_check": 1})
     s.m.submodules += store
     write, read, bank = store.write_port(), store.read_port(), Signal()
@@ -69,11 +62,11 @@ def _reordered(
     reading = a.lookup(s, [k - lowest + 1 for k in wanted], place)
     s.m.d.comb += [
         write.addr.eq(Cat(bank, s.at(writing, time))),
-        write.data.eq(Cat(s.at(part, time) for part in parts)),
+        write.data.eq(Cat(s.at(part, time) for part in vector)),
         write.en.eq(s.during(time, len(bins))),
         read.addr.eq(Cat(~bank, reading.value)),
     ]
-    return [Timed(read.data[n], parts[0].span, reading.start + 1, None) for n in range(2)], place
+    return [Timed(read.data[n], vector[0].span, reading.start + 1, None) for n in range(2)], place
 
 
 def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Timed]]:
@@ -99,18 +92,3 @@ def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Ti
         for kept, stream in zip(best, streams, strict=True)
     )
     return a.add(s, index.known_within(0, length - 1), first), found
-
-
-def _offset(s: Schedule, fft: Fft, peak: Timed, around: list[Timed]) -> Timed:
-    if fft.window == "hann":
-        at_edge = a.less(s, peak, 2), a.less(s, fft.frame // 2 - 2, peak)
-        for is_there, side in zip(at_edge, (0, 2), strict=True):
-            implied = a.clip(s, a.subtract(s, around[1], around[2 - side]), 0, None)
-            around[side] = a.select(s, is_there, implied, around[side])
-    numerator, denominator = (
-        a.weighted_sum(s, zip(t, around, strict=True)) for t in fft.offset_taps
-    )
-    size = a.proper_fraction(
-        s, a.fold(s, numerator), a.clip(s, denominator, 0, None), fft.fraction_bits
-    )
-    return a.unfold(s, numerator.negative, size)

@@ -1,26 +1,26 @@
 """The MLP at a sample every clock."""
 
-import math
 from collections.abc import Callable
 
 from amaranth import Cat, Mux
 
+from ....model.fixed.spans import radius_of
 from ....model.tone.decimator import CicDecimator
 from ....model.tone.mlp.estimator import Mlp, Probes
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed
-from .estimate import FrameEstimate
 from .layers import SampleSums, serial_sums
 
 # Yosys builds a shorter table from LUTs, at about a hundred each, and leaves block RAM idle.
 MIN_TABLE_BITS = 8
 
 
-def estimate(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> FrameEstimate:
+def measure(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> dict[str, Timed]:
+    """As `Mlp.measure`. The first layer and the probes sum as the samples arrive."""
     s, sums = arrivals.schedule, SampleSums(arrivals.schedule, arrivals)
     first, second, output = mlp.layers
-    amplitude, phase, detuning = _probe(s, mlp.probes, sums)
+    measured = _probe(s, mlp.probes, sums)
 
     is_plain = not (decimator.on_stream or mlp.counters or mlp.gain)
     if decimator.on_stream:
@@ -33,7 +33,7 @@ def estimate(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> FrameEsti
         values = [a.weighted_sum(s, row, first.shift) for row in rows]
     if mlp.gain:
         bits = mlp.gain.bits
-        factor = a.proper_fraction(s, mlp.gain.reference, amplitude, bits)
+        factor = a.proper_fraction(s, mlp.gain.reference, measured["amplitude"], bits)
 
         def scaled(stream: Timed, length: int) -> Timed:
             return a.times_fraction(s, stream, s.as_stream(factor, stream.start, length), bits)
@@ -45,8 +45,7 @@ def estimate(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> FrameEsti
     for layer in (second, output):
         hidden = _by_one_unit(s, values, lambda stream, _: _tanh(s, mlp.tanh, stream))
         values = serial_sums(s, layer, layer.bias, hidden)
-    frequency = a.clip(s, values[0], 0, (1 << (mlp.result_bits - 1)) - 1)
-    return FrameEstimate(frequency, amplitude, phase, detuning)
+    return measured | {"output": values[0]}
 
 
 def _by_one_unit(
@@ -73,33 +72,30 @@ def _tanh(s: Schedule, half: tuple[int, ...], sums: Timed) -> Timed:
     )
 
 
-def _probe(
-    s: Schedule, probes: Probes, sums: SampleSums
-) -> tuple[Timed, Timed | None, Timed | None]:
+def _probe(s: Schedule, probes: Probes, sums: SampleSums) -> dict[str, Timed]:
+    """The strongest probe and the notch take turns in one CORDIC."""
     pairs = [_strongest(s, sums.of(probes.filters))]
     if probes.notch:
         pairs.append(sums.of(probes.notch))
-    radius = max(math.hypot(*(max(-v.span[0], v.span[1]) for v in pair)) for pair in pairs)
+    radius = max(radius_of(real.span, imaginary.span) for real, imaginary in pairs)
     if probes.notch is None:
-        amplitude, *phase = a.polar(s, probes.cordic, pairs[0][0], pairs[0][1], math.ceil(radius))
-        return amplitude, phase[0] if phase else None, None
-    real, imaginary = (s.in_turn(parts) for parts in zip(*pairs, strict=True))
-    lengths = a.polar(s, probes.cordic, real, imaginary, math.ceil(radius))[0]
-    amplitude, detuning = s.elements(lengths, 2)
-    return amplitude, None, detuning
+        found = a.polar(s, probes.cordic, pairs[0][0], pairs[0][1], radius)
+        return dict(zip(("amplitude", "phase"), found, strict=False))
+    real, imaginary = (s.in_turn(both) for both in zip(*pairs, strict=True))
+    lengths = a.polar(s, probes.cordic, real, imaginary, radius)[0]
+    return dict(zip(("amplitude", "detuning"), s.elements(lengths, 2), strict=True))
 
 
-def _strongest(s: Schedule, parts: list[Timed]) -> list[Timed]:
-    best = parts[:2]
-    if len(parts) == 2:
+def _strongest(s: Schedule, sums: list[Timed]) -> list[Timed]:
+    best = sums[:2]
+    if len(sums) == 2:
         return best
     sizes = [
-        a.add(s, a.fold(s, re), a.fold(s, im))
-        for re, im in zip(parts[::2], parts[1::2], strict=True)
+        a.add(s, a.fold(s, re), a.fold(s, im)) for re, im in zip(sums[::2], sums[1::2], strict=True)
     ]
     best_size = sizes[0]
     for number, size in enumerate(sizes[1:], 1):
         wins = a.less(s, best_size, size)
         best_size = a.select(s, wins, size, best_size)
-        best = [a.select(s, wins, *pair) for pair in zip(parts[2 * number :], best, strict=False)]
+        best = [a.select(s, wins, *pair) for pair in zip(sums[2 * number :], best, strict=False)]
     return best

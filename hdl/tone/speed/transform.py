@@ -18,25 +18,25 @@ LONGEST_IN_REGISTERS = 8
 
 def transform(s: Schedule, fft: Fft, samples: Timed) -> tuple[Timed, Timed, list[int]]:
     """Real and imaginary streams, and the bin of each element."""
-    parts, bins = [samples, a.ZERO], [0]
+    vector, bins = [samples, a.ZERO], [0]
     for stage in range(fft.stages):
         half, delay = 1 << stage, fft.frame >> (stage + 1)
-        place = s.count(parts[0].start - 1, fft.frame)
+        place = s.count(vector[0].start - 1, fft.frame)
         block = place.wired(lambda v, low=fft.stages - stage: v[low:], (0, half - 1))  # type: ignore[misc]
-        turned = _turned(s, fft, parts, [bin_ * delay for bin_ in bins], block)
-        time = max(part.start for part in [*parts, *turned])
+        turned = _turned(s, fft, vector, [bin_ * delay for bin_ in bins], block)
+        time = max(part.start for part in [*vector, *turned])
         is_odd = s.count(time, fft.frame).value[fft.stages - 1 - stage]
         limit = fft.spectrum_limit
-        parts = [
+        vector = [
             _butterfly(s, even, odd, is_odd, time, delay, (-limit, limit), conjugate)
-            for even, odd, conjugate in zip(parts, turned, (False, True), strict=True)
+            for even, odd, conjugate in zip(vector, turned, (False, True), strict=True)
         ]
         bins = [new for bin_ in bins for new in (bin_, half - bin_)]
-    return parts[0], parts[1], bins
+    return vector[0], vector[1], bins
 
 
 def _turned(
-    s: Schedule, fft: Fft, parts: list[Timed], turns: list[int], block: Timed
+    s: Schedule, fft: Fft, vector: list[Timed], turns: list[int], block: Timed
 ) -> list[Timed]:
     """Each element times its block's twiddle."""
     one, limit = 1 << fft.twiddle_bits, fft.spectrum_limit
@@ -45,7 +45,7 @@ def _turned(
     between = set(cosines + sines) - {0, one}
     products = []
     # Where a twiddle is 1 or -j the bin is real, so the imaginary part never meets a whole one.
-    for part, wrap in zip(parts, (2 * one, one), strict=True):
+    for part, wrap in zip(vector, (2 * one, one), strict=True):
         tables = [[factor % wrap for factor in table] for table in (cosines, sines)]
         if len(between) > 1:
             factors = [a.lookup(s, table, block) for table in tables]

@@ -9,15 +9,22 @@
 {% block network_state %}{% endblock %}
 {% endblock %}
 
-{% block model %}
-{% from "macros.c" import polar, share %}
-{% set centring, correlator, estimator, guard = d.centring, d.correlator, d.estimator, d.guard %}
-{% set least, most = correlator.shifts %}
-{% set half = 2 ** (centring.bits - 1) %}
+{% block types %}
+{% set half = 2 ** (d.centring.bits - 1) %}
 typedef {{ [-half, half - 1] | c_type }} level;
+typedef struct {
+{% for n in range(d.correlator.lags | length) %}
+    wide {{ d.estimator.names(n) | join(", ") }};
+{% endfor %}
+    wide clipped{{ ", total" if d.network }};
+} measured;
+{% endblock %}
 
-enum { FRAME = {{ centring.frame }}, BLOCK = {{ correlator.block }}, LAGS = {{ correlator.lags | length }}, LONGEST = {{ correlator.lags[-1] }}, INDEX_BITS = {{ estimator.index_bits }} };
-#define HALF_TURN UP(1, {{ estimator.cordic.phase_bits - 1 }})
+{% block model %}
+{% from "cordic.c" import polar %}
+{% set centring, correlator, estimator = d.centring, d.correlator, d.estimator %}
+{% set least, most = correlator.shifts %}
+enum { FRAME = {{ centring.frame }}, BLOCK = {{ correlator.block }}, LAGS = {{ correlator.lags | length }}, LONGEST = {{ correlator.lags[-1] }} };
 
 {{ correlator.lags | c_table("lags") }}
 
@@ -68,41 +75,19 @@ static void correlate(core *state) {
     }
 }
 
-static wide wrapped(wide angle) { return ((angle + HALF_TURN) & (2 * HALF_TURN - 1)) - HALF_TURN; }
-
-static void finish(core *state, answer *result) {
-    {{ estimator.gains | c_table("gains") | indent }}
-    {{ guard.margins | c_table("margins") | indent }}
-    {{ guard.clamp_margins | c_table("clamp_margins") | indent }}
-    wide lengths[LAGS], angles[LAGS];
-    uint8_t flags = 0;
-    for (int k = 0; k < LAGS; k++) {
-        wide *sum = state->sums[k];
-        lengths[k] = polar(DOWN(sum[0], {{ correlator.sum_shift }}), DOWN(sum[1], {{ correlator.sum_shift }}), &angles[k]);
-        sum[0] = sum[1] = 0;
-    }
-    /* Lag 1 gives the frequency. Each longer lag corrects it, as far as it can be trusted. */
-    const wide coherence = PROPER_FRACTION(lengths[1], lengths[0], INDEX_BITS);
-    wide frequency = wrapped(angles[1] - angles[0]), evidence = lengths[1] >> 1;
-    for (int k = 2; k < LAGS; k++) {
-        const wide miss = wrapped(angles[k] - angles[0] - lags[k] * frequency);
-        const wide decay = PROPER_FRACTION(lengths[k], lengths[1], INDEX_BITS);
-        const wide gain = gains[UP(UP(k - 2, INDEX_BITS) + coherence, INDEX_BITS) + decay];
-        const wide vote = with_sign_of(HALF_TURN / 2 - 1 - fold(miss), lengths[k]);
-        frequency += TIMES_FRACTION(miss, gain, {{ estimator.gain_bits }});
-        evidence += k == 2 ? vote : MAX(vote, 0);
-    }
-    frequency = wrapped(frequency);
-    if (lengths[0] < {{ guard.min_power }} || evidence < {{ share(guard.min_evidence, "lengths[0]") }}) flags |= NO_SIGNAL;
-    if (frequency < (wide){{ guard.band[0] }} - margins[coherence]) flags |= OUT_OF_BAND;
-    if (frequency > (wide){{ guard.band[1] }} + margins[coherence]) flags |= OUT_OF_BAND;
-    if (state->clipped >> {{ d.clipped_shift }} > {{ guard.max_clipped }}) flags |= CLIPPED;
+/* The sums in polar form. They then start again. */
+static measured measure(core *state) {
+    measured found;
+{% for n in range(correlator.lags | length) %}
+{% set length, angle = estimator.names(n) %}
+    found.{{ length }} = polar(DOWN(state->sums[{{ n }}][0], {{ correlator.sum_shift }}), DOWN(state->sums[{{ n }}][1], {{ correlator.sum_shift }}), &found.{{ angle }});
+{% endfor %}
+    found.clipped = state->clipped >> {{ d.clipped_shift }};
 {% block network_result %}{% endblock %}
-    frequency = clamp(frequency, (wide){{ guard.band[0] }} - clamp_margins[coherence], (wide){{ guard.band[1] }} + clamp_margins[coherence]);
-    result->word = (int32_t)UP(clamp(frequency, -HALF_TURN, HALF_TURN - 1), {{ WORD_BITS - estimator.cordic.phase_bits }});
-    result->flags = flags;
+    for (int k = 0; k < LAGS; k++) state->sums[k][0] = state->sums[k][1] = 0;
     for (int age = 0; age <= LONGEST; age++) state->ternary[age][0] = state->ternary[age][1] = 0;
     state->clipped = state->taken = 0;
+    return found;
 }
 
 static bool take(core *state, wide i, wide q, answer *result) {
@@ -118,7 +103,8 @@ static bool take(core *state, wide i, wide q, answer *result) {
     correlate(state);
 {% block network_frame %}{% endblock %}
     if (state->taken < {{ d.samples_per_result }}) return false;
-    finish(state, result);
+    const measured in = measure(state);
+    finish(state, &in, result);
     return true;
 }
 {% endblock %}

@@ -1,5 +1,5 @@
-{% set port = spec.input %}
-{% set parameters = ("int32_t i, int32_t q" if spec.signal.is_complex else "int32_t sample") ~ (", bool last" if port.packets else "") %}
+{% set port = interface.input %}
+{% set parameters = ("int32_t i, int32_t q" if port.is_complex else "int32_t sample") ~ (", bool last" if port.packets else "") %}
 /* {{ name }}: {{ d.summary() }}
  *
  * Gives the same results as {{ name }}.v, bit for bit. C99, with no heap and no floating point.
@@ -16,11 +16,17 @@
 extern "C" {
 #endif
 
-#define {{ name | upper }}_SAMPLES_PER_RESULT {{ d.samples_per_result }}L
-#define {{ name | upper }}_HZ_PER_STEP ({{ spec.signal.sample_rate }} / 4294967296.0)
+#define {{ name | upper }}_SAMPLES_PER_RESULT {{ interface.hop }}L
+#define {{ name | upper }}_HZ_PER_STEP {{ interface.fields[0].scale }}
+{% for field in interface.fields[1:] %}
+#define {{ name | upper }}_{{ field.name | upper }}_PER_STEP {{ field.scale }}
+{% endfor %}
 
 typedef struct {
     int32_t word;  /* m_axis_tdata: times {{ name | upper }}_HZ_PER_STEP, the frequency in Hz */
+{% for field in interface.fields[1:] %}
+    int32_t {{ field.name }}; /* times {{ name | upper }}_{{ field.name | upper }}_PER_STEP */
+{% endfor %}
     uint8_t flags; /* m_axis_tuser: use the result only if this is 0 */
 } {{ name }}_result;
 
@@ -30,7 +36,7 @@ typedef struct {
 {% if port.packets %}
     bool dropping;
 {% endif %}
-{% block state %}{% endblock %}
+{{ kernel.state }}{% block state %}{% endblock %}
 } {{ name }}_state;
 
 /* Call this first. */
@@ -59,23 +65,9 @@ bool {{ name }}_push({{ name }}_state *state, {{ parameters }}, {{ name }}_resul
 
 typedef {{ name }}_state core;
 typedef {{ name }}_result answer;
-typedef int64_t wide;
+{% include "integers.c" %}
 
-enum { NO_SIGNAL = {{ Flag.NO_SIGNAL.value }}, OUT_OF_BAND = {{ Flag.OUT_OF_BAND.value }}, CLIPPED = {{ Flag.CLIPPED.value }}, SETTLING = {{ Flag.SETTLING.value }} };
-
-/* Macros, since a core need not use them all. C leaves shifts of negative numbers open, so these
- * make none. DOWN rounds down. */
-#define UP(value, places) ((wide)(value) * ((wide)1 << (places)))
-#define DOWN(value, places) with_sign_of(value, fold(value) >> (places))
-#define SCALED(value, places) DOWN(UP(value, MAX(places, 0)), MAX(-(places), 0))
-#define TIMES_FRACTION(value, factor, bits) DOWN((wide)(value) * (factor) + UP(1, (bits) - 1), bits)
-#define PROPER_FRACTION(above, below, bits) (UP(MIN(above, below), bits) / ((below) + 1))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-
-static wide with_sign_of(wide sign, wide folded) { return sign < 0 ? ~folded : folded; }
-static wide fold(wide value) { return with_sign_of(value, value); }
-static wide clamp(wide value, wide low, wide high) { return MIN(MAX(value, low), high); }
+enum { {% for flag in Flag %}{{ flag.name }} = {{ flag.value }}{{ ", " if not loop.last }}{% endfor %} };
 
 static wide decoded(int32_t bits) {
 {% if port.format == "pcm" %}
@@ -88,6 +80,9 @@ static wide decoded(int32_t bits) {
 {% endif %}
 }
 
+{% block types %}{% endblock %}
+
+{{ kernel.functions }}
 {% block model %}{% endblock %}
 
 void {{ name }}_reset(core *state) {
@@ -96,7 +91,7 @@ void {{ name }}_reset(core *state) {
 }
 
 bool {{ name }}_push(core *state, {{ parameters }}, answer *result) {
-{% set samples = "decoded(i), decoded(q)" if spec.signal.is_complex else "decoded(sample)" %}
+{% set samples = "decoded(i), decoded(q)" if port.is_complex else "decoded(sample)" %}
 {% if port.packets %}
     if (state->dropping) {
         state->dropping = !last;
@@ -107,7 +102,7 @@ bool {{ name }}_push(core *state, {{ parameters }}, answer *result) {
         return true;
     }
     if (!last) return false;
-    while (!take(state, {{ "0, 0" if spec.signal.is_complex else "0" }}, result)) continue;
+    while (!take(state, {{ "0, 0" if port.is_complex else "0" }}, result)) continue;
     result->flags |= NO_SIGNAL;
     return true;
 {% else %}

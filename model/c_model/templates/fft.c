@@ -4,17 +4,15 @@
     {{ [-d.estimator.spectrum_limit, d.estimator.spectrum_limit] | c_type }} spectra[2][{{ d.estimator.frame }}][2];
 {% endblock %}
 
+{% block measured %}position, below, peak, above, real, imaginary{% endblock %}
+
 {% block estimator %}
-{% from "macros.c" import polar %}
+{% from "cordic.c" import polar %}
 {% set fft = d.estimator %}
-{% set above, below = fft.offset_taps %}
 typedef {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} part;
 typedef part bin[2];
 
 {{ polar("magnitude", fft.magnitudes) }}
-{% if fft.phases %}
-{{ polar("polar", fft.phases) }}
-{% endif %}
 static wide twiddled(wide value, int turn) {
     {{ fft.cosines | c_table("cosines") | indent }}
     return TIMES_FRACTION(value, cosines[turn], {{ fft.twiddle_bits }});
@@ -61,33 +59,24 @@ static wide height(bin *spectrum, int k) {
     return magnitude(windowed(spectrum, k, 0), windowed(spectrum, k, 1), &angle);
 }
 
-static view estimate(core *state) {
+/* The strongest bin of the band. */
+static measured measure(core *state) {
     bin *spectrum = transform(state);
-    view seen = {0, -1, 0, 0};
+    measured found;
     int peak = 0;
 {% if fft.dc_removal != "none" %}
     spectrum[0][0] = {{ "spectrum[1][0]" if fft.dc_removal == "windowed mean" else 0 }};
 {% endif %}
+    found.peak = -1;
     for (int k = {{ fft.bins[0] }}; k <= {{ fft.bins[1] }}; k++) {
         const wide here = height(spectrum, k);
-        if (here > seen.amplitude) seen.amplitude = here, peak = k;
+        if (here > found.peak) found.peak = here, peak = k;
     }
-    seen.frequency = UP(peak, {{ fft.fraction_bits }});
-{% if fft.interpolation != "peak" %}
-    wide below = height(spectrum, peak - 1), above = height(spectrum, peak + 1);
-{% if fft.window == "hann" %}
-    /* DC and Nyquist hold the tone's image. The window's shape says what they would be without. */
-    if (peak == 1) below = MAX(seen.amplitude - above, 0);
-    if (peak == FRAME / 2 - 1) above = MAX(seen.amplitude - below, 0);
-{% endif %}
-    const wide tilt = {{ above[2] }} * (above - below);
-    const wide weight = MAX({{ below[1] }} * seen.amplitude + {{ below[0] }} * (below + above), 0);
-    seen.frequency += with_sign_of(tilt, PROPER_FRACTION(fold(tilt), weight, {{ fft.fraction_bits }}));
-{% endif %}
-{% if fft.phases %}
-    polar(windowed(spectrum, peak, 0), windowed(spectrum, peak, 1), &seen.phase);
-    seen.phase += UP((wide)peak * {{ fft.twice_centre }}, {{ fft.phase_bits }}) >> {{ fft.stages + 1 }};
-{% endif %}
-    return seen;
+    found.position = UP(peak, {{ fft.fraction_bits }});
+    found.below = height(spectrum, peak - 1);
+    found.above = height(spectrum, peak + 1);
+    found.real = windowed(spectrum, peak, 0);
+    found.imaginary = windowed(spectrum, peak, 1);
+    return found;
 }
 {% endblock %}

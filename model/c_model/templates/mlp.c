@@ -1,7 +1,10 @@
 {% extends "tone.c" %}
 
+{% block measured %}output, amplitude, phase, detuning{% endblock %}
+
 {% block estimator %}
-{% from "macros.c" import linear, polar %}
+{% from "cordic.c" import polar %}
+{% from "linear.c" import linear %}
 {% set mlp, probes = d.estimator, d.estimator.probes %}
 {% set first, second, output = mlp.layers %}
 {{ polar("polar", probes.cordic) }}
@@ -20,40 +23,40 @@ static wide activated(wide sum) {
     return with_sign_of(sum, half_tanh[MIN(fold(sum), {{ mlp.tanh | length - 1 }})]);
 }
 
-static void probe(const level *frame, view *seen) {
+static void probe(const level *frame, measured *found) {
     wide pairs[{{ probes.filters.weights | length }}];
     const wide *best = pairs;
     probes(frame, pairs);
     for (const wide *pair = pairs; pair < pairs + {{ probes.filters.weights | length }}; pair += 2)
         if (fold(pair[0]) + fold(pair[1]) > fold(best[0]) + fold(best[1])) best = pair;
-    seen->amplitude = polar(best[0], best[1], &seen->phase);
+    found->amplitude = polar(best[0], best[1], &found->phase);
 {% if probes.notch %}
     wide angle;
     notch(frame, pairs);
-    seen->detuning = polar(pairs[0], pairs[1], &angle);
+    found->detuning = polar(pairs[0], pairs[1], &angle);
 {% endif %}
 }
 
-static view estimate(const core *state) {
+static measured measure(const core *state) {
     {{ first.bias | c_table("first_biases") | indent }}
     {{ second.bias | c_table("second_biases") | indent }}
-    wide first[{{ first.bias | length }}], second[{{ second.bias | length }}], output;
-    view seen = {0, 0, 0, 0};
-    probe(state->frame, &seen);
+    wide first[{{ first.bias | length }}], second[{{ second.bias | length }}];
+    measured found = {0, 0, 0, 0};
+    probe(state->frame, &found);
 {% if mlp.counters %}
     wide counts[{{ mlp.counters.weights | length }}];
     counters(state->frame, counts);
 {% endif %}
     first_layer({{ "counts" if mlp.counters else "state->frame" }}, first);
 {% if mlp.gain %}
-    const wide gain = PROPER_FRACTION({{ mlp.gain.reference }}, seen.amplitude, {{ mlp.gain.bits }});
+    const wide gain = PROPER_FRACTION({{ mlp.gain.reference }}, found.amplitude, {{ mlp.gain.bits }});
     for (int n = 0; n < {{ first.bias | length }}; n++) first[n] = TIMES_FRACTION(first[n], gain, {{ mlp.gain.bits }});
 {% endif %}
     for (int n = 0; n < {{ first.bias | length }}; n++) first[n] = activated(first[n] + first_biases[n]);
     second_layer(first, second);
     for (int n = 0; n < {{ second.bias | length }}; n++) second[n] = activated(second[n] + second_biases[n]);
-    output_layer(second, &output);
-    seen.frequency = clamp(output + {{ output.bias[0] }}, 0, UP(1, {{ mlp.result_bits - 1 }}) - 1);
-    return seen;
+    output_layer(second, &found.output);
+    found.output += {{ output.bias[0] }};
+    return found;
 }
 {% endblock %}

@@ -98,10 +98,6 @@ static void convolve(core *state) {
 {% endblock %}
 
 {% block network_result %}
-    {{ d.guard.max_disagreement | c_table("max_disagreement") | indent }}
-    const wide total = DOWN(state->total, {{ d.network.total_shift }});
-    const wide estimate = DOWN(total * {{ d.network.scale }}, {{ d.network.shift }}) + {{ d.network.base }};
-    if (fold(estimate - frequency) > max_disagreement[coherence]) flags |= NO_SIGNAL;
-    frequency = estimate;
+    found.total = DOWN(state->total, {{ d.network.total_shift }});
     state->total = 0;
 {% endblock %}

@@ -7,6 +7,8 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...fixed.frozen import Frozen
+from ...fixed.kernel import Kernel
+from ...fixed.values import Rate, Value
 from .weights import WIRING, Affine, Wiring, gathered, in_pieces
 
 INPUT_BITS = 8
@@ -84,7 +86,10 @@ class Network(Frozen):
             tensors.append(layer.apply(gathered(tensors, wiring), self.activation_bits))
         return tensors[-1].sum(axis=1).astype(np.int64)
 
-    def frequency(self, frames: Ints, frames_per_result: int) -> Ints:
+    def total(self, frames: Ints, frames_per_result: int) -> Ints:
         sums = np.concatenate([self.features(some) for some in in_pieces(frames)]) @ self.head
-        total = sums.reshape(-1, frames_per_result).sum(axis=1) >> self.total_shift
-        return self.base + (total * self.scale >> self.shift)
+        return sums.reshape(-1, frames_per_result).sum(axis=1) >> self.total_shift
+
+    def frequency(self, k: Kernel, samples: int) -> Value:
+        total = k.input("total", self.total_span(samples), Rate.RESULT)
+        return (total * self.scale >> self.shift) + self.base

@@ -6,14 +6,24 @@ from typing import Literal
 import numpy as np
 
 from ...arrays import Ints
+from ...fixed import operations as op
 from ...fixed.cordic import Cordic
-from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_of
+from ...fixed.integers import times_fraction
+from ...fixed.kernel import Kernel
+from ...fixed.spans import Span, shifted_span
+from ...fixed.values import Value, as_value, weighted_sum
 from ..estimator import Estimator, FrameEstimate
 
 Taps = tuple[int, int, int]
+AROUND_THE_PEAK = ("below", "peak", "above")
 
 
 class Fft(Estimator):
+    """X[k] = sum of x[n] exp(-2 pi j k n / N) / N, by radix-2 decimation in time.
+
+    The frequency is the band's strongest bin, plus an offset from its neighbours' magnitudes.
+    """
+
     method: Literal["fft"] = "fft"
     sample_limit: int
     """No sample is larger. Each stage halves, so the spectrum is the DFT over N."""
@@ -94,33 +104,48 @@ class Fft(Estimator):
                 part[:, 1:-1] = (2 * part[:, 1:-1] - part[:, :-2] - part[:, 2:]) >> 2
         return real, imag
 
-    def estimate(self, frames: Ints) -> FrameEstimate:
+    def measure(self, frames: Ints) -> dict[str, Ints]:
+        """The strongest bin of the band: its place, its vector, and the magnitudes around it."""
         first, last = self.bins
         real, imag = (part[:, first - 1 : last + 2] for part in self.windowed_spectrum(frames))
         magnitudes = self.magnitudes.polar(real, imag)[0]
-        index = np.argmax(magnitudes[:, 1:-1], axis=1)
-        peak = first + index
-        around = np.take_along_axis(magnitudes, index[:, None] + np.arange(3), axis=1)
-        frequency, phase = peak << self.fraction_bits, np.zeros_like(peak)
-        if self.interpolation != "peak":
-            frequency += self._offset(peak, around)
-        if self.phases:
-            at_peak = np.arange(len(frames)), index + 1
-            # Taken at the window's centre, the phase is the same whichever bin is the peak.
-            to_centre = (peak * self.twice_centre << self.phase_bits) >> (self.stages + 1)
-            phase = self.phases.polar(real[at_peak], imag[at_peak])[1] + to_centre
-        return FrameEstimate(frequency, around[:, 1], phase, np.zeros_like(peak))
+        rows, peak = np.arange(len(frames)), np.argmax(magnitudes[:, 1:-1], axis=1) + 1
+        return {
+            "position": first - 1 + peak << self.fraction_bits,
+            **{name: magnitudes[rows, peak + n] for n, name in enumerate(AROUND_THE_PEAK, -1)},
+            "real": real[rows, peak],
+            "imaginary": imag[rows, peak],
+        }
 
-    def _offset(self, peak: Ints, around: Ints) -> Ints:
+    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate[Value]:
+        limit, zero = self.spectrum_limit, as_value(0)
+        position = k.input("position", shifted_span(self.bins, self.fraction_bits))
+        around = [k.input(name, (0, self.magnitudes.limit(limit))) for name in AROUND_THE_PEAK]
+        frequency, phase = position, zero
+        if self.interpolation != "peak":
+            frequency = position + self._offset(position, *around)
+        if self.phases:
+            real, imaginary = (k.input(name, (-limit, limit)) for name in ("real", "imaginary"))
+            # Taken at the window's centre, the phase is the same whichever bin is the peak.
+            to_centre = position * self.twice_centre >> self.result_bits + 1 - self.phase_bits
+            phase = op.polar(self.phases, real, imaginary, limit)[1] + to_centre
+        return FrameEstimate(frequency, around[1], phase, zero)
+
+    def _offset(self, position: Value, below: Value, peak: Value, above: Value) -> Value:
+        """From the peak's bin to the tone, as a ratio of two weighted sums of the magnitudes."""
         if self.window == "hann":
             # Windowed, DC and Nyquist hold the tone's image as much as the tone. The window's
             # own shape says what they would be without it.
-            for edge, side in ((1, 0), (self.frame // 2 - 1, 2)):
-                implied = np.maximum(around[:, 1] - around[:, 2 - side], 0)
-                around[:, side] = np.where(peak == edge, implied, around[:, side])
-        numerator, denominator = (around @ np.array(taps) for taps in self.offset_taps)
-        size = proper_fraction(fold(numerator), np.maximum(denominator, 0), self.fraction_bits)
-        return with_sign_of(numerator, size)
+            one_bin, top = 1 << self.fraction_bits, self.frame // 2 - 1
+            below = op.select(position < 2 * one_bin, op.maximum(peak - above, 0), below)
+            above = op.select(position > (top - 1) * one_bin, op.maximum(peak - below, 0), above)
+        numerator, denominator = (
+            weighted_sum(zip(taps, (below, peak, above), strict=True)) for taps in self.offset_taps
+        )
+        size = op.proper_fraction(
+            op.fold(numerator), op.maximum(denominator, 0), self.fraction_bits
+        )
+        return op.with_sign_of(numerator, size)
 
     def summary(self) -> str:
         window = "Hann" if self.window == "hann" else "no window"

@@ -53,7 +53,7 @@ def design_fft(spec: FftSpec) -> tuple[CicDecimator, Fft]:
 
     def errors(lengths: WordLengths) -> Floats:
         shorter = frames >> (generous.word_bits - lengths.word_bits)
-        return Trial(layout, make_fft(sized, lengths)[1], tones, shorter).errors
+        return Trial(layout, *make_fft(sized, lengths), tones, shorter).errors
 
     exact = errors(generous)
     allowed = SHARE_OF_ERROR * _typical(exact)

@@ -5,14 +5,26 @@ from typing import Literal
 import numpy as np
 
 from ...arrays import Ints
+from ...fixed import operations as op
 from ...fixed.cordic import Cordic
 from ...fixed.frozen import Frozen
 from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_of
+from ...fixed.kernel import Kernel
 from ...fixed.linear import Linear
+from ...fixed.spans import Span, radius_of
+from ...fixed.values import Value
 from ..estimator import Estimator, FrameEstimate
 
 
+def pair_radius(filters: Linear, sample_span: Span) -> int:
+    """The longest vector that any pair of rows can give."""
+    spans = filters.spans(sample_span)
+    return max(map(radius_of, spans[::2], spans[1::2]))
+
+
 class Layer(Linear):
+    """floor(weights @ inputs / 2**shift) + bias."""
+
     bias: tuple[int, ...]
 
     def apply(self, inputs: Ints) -> Ints:
@@ -53,6 +65,8 @@ class Probes(Frozen):
 
 
 class Mlp(Estimator):
+    """frequency = W3 tanh(W2 tanh(g W1 x + b1) + b2) + b3, for a frame x and a gain g."""
+
     method: Literal["mlp"] = "mlp"
     probes: Probes
     gain: Gain | None
@@ -85,15 +99,35 @@ class Mlp(Estimator):
     def activate(self, sums: Ints) -> Ints:
         return with_sign_of(sums, np.array(self.tanh).take(fold(sums), mode="clip"))
 
-    def estimate(self, frames: Ints) -> FrameEstimate:
+    def measure(self, frames: Ints) -> dict[str, Ints]:
         first, second, output = self.layers
         amplitude, phase = self.probes.measure(frames)
         sums = first.sums(self.counters.sums(frames) if self.counters else frames)
         if self.gain:
             sums = times_fraction(sums, self.gain.factor(amplitude)[:, None], self.gain.bits)
         hidden = self.activate(second.apply(self.activate(sums + np.array(first.bias))))
-        frequency = np.clip(output.apply(hidden)[:, 0], 0, (1 << (self.result_bits - 1)) - 1)
-        return FrameEstimate(frequency, amplitude, phase, self.probes.detuning(frames))
+        return {
+            "output": output.apply(hidden)[:, 0],
+            "amplitude": amplitude,
+            "phase": phase,
+            "detuning": self.probes.detuning(frames),
+        }
+
+    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate[Value]:
+        probes, last = self.probes, self.layers[-1]
+        [(low, high)] = last.spans((~self.tanh[-1], self.tanh[-1]))
+        output = k.input("output", (low + last.bias[0], high + last.bias[0]))
+        cordic, notch = probes.cordic, probes.notch
+        return FrameEstimate(
+            frequency=op.clip(output, 0, (1 << self.result_bits - 1) - 1),
+            amplitude=k.input(
+                "amplitude", (0, cordic.limit(pair_radius(probes.filters, sample_span)))
+            ),
+            phase=k.input("phase", cordic.angle_span),
+            detuning=k.input(
+                "detuning", (0, cordic.limit(pair_radius(notch, sample_span)) if notch else 0)
+            ),
+        )
 
     def summary(self) -> str:
         sizes = "-".join(str(len(layer.bias)) for layer in self.layers)

@@ -59,7 +59,7 @@ def test_a_layer_whose_weights_are_all_zero_is_no_special_case(datapath, dead):
         update={"estimator": design.estimator.model_copy(update={"layers": layers})}
     )
     with simulated(spec, design, datapath) as harness:
-        assert len(set(check_in_volume(harness, design, 200).results.words)) == 1
+        assert len(set(check_in_volume(harness, design, 200).results.words[:, 0])) == 1
 
 
 @pytest.mark.parametrize("shape", SHAPES)

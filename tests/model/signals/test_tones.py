@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hertzforge.model.core.interface import InputLayout
 from hertzforge.model.fixed.integers import fold, signed_bits, signed_digits, with_sign_of
 from hertzforge.model.signals.bounds import band_centre_error, cramer_rao, samples_for_error
-from hertzforge.model.signals.converter import digitise, port_words
+from hertzforge.model.signals.converter import digitise
 from hertzforge.model.signals.seeds import Purpose, generator
 from hertzforge.model.signals.tones import draw_tones
-from hertzforge.model.spec import Input
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import make_spec
@@ -91,7 +91,12 @@ def test_the_converter_rounds_and_saturates():
     [("signed", [0x800, 0xFFF, 0, 0x7FF]), ("offset", [0, 0x7FF, 0x800, 0xFFF])],
 )
 def test_port_words(encoding, words):
-    assert port_words(Input(encoding=encoding), np.array([-2048, -1, 0, 2047])).tolist() == words
+    assert (
+        InputLayout.of(make_spec(input={"encoding": encoding}))
+        .words(np.array([-2048, -1, 0, 2047]))
+        .tolist()
+        == words
+    )
 
 
 @given(st.integers(-(2**40), 2**40))

@@ -23,5 +23,5 @@ def test_a_stored_core_still_measures_and_equals_its_verilog(folder):
     assert results.hertz(signal.sample_rate)[0] == pytest.approx(
         hertz, rel=1e-2 if signal.is_complex else 1e-3
     )
-    with compile_harness(core.verilog, core.spec, length) as harness:
+    with compile_harness(core.verilog, core.spec, core.design) as harness:
         check_in_volume(harness, core.design, 100)

@@ -3,6 +3,8 @@ import pytest
 from hertzforge.model.arrays import rms
 from hertzforge.model.core.design import Replay
 from hertzforge.model.core.flags import Flag
+from hertzforge.model.fixed.kernel import Kernel
+from hertzforge.model.fixed.numpy_backend import evaluate
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import digitise
 from hertzforge.model.tone.estimator import FrameEstimate
@@ -37,9 +39,16 @@ def test_the_combiner_is_a_least_squares_line(seed):
     frequency, time, turn = rng.uniform(0.23, 0.25), 11 * np.arange(30), 1 << estimator.phase_bits
     phase = np.rint((frequency * time + rng.normal(0, 0.03, 30)) * turn).astype(int)
     coarse = np.rint((frequency + rng.normal(0, 0.005, 30)) * 2**estimator.result_bits).astype(int)
-    result = combiner.combine(combiner.terms(FrameEstimate(coarse, coarse, phase % turn, coarse)))[
-        0
-    ]
+    k, measured = Kernel(frames=30), {"frequency": coarse, "phase": phase % turn}
+    rough, angle = (
+        k.input("frequency", (0, 1 << estimator.result_bits)),
+        k.input("phase", (0, turn)),
+    )
+    combined = combiner.combine(k, FrameEstimate(rough, rough, angle, rough))
+    [result], [curvature] = evaluate(
+        k, [combined.frequency, combined.curvature], measured, checked=True
+    )
+    assert curvature == pytest.approx(2 * np.sum(phase - np.linspace(phase[0], phase[-1], 30)))
     assert result == pytest.approx(
         np.polyfit(time, phase / turn, 1)[0] * 2**combiner.result_bits, abs=2
     )
@@ -73,7 +82,9 @@ def test_any_cutting_of_the_input_gives_the_same_results(cuts):
     _, design = designed(LOW, core=DECIMATED)
     inputs = digitise(cosines(0.012, 3000, snr_db=10)[0], 12)
     pieces = list(map(Replay(design).feed, np.split(inputs, sorted(cuts))))
-    assert np.array_equal(np.hstack(pieces), design.results(inputs))
+    assert all(
+        map(np.array_equal, map(np.concatenate, zip(*pieces, strict=True)), design.results(inputs))
+    )
     assert design.results(inputs).flags[:2].tolist() == [Flag.SETTLING, 0]
 
 
@@ -81,7 +92,7 @@ def test_any_cutting_of_the_input_gives_the_same_results(cuts):
 def test_a_results_time_is_the_centre_of_what_it_covers(packets):
     spec, design = designed(LOW, input={"packets": packets}, core=DECIMATED)
     time, lags = np.arange(40 * design.samples_per_result), []
-    centres = np.arange(40) * design.samples_per_result + design.centre
+    centres = design.interface.instants(np.arange(40))
     # A rising and a falling chirp, so that any bias cancels.
     for start, slope in ((0.0105, 2e-7), (0.0105 + 2e-7 * len(time), -2e-7)):
         chirp = 0.5 * np.cos(2 * np.pi * (start + slope * time / 2) * time)

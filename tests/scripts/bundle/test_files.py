@@ -154,4 +154,4 @@ def test_an_amaranth_design_can_simulate_a_built_core(example):
     simulator.add_clock(1e-6)
     simulator.add_testbench(bench)
     simulator.run()
-    assert given == list(zip(*vectors.expected, strict=True))[:3]
+    assert given == list(zip(vectors.expected.words[:, 0], vectors.expected.flags, strict=True))[:3]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hertzforge.hdl.sequencer.interpreter import interpret
 from hertzforge.hdl.tone.area.program import write_program
+from hertzforge.model.fixed.numpy_backend import kernel_results
 from shapes import FFT_SHAPES, SHAPES
 from support import PAPER, designed
 
@@ -47,4 +48,7 @@ def test_no_input_breaks_a_claim(shape):
     layer = design.stream_layer
     words = np.hstack([frames, layer.sums(frames)] if layer else [frames]).reshape(LANES, -1)
     run = interpret(write_program(design), np.pad(words, ((0, 0), (design.lead_in, 0))))
-    assert len(np.unique(run.flags)) > 1
+    measured = {"samples": frames, **design.estimator.measure(frames)}
+    words, flags = kernel_results(design.kernel(), measured, checked=True)
+    assert np.array_equal(run.words[:, 0], words) and np.array_equal(run.flags[:, 0], flags)
+    assert len(np.unique(flags)) > 1

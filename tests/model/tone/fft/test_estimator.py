@@ -20,7 +20,10 @@ def resolved(spec, size, frames=1):
 
 def in_bins(spec, size, waves):
     decimator, fft = design_fft(resolved(spec, size))
-    return fft.estimate(decimator.apply(digitise(waves, 12))).frequency / 2**fft.fraction_bits
+    return (
+        fft.estimates(decimator.apply(digitise(waves, 12)), decimator.span).frequency
+        / 2**fft.fraction_bits
+    )
 
 
 @given(st.integers(3, 10), st.integers(0, 2**32), st.integers(5, 16))
@@ -58,7 +61,10 @@ def test_the_phase_is_the_tones_own_at_the_windows_centre(window):
     frequency, turns = np.random.default_rng(1).uniform([[0.2], [0]], [[0.3], [1]], (2, 300))
     time = np.arange(256) - fft.twice_centre / 2
     waves = 0.7 * np.cos(2 * np.pi * (np.outer(frequency, time) + turns[:, None]))
-    got = fft.estimate(decimator.apply(digitise(waves, 12))).phase / 2**fft.phase_bits
+    got = (
+        fft.estimates(decimator.apply(digitise(waves, 12)), decimator.span).phase
+        / 2**fft.phase_bits
+    )
     assert np.abs((got + 0.25 - turns + 0.5) % 1 - 0.5).max() < 0.003
 
 

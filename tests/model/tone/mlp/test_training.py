@@ -51,7 +51,10 @@ def test_the_integer_network_follows_the_float_one_as_closely_as_the_error_needs
         filters=Linear(weights=[[0] * 4] * 2, shift=0), cordic=Cordic(steps=3), notch=None
     )
     mlp = Mlp(frame=4, probes=probes, gain=None, counters=None, **vars(integers))
-    got = mlp.estimate((problem.inputs * 2048).long().numpy()).frequency / 2**mlp.result_bits
+    got = (
+        mlp.estimates((problem.inputs * 2048).long().numpy(), (-2048, 2047)).frequency
+        / 2**mlp.result_bits
+    )
     exact = 0.25 + 0.01 * problem.network.activations(teacher, problem.inputs)[-1][0, 0].numpy()
     assert rms(got - exact) < 0.45 * noise * 0.01
 

@@ -1,0 +1,70 @@
+"""A few lags of a carrier's autocorrelation, with no multiplier."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ..arrays import Ints
+from ..fixed.frozen import Frozen
+from ..fixed.integers import fold
+
+BLOCK = 32
+
+
+class Correlator(Frozen):
+    """Sums of a short sample times the conjugate of an earlier one, cut down to -1, 0 or 1."""
+
+    block: ClassVar[int] = BLOCK
+    lags: tuple[int, ...]
+    """Zero and one first."""
+    size_bits: int
+    """Of a short sample, beside its sign."""
+    shifts: tuple[int, int]
+    """The least and most that samples are shifted down."""
+    first_shift: int
+    """For a result's first block. Each later one goes by the levels of those before it."""
+    frame: int
+    """A frame's first block sets the shift, and only one of over twice its level raises it:
+    a gain that flickered would add noise."""
+    sum_shift: int
+
+    @property
+    def largest(self) -> int:
+        return (1 << self.size_bits) - 1
+
+    @property
+    def level_shift(self) -> int:
+        """A block's level, shifted by this, has as many bits as its samples must lose."""
+        return BLOCK.bit_length() - 1 + self.size_bits
+
+    def span(self, length: int) -> tuple[int, int]:
+        most = 2 * self.largest * length
+        return -most >> self.sum_shift, most >> self.sum_shift
+
+    def radius(self, length: int) -> int:
+        """No sum is a longer vector: its terms are no longer than its span, and it is rounded."""
+        return self.span(length)[1] + 2
+
+    def shortened(self, centred: Ints) -> tuple[Ints, Ints]:
+        """The short and the ternary samples. `centred` has a row of I/Q for each result."""
+        count, least, most = len(centred), *self.shifts
+        sizes = fold(centred).reshape(count, -1, 2 * BLOCK) >> least
+        levels = (sizes[..., ::2] | sizes[..., 1::2]).sum(axis=2) >> self.level_shift
+        levels = levels.reshape(-1, self.frame // BLOCK)
+        levels[:, 1:] >>= 1
+        peaks = np.maximum.accumulate(levels, axis=1)
+        shifts = np.roll(np.minimum(np.frexp(peaks)[1], most - least).reshape(count, -1), 1, axis=1)
+        shifts[:, 0] = self.first_shift - least
+        short = np.minimum(sizes >> shifts[..., None], self.largest).reshape(centred.shape)
+        signs = (centred >> 63) | 1
+        return signs * short, signs * (short >= 1 << self.size_bits - 2)
+
+    def sums(self, centred: Ints) -> Ints:
+        """The real and imaginary part at each lag, for each result."""
+        # Doubles hold these integers exactly, and multiply much faster.
+        short, ternary = (
+            part.astype(np.float64).view(np.complex128)[..., 0] for part in self.shortened(centred)
+        )
+        length = short.shape[1]
+        sums = np.stack([np.vecdot(ternary[:, : length - k], short[:, k:]) for k in self.lags], 1)
+        return np.stack([sums.real, sums.imag], axis=2).astype(np.int64) >> self.sum_shift

@@ -1,0 +1,81 @@
+"""The values that some others depend on, in an order in which they can be worked out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from .values import Rate, ResultBefore, Sum, Value
+
+
+class Graph:
+    """A sum that only another sum uses is merged into that one, so a back end sees it whole."""
+
+    def __init__(self, roots: Sequence[Value]) -> None:
+        self._roots = roots
+        self._index()
+        for value in self.order:
+            if isinstance(value, Sum):
+                self._merge_into(value)
+        self._index()
+
+    def _index(self) -> None:
+        self.order = with_operands(self._roots)
+        self.users: dict[Value, list[Value | None]] = defaultdict(list)
+        """Once for each use. None stands for a use outside the graph."""
+        for root in self._roots:
+            self.users[root].append(None)
+        for value in self.order:
+            for operand in value.operands:
+                self.users[operand].append(value)
+
+    def _merge_into(self, outer: Sum) -> None:
+        terms: list[tuple[int, Value]] = []
+        for weight, inner in outer.terms:
+            if isinstance(inner, Sum) and not inner.shift and self.serves_only(inner, outer):
+                terms += [(weight * each, value) for each, value in inner.terms]
+                outer.constant += weight * inner.constant
+            else:
+                terms.append((weight, inner))
+        outer.weights, outer.operands = (tuple(column) for column in zip(*terms, strict=True))
+
+    def serves_only(self, value: Value, user: Value | None) -> bool:
+        """Whether it is used once, by `user`, and at that one's own rate."""
+        scope = user.scope if user else (Rate.RESULT, 0)
+        return self.users[value] == [user] and value.scope == scope
+
+    def of_kind(self, *kinds: type[Value]) -> list[Value]:
+        return [value for value in self.order if isinstance(value, kinds)]
+
+    @property
+    def earlier_results(self) -> int:
+        """How many results before its own a result depends on."""
+        depths: dict[Value, int] = {}
+        for value in self.order:
+            deepest = max((depths[operand] for operand in value.operands), default=0)
+            depths[value] = deepest + isinstance(value, ResultBefore)
+        return max(depths.values(), default=0)
+
+
+def with_operands(
+    roots: Iterable[Value], within: Callable[[Value], bool] = lambda _: True
+) -> list[Value]:
+    """The roots and all that they depend on, operands first. It stops at what is not `within`."""
+    found: dict[Value, None] = {}
+
+    def visit(value: Value) -> None:
+        if value not in found:
+            for operand in value.operands if within(value) else ():
+                visit(operand)
+            found[value] = None
+
+    for root in roots:
+        visit(root)
+    return list(found)
+
+
+def for_each_sample(total: Value) -> tuple[list[Value], list[Value]]:
+    """What a `FrameSum` works out for each sample, and the frame's own values that go into that."""
+    needed = with_operands(total.operands, lambda value: value.rate == Rate.SAMPLE)
+    return (
+        [value for value in needed if value.rate == Rate.SAMPLE],
+        [value for value in needed if value.rate == Rate.FRAME],
+    )

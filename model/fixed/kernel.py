@@ -1,0 +1,146 @@
+"""A core's arithmetic for each sample, frame and result, written once for every back end."""
+
+import math
+from typing import NamedTuple
+
+from .graph import Graph
+from .spans import Span, require_within, shifted_span, sum_span, union
+from .values import (
+    Claim,
+    Constant,
+    FrameBefore,
+    FrameSum,
+    Input,
+    LastFrame,
+    Negative,
+    Rate,
+    ResultBefore,
+    RunningMaximum,
+    RunningMinimum,
+    RunningSum,
+    Value,
+    as_value,
+    node,
+)
+
+WORD_BITS = 32
+SAMPLES = "samples"
+
+
+class Output(NamedTuple):
+    """A word of the result: `value` times 2**shift. It stands for that times `scale`."""
+
+    name: str
+    value: Value
+    shift: int
+    scale: float
+
+
+class Kernel:
+    """Collects what a result needs: its words, and the conditions that raise its flags.
+
+    A result has `frames` frames of `frame` samples. Values are for a sample, a frame or the
+    result, and the methods here lead from each rate to the next. What no word and no flag depends
+    on is never built.
+    """
+
+    def __init__(self, frames: int = 1, frame: int = 0, skipped: int = 0) -> None:
+        """The first `skipped` samples of each frame do not count."""
+        self.frames, self.frame, self.skipped = frames, frame, skipped
+        self.outputs: list[Output] = []
+        self.flags: list[tuple[int, Value]] = []
+        """Each flag, beside the value that raises it when negative."""
+
+    def input(self, name: str, span: Span, rate: Rate = Rate.FRAME) -> Value:
+        return as_value(span[0]) if span[0] == span[1] else Input((), span, rate, 0, name)
+
+    def samples(self, span: Span) -> Value:
+        return self.input(SAMPLES, span, Rate.SAMPLE)
+
+    def frame_sum(self, value: Value) -> Value:
+        count = self.frame - self.skipped
+        if isinstance(value, Constant):
+            return value * count
+        _require_rate(value, Rate.SAMPLE)
+        return FrameSum((value,), sum_span([(count, value.span)]), Rate.FRAME, 0)
+
+    def running_sum(self, value: Value) -> Value:
+        """Over the result's frames so far."""
+        if self.frames == 1 or value.span == (0, 0):
+            return value
+        order, term = 1, self._for_each_frame(value)
+        while isinstance(term, RunningSum):
+            order, term = order + 1, term.operands[0]
+        # Sums of sums weigh their terms by binomial coefficients.
+        weight = math.comb(self.frames - value.first_frame + order - 1, order)
+        span = union(term.span, sum_span([(weight, term.span)]))
+        return RunningSum((self._for_each_frame(value),), span, Rate.FRAME, value.first_frame)
+
+    def frame_before(self, value: Value) -> Value:
+        if isinstance(value, Constant):
+            return value
+        if value.first_frame + 1 >= self.frames:
+            raise ValueError(f"a result of {self.frames} frames does not reach that far back")
+        return FrameBefore(
+            (self._for_each_frame(value),), value.span, Rate.FRAME, value.first_frame + 1
+        )
+
+    def last(self, value: Value) -> Value:
+        """In the result's last frame."""
+        if isinstance(value, Constant):
+            return value
+        return LastFrame((self._for_each_frame(value),), value.span, Rate.RESULT, 0)
+
+    def total(self, value: Value) -> Value:
+        """Over all of the result's samples, or all of its frames."""
+        if isinstance(value, Constant):
+            return value * self.frames
+        return self.last(
+            self.running_sum(self.frame_sum(value) if value.rate == Rate.SAMPLE else value)
+        )
+
+    def lowest(self, value: Value) -> Value:
+        """Over the result's frames."""
+        return self._extreme(RunningMinimum, value)
+
+    def highest(self, value: Value) -> Value:
+        return self._extreme(RunningMaximum, value)
+
+    def result_before(self, value: Value) -> Value:
+        """State that lasts from one result to the next. It is 0 after reset."""
+        _require_rate(value, Rate.RESULT)
+        return node(ResultBefore, [value], union(value.span, (0, 0)))
+
+    def flag_if(self, condition: Negative, flag: int) -> None:
+        _require_rate(condition.test, Rate.RESULT)
+        if condition.test.span[0] < 0:
+            self.flags.append((int(flag), condition.test))
+
+    def give(self, name: str, value: Value, scale: float, shift: int = 0) -> None:
+        """Make value * 2**shift the result's next word. A step of that word is `scale`."""
+        _require_rate(value, Rate.RESULT)
+        half = 1 << WORD_BITS - 1
+        require_within(shifted_span(value.span, shift), (-half, half - 1), f"the word for {name}")
+        self.outputs.append(Output(name, value, shift, scale))
+
+    def graph(self) -> Graph:
+        return Graph([*(test for _, test in self.flags), *(out.value for out in self.outputs)])
+
+    def _extreme(self, kind: type[Value], value: Value) -> Value:
+        if self.frames - value.first_frame == 1:
+            return self.last(value)
+        return self.last(node(kind, [self._for_each_frame(value)], value.span))
+
+    @staticmethod
+    def _for_each_frame(value: Value) -> Value:
+        if isinstance(value, Constant):
+            return Claim((value,), value.span, Rate.FRAME, 0)
+        _require_rate(value, Rate.FRAME)
+        return value
+
+
+def _require_rate(value: Value, rate: Rate) -> None:
+    if value.rate != rate:
+        raise ValueError(
+            f"that needs a value for each {rate.name.lower()}, not each {value.rate.name.lower()}"
+        )

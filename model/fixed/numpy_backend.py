@@ -1,0 +1,154 @@
+"""Kernels in NumPy: the golden model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Ints
+from .graph import Graph
+from .integers import fold, proper_fraction, times_fraction, with_sign_of
+from .kernel import Kernel
+from .spans import require_within
+from .values import (
+    MACHINE_BITS,
+    Angle,
+    Claim,
+    Constant,
+    Fold,
+    FrameBefore,
+    FrameSum,
+    Input,
+    LastFrame,
+    Length,
+    Lookup,
+    Maximum,
+    Minimum,
+    Product,
+    Quotient,
+    Rate,
+    ResultBefore,
+    RunningMaximum,
+    RunningMinimum,
+    RunningSum,
+    Select,
+    Sum,
+    Value,
+    WithSign,
+    Wrapped,
+)
+
+
+def evaluate(
+    kernel: Kernel, values: Sequence[Value], inputs: Mapping[str, Ints], checked: bool = False
+) -> list[Ints]:
+    """Each value for every result: a row of its frames, or one number.
+
+    Each input has a row for each frame. If `checked`, every value is held to its span.
+    """
+    count, known = len(next(iter(inputs.values()))) // kernel.frames, dict[Value, Any]()
+    for value in Graph(values).order:
+        if isinstance(value, Input):
+            known[value] = _shaped(kernel, value, inputs[value.name])
+        else:
+            known[value] = _computed(value, [known[each] for each in value.operands], kernel, count)
+        if checked and count:
+            reached = _trimmed(kernel, value, known[value], count)
+            require_within(
+                (int(reached.min()), int(reached.max())), value.span, type(value).__name__
+            )
+    return [_trimmed(kernel, value, known[value], count) for value in values]
+
+
+def kernel_results(
+    kernel: Kernel, inputs: Mapping[str, Ints], checked: bool = False
+) -> tuple[Ints, Ints]:
+    """A row of words for each result, and its flags."""
+    roots = [*(out.value for out in kernel.outputs), *(test for _, test in kernel.flags)]
+    found = iter(evaluate(kernel, roots, inputs, checked))
+    words = np.column_stack([next(found) << out.shift for out in kernel.outputs])
+    flags = np.zeros(len(words), np.int64)
+    for (flag, _), test in zip(kernel.flags, found, strict=True):
+        flags |= test >> MACHINE_BITS - 1 & flag
+    return words, flags
+
+
+def _shaped(kernel: Kernel, value: Input, given: Ints) -> Ints:
+    """Every array has axes for result, frame and sample."""
+    if value.rate == Rate.SAMPLE:
+        return given.reshape(-1, kernel.frames, kernel.frame)[..., kernel.skipped :]
+    return given.reshape(-1, kernel.frames if value.rate == Rate.FRAME else 1, 1)
+
+
+def _trimmed(kernel: Kernel, value: Value, found: Any, count: int) -> Ints:
+    found = found[0] if isinstance(value, Length) else found
+    if value.rate == Rate.SAMPLE:
+        return found
+    if value.rate == Rate.RESULT:
+        return np.broadcast_to(found, (count, 1, 1))[:, 0, 0]
+    return np.broadcast_to(found, (count, kernel.frames, 1))[:, value.first_frame :, 0]
+
+
+def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> Any:
+    if isinstance(value, Angle):
+        return operands[0][1]
+    pairs = zip(value.operands, operands, strict=True)
+    x = [found[0] if isinstance(operand, Length) else found for operand, found in pairs]
+    match value:
+        case Constant():
+            return np.int64(value.number)
+        case Sum():
+            return _sum(value, x)
+        case Claim():
+            return x[0]
+        case Fold():
+            return fold(*x)
+        case WithSign():
+            return with_sign_of(*x)
+        case Select():
+            return np.where(x[0] < 0, x[1], x[2])
+        case Minimum():
+            return np.minimum(*x)
+        case Maximum():
+            return np.maximum(*x)
+        case Product():
+            return times_fraction(x[0], x[1], value.bits)
+        case Quotient():
+            # In a frame where they do not exist, the operands may hold anything.
+            return proper_fraction(x[0], np.maximum(x[1], 0), value.bits)
+        case Wrapped():
+            return (x[0] - value.span[0]) % (1 << value.bits) + value.span[0]
+        case Lookup():
+            return np.take(value.table, x[0], mode="clip")
+        case Length():
+            return value.cordic.polar(*np.broadcast_arrays(*x))
+        case FrameSum():
+            return np.einsum("rfs->rf", x[0])[..., None]
+        case ResultBefore():
+            earlier = np.broadcast_to(x[0], (count, 1, 1))[:-1]
+            return np.concatenate([np.zeros((min(count, 1), 1, 1), np.int64), earlier])
+    return _across_frames(value, np.broadcast_to(x[0], (count, kernel.frames, 1)))
+
+
+def _sum(value: Sum, operands: list[Ints]) -> Ints:
+    total: Any = None
+    for weights, constant, shift in value.in_stages():
+        for weight, operand in zip(weights, operands, strict=True):
+            if total is None:
+                total = operand if weight == 1 else weight * operand
+            else:
+                total = total - operand if weight == -1 else total + weight * operand
+        total = total + constant if constant else total
+        total = total >> shift if shift else total
+    return total
+
+
+def _across_frames(value: Value, frames: Ints) -> Ints:
+    if isinstance(value, LastFrame):
+        return frames[:, -1:]
+    if isinstance(value, FrameBefore):
+        return np.roll(frames, 1, axis=1)
+    step = {RunningSum: np.add, RunningMinimum: np.minimum, RunningMaximum: np.maximum}[type(value)]
+    running, counted = np.zeros(frames.shape, np.int64), np.s_[:, value.first_frame :]
+    step.accumulate(frames[counted], axis=1, out=running[counted])
+    return running

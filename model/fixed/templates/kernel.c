@@ -1,0 +1,112 @@
+{% from "cordic.c" import polar %}
+
+{% macro state() %}
+{% if kept %}
+    int64_t kept[{{ kept | length }}];
+{% endif %}
+{% endmacro %}
+
+{% macro slot(value) %}state->kept[{{ kept.index(value) }}]{% endmacro %}
+
+{% macro stages(value, count) %}
+{%- set weights, constant, shift = value.in_stages()[count - 1] %}
+{{- "DOWN(" if shift }}{{ stages(value, count - 1) ~ " + " if count > 1 }}
+{%- for weight in weights %}
+{{- ("-" if loop.first else " - ") if weight < 0 else ("" if loop.first else " + ") }}
+{{- "%d * " % (weight | abs) if (weight | abs) != 1 }}{{ names[value.operands[loop.index0]] }}
+{%- endfor %}
+{{- " %s %d" % ("-" if constant < 0 else "+", constant | abs) if constant }}{{ ", %d)" % shift if shift }}
+{%- endmacro %}
+
+{% macro expression(value) %}
+{%- set of, name = kind(value), names[value] %}
+{%- set a, b, c = names.get(value.operands[0] if value.operands else none), names.get(value.operands[1] if value.operands[1:] else none), names.get(value.operands[-1] if value.operands else none) %}
+{%- if of == "Input" %}{{ "samples[n]" if value.rate == Rate.SAMPLE else "in->" ~ value.name }}
+{%- elif of == "Sum" %}{{ stages(value, value.in_stages() | length) }}
+{%- elif of == "Claim" %}{{ a }}
+{%- elif of == "Fold" %}fold({{ a }})
+{%- elif of == "WithSign" %}with_sign_of({{ a }}, {{ b }})
+{%- elif of == "Select" %}{{ a }} < 0 ? {{ b }} : {{ c }}
+{%- elif of == "Minimum" %}lesser({{ a }}, {{ b }})
+{%- elif of == "Maximum" %}greater({{ a }}, {{ b }})
+{%- elif of == "Product" %}TIMES_FRACTION({{ a }}, {{ b }}, {{ value.bits }})
+{%- elif of == "Quotient" %}PROPER_FRACTION({{ a }}, {{ b }}, {{ value.bits }})
+{%- elif of == "Wrapped" %}(({{ a }} + {{ -value.span[0] }}) & {{ 2 ** value.bits - 1 }}) - {{ -value.span[0] }}
+{%- elif of == "Lookup" %}table_{{ name }}[{{ a }}]
+{%- elif of == "Length" %}polar_{{ name }}({{ a }}, {{ b }}, &{{ name }}_angle)
+{%- elif of == "Angle" %}{{ a }}_angle
+{%- elif of in ("FrameBefore", "LastFrame", "ResultBefore") %}{{ slot(value) }}
+{%- else %}{{ slot(value) }} = number == {{ value.first_frame }} ? {{ a }} :
+{{- " %s + %s" % (slot(value), a) if of == "RunningSum" else " %s(%s, %s)" % ("lesser" if of == "RunningMinimum" else "greater", slot(value), a) }}
+{%- endif %}
+{%- endmacro %}
+
+{% macro statement(value) %}
+{% if kind(value) == "FrameSum" %}
+wide {{ names[value] }} = 0;
+for (int n = {{ kernel.skipped }}; n < {{ kernel.frame }}; n++) {
+{% for each in for_each_sample(value)[0] %}
+    {{ statement(each) | trim | indent }}
+{% endfor %}
+    {{ names[value] }} += {{ names[value.operands[0]] }};
+}
+{% elif kind(value) != "Constant" %}
+{% if kind(value) == "Length" %}
+wide {{ names[value] }}_angle;
+{% endif %}
+const wide {{ names[value] }} = {{ expression(value) }};
+{% if kind(value) == "Length" %}
+(void){{ names[value] }};
+{% endif %}
+{% endif %}
+{% endmacro %}
+
+{% macro frames_from(first) %}
+{% set framed = order | selectattr("rate", "eq", Rate.FRAME) | list %}
+{% for value in framed if value.first_frame == first %}
+{{ statement(value) | trim }}
+{% endfor %}
+{% if framed | selectattr("first_frame", "gt", first) | list %}
+if (number > {{ first }}) {
+    {{ frames_from(first + 1) | trim | indent }}
+}
+{% endif %}
+{% for value in kept if kind(value) in ("FrameBefore", "LastFrame") and value.operands[0].first_frame == first %}
+{{ slot(value) }} = {{ names[value.operands[0]] }};
+{% endfor %}
+{% endmacro %}
+
+{% macro functions() %}
+{% for value in order %}
+{% if kind(value) == "Lookup" %}
+{{ value.table | c_table("table_" ~ names[value]) }}
+{% elif kind(value) == "Length" %}
+{{ polar("polar_" ~ names[value], value.cordic) }}
+{% endif %}
+{% endfor %}
+{% if kernel.frame %}
+/* The arithmetic for frame `number` of a result. */
+static void add_frame(core *state, const measured *in, const level *samples, wide number) {
+    (void)state, (void)in, (void)samples, (void)number;
+    {{ frames_from(0) | trim | indent }}
+}
+
+{% endif %}
+/* The arithmetic for a whole result. */
+static void finish(core *state, const measured *in, answer *result) {
+    (void)state, (void)in;
+{% for value in order if value.rate == Rate.RESULT and kind(value) != "Constant" %}
+    {{ statement(value) | trim | indent }}
+{% endfor %}
+{% for value in kept if kind(value) == "ResultBefore" %}
+    {{ slot(value) }} = {{ names[value.operands[0]] }};
+{% endfor %}
+    result->flags = 0;
+{% for flag, test in kernel.flags %}
+    if ({{ names[test] }} < 0) result->flags |= {{ flag }};
+{% endfor %}
+{% for out in kernel.outputs %}
+    result->{{ "word" if loop.first else out.name }} = (int32_t)UP({{ names[out.value] }}, {{ out.shift }});
+{% endfor %}
+}
+{% endmacro %}

@@ -1,0 +1,47 @@
+import random
+
+from hertzforge.hdl.sequencer import Assembler, Sequencer
+from hertzforge.hdl.sequencer.backend import FrameSource, write_kernel
+from hertzforge.hdl.sequencer.interpreter import interpret
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kernels import HIGH, LOW, RESULTS, RandomKernel
+from streams import stream_through
+
+
+class Samples(FrameSource):
+    def __init__(self, p, kernel):
+        self.p, self.skipped = p, kernel.skipped
+        self.cells = [p.variable(LOW, HIGH) for _ in range(kernel.frame)]
+
+    def take_frame(self):
+        for cell in self.cells:
+            self.p.take(cell)
+
+    def samples(self):
+        return iter(self.cells[self.skipped :])
+
+    def measure(self):
+        return {}
+
+
+def program_of(case):
+    p = Assembler()
+    return write_kernel(p, case.kernel, Samples(p, case.kernel))
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 10**6))
+def test_a_random_kernel_breaks_no_claim(seed):
+    case = RandomKernel(seed)
+    run = interpret(program_of(case), case.samples.reshape(1, -1))
+    assert (run.words[0].tolist(), run.flags[0].tolist()) == (case.words, case.flags)
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 10**6))
+def test_a_random_kernel_on_the_machine(seed):
+    case = RandomKernel(seed)
+    machine = Sequencer(program_of(case), 9)
+    for run in stream_through(machine, case.samples.ravel(), RESULTS, random.Random(seed), runs=2):
+        assert [given[:2] for given in run] == list(zip(case.words, case.flags, strict=True))
