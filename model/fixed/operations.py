@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from . import integers
 from .cordic import Cordic
 from .spans import (
     Span,
@@ -16,6 +19,7 @@ from .spans import (
 from .values import (
     MACHINE_BITS,
     Angle,
+    Constant,
     Fold,
     Length,
     Lookup,
@@ -76,6 +80,8 @@ def wrapped(value: Value, bits: int) -> Value:
     low, high = -1 << bits - 1, ~(-1 << bits - 1)
     if low <= value.span[0] and value.span[1] <= high:
         return value
+    if isinstance(value, Constant):
+        return as_value((value.number - low) % (1 << bits) + low)
     return node(Wrapped, [value], (low, high), bits)
 
 
@@ -94,6 +100,10 @@ def proper_fraction(numerator: Operand, denominator: Value, bits: int) -> Value:
         raise OverflowError("neither side of a fraction may be negative")
     if Rate.SAMPLE in (numerator.rate, denominator.rate):
         raise ValueError("a division takes too long to do for each sample")
+    if isinstance(numerator, Constant) and isinstance(denominator, Constant):
+        return as_value(
+            int(integers.proper_fraction(numerator.number, np.array(denominator.number), bits))
+        )
     _require_machine_word(shifted_span(denominator.span, bits))
     return node(Quotient, [numerator, denominator], (0, (1 << bits) - 1), bits)
 
@@ -108,6 +118,9 @@ def polar(
     cordic: Cordic, real: Value, imaginary: Value, radius: int | None = None
 ) -> tuple[Value, Value]:
     """As `Cordic.polar`. A `radius` is a claim that the vector is no longer."""
+    if isinstance(real, Constant) and isinstance(imaginary, Constant):
+        found = cordic.polar(np.array(real.number), np.array(imaginary.number))
+        return as_value(int(found[0])), as_value(int(found[1]))
     radius = radius or radius_of(real.span, imaginary.span)
     length = node(Length, [real, imaginary], (0, cordic.limit(radius)), cordic, radius)
     return length, node(Angle, [length], cordic.angle_span)
