@@ -4,12 +4,18 @@ from ..arrays import Ints
 from ..core.design import Design, Observation
 from ..fixed.kernel import Kernel
 from ..fixed.values import Rate
-from ..spec import Signal
+from ..signals.bounds import blind_error
+from ..spec import CarrierSignal, Signal
 from .autocorr import LagEstimator
 from .centring import Centring
 from .correlator import Correlator
 from .guard import CarrierGuard
 from .resnet.network import Network
+
+# In cycles per sample. A lag that slips a turn moves a result by more than this.
+ALWAYS_GROSS = 0.1
+# `blind_error` is itself generous, so few of its multiples are needed.
+GROSS_DEVIATIONS = 5
 
 
 class CarrierDesign(Design):
@@ -44,7 +50,11 @@ class CarrierDesign(Design):
         return self.samples_per_result.bit_length() - 6
 
     def gross_error(self, signal: Signal, snr_db: float) -> float:
-        return 0.1
+        """Where the band is narrow, that is a result worse than any answer of its centre."""
+        assert isinstance(signal, CarrierSignal)
+        low, high = signal.relative_band
+        usual = blind_error(snr_db, self.samples_per_result, signal.samples_per_symbol[0])
+        return min(max((high - low) / 2, GROSS_DEVIATIONS * usual), ALWAYS_GROSS)
 
     def summary(self) -> str:
         lags = ", ".join(map(str, self.correlator.lags[1:]))

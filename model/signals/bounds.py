@@ -1,4 +1,4 @@
-"""The two lines that every error is shown beside."""
+"""What errors are judged against."""
 
 import math
 
@@ -12,6 +12,16 @@ def cramer_rao(snr_db: float, samples: float) -> float:
 def carrier_bound(snr_db: float, samples: float) -> float:
     """The same for a complex carrier whose symbols are known. No blind estimate comes near it."""
     return cramer_rao(snr_db, samples) / math.sqrt(2)
+
+
+def blind_error(snr_db: float, samples: float, samples_per_symbol: float) -> float:
+    """The RMS error, in cycles per sample, of the angle of lag 1 on the hardest modulation.
+
+    That is FSK of index 1, whose surplus of ones or zeros moves its spectrum.
+    """
+    noise = 10 ** (-snr_db / 10)
+    from_noise = (noise + noise**2 / 2) / (2 * math.pi) ** 2
+    return math.sqrt((from_noise + 1 / (4 * samples_per_symbol)) / samples)
 
 
 def band_centre_error(band: tuple[float, float]) -> float:

@@ -149,3 +149,14 @@ def test_only_a_spec_beyond_the_shipped_model_trains_and_says_how_long(
 def test_what_cannot_work_is_refused_by_name(sections, cause):
     with pytest.raises(BadInput, match=cause):
         design_core(carrier_spec(**sections))
+
+
+@pytest.mark.parametrize("width", [0.004, 0.01, 0.4])
+def test_a_core_that_reads_the_wrong_sign_is_seen_to_mislead_on_any_band(width):
+    spec, design = design_core(carrier_spec({"band": [-width / 2, width / 2], "snr_db": [10, 30]}))
+
+    def misleading(engine):
+        return measure(spec, design, 30, engine, samples=8_000_000).misleading
+
+    assert misleading(None) == 0
+    assert misleading(lambda inputs: design.results(inputs[:, ::-1])) > 0.2
