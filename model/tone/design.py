@@ -49,7 +49,8 @@ class ToneDesign(Design):
         decimator = self.decimator
         unused = (self.lead_in + decimator.skipped) * decimator.ratio
         length = self.samples_per_result - unused + (decimator.order - 1) * (decimator.ratio - 1)
-        return Observation(length, (length - 1) / 2)
+        off_centre = (self.estimator.twice_centre - (self.estimator.frame - 1)) * decimator.ratio
+        return Observation(length, (length - 1 - off_centre) / 2)
 
     def gross_error(self, signal: Signal, snr_db: float) -> float:
         frames, coherent = self.combiner.frames, self.combiner.unwrapping is not None

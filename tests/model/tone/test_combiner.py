@@ -88,17 +88,27 @@ def test_any_cutting_of_the_input_gives_the_same_results(cuts):
     assert design.results(inputs).flags[:2].tolist() == [Flag.SETTLING, 0]
 
 
-@pytest.mark.parametrize("packets", [False, True])
-def test_a_results_time_is_the_centre_of_what_it_covers(packets):
-    spec, design = designed(LOW, input={"packets": packets}, core=DECIMATED)
-    time, lags = np.arange(40 * design.samples_per_result), []
-    centres = design.interface.instants(np.arange(40))
-    # A rising and a falling chirp, so that any bias cancels.
-    for start, slope in ((0.0105, 2e-7), (0.0105 + 2e-7 * len(time), -2e-7)):
-        chirp = 0.5 * np.cos(2 * np.pi * (start + slope * time / 2) * time)
-        lags.append(((results_of(spec, design, chirp).hertz(1) - start) / slope - centres)[1:])
-    # The Hann window's own centre is half a decimated sample later.
-    assert np.mean(lags) == pytest.approx(6, abs=3)
+@pytest.mark.parametrize(
+    ("port", "core"),
+    [
+        ({}, DECIMATED),
+        ({"packets": True}, DECIMATED),
+        ({}, DECIMATED | {"frames": 1, "frame": 32}),
+        ({}, DECIMATED | {"window": "none"}),
+        ({}, {"frame": 12, "hidden": [3, 2], "decimation": 12, "frames": 3}),
+    ],
+    ids=str,
+)
+def test_on_a_sweep_a_result_is_the_frequency_at_its_stated_instant(port, core):
+    spec, design = designed(LOW, input=port, core=core)
+    hop, rng, lags = design.samples_per_result, np.random.default_rng(0), []
+    time = np.arange(2 * hop) - design.interface.instants(1)
+    frequency, turns = rng.uniform(0.011, 0.014, (2000, 1)), rng.random((2000, 1))
+    # Each tone sweeps both ways through the same instant, so that any bias cancels.
+    for rate in (0.0005 / hop, -0.0005 / hop):
+        sweeps = 0.5 * np.cos(2 * np.pi * (turns + (frequency + rate * time / 2) * time))
+        lags.append((results_of(spec, design, sweeps).hertz(1)[1::2] - frequency[:, 0]) / rate)
+    assert np.mean(lags) == pytest.approx(0, abs=1)
 
 
 def test_each_packet_stands_alone_and_a_short_one_says_so():
