@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...model.carrier.design import CarrierDesign
 from ...model.carrier.resnet.network import INPUT_BITS, Network
+from ...model.carrier.resnet.weights import WIRING
 from ...model.fixed.integers import signed_bits
 from ..lib.memories import read_only
 from ..lib.stages import Stages
@@ -14,14 +15,17 @@ from .jobs import LANES, PERIOD_SAMPLES, PERIOD_WORDS, RING_WORDS, Work, plan_of
 from .store import pair
 
 WORD = signed(INPUT_BITS + 1)
-TENSOR_BITS = 3
+# One tensor is the input, and each layer makes another.
+TENSOR_BITS = len(WIRING).bit_length()
 
 
 class Convolver(wiring.Component):
     """Takes scaled frames, and gives the head's total for each result.
 
-    In each clock one activation meets sixteen channels' weights. No frame of activations is ever
-    held, so the memory does not grow with the frame.
+    Each layer is y[c, n] = clip((bias[c] + sum of w[c, d, t] x[d, stride n + t - 1]) >> shift[c]),
+    as `Layer.apply`. In each clock one activation meets sixteen channels' weights, so a sample
+    takes about a sixteenth as many clocks as the network has products for it. No frame of
+    activations is ever held, so the memory does not grow with the frame.
     """
 
     def __init__(self, design: CarrierDesign, network: Network) -> None:
@@ -30,7 +34,7 @@ class Convolver(wiring.Component):
         self._step = data.StructLayout(
             {
                 "valid": 1,
-                "work": TENSOR_BITS,
+                "work": range(len(Work)),
                 "address": TENSOR_BITS + ring_bits,
                 "row": range(len(self._plan.weights)),
                 "inside": 1,
@@ -59,8 +63,16 @@ class Convolver(wiring.Component):
     def _steps(self, m: Module) -> data.View:
         """Walks through the jobs of each period, a word a clock."""
         jobs, step = self._plan.jobs, Signal(self._step)
-        fields = {"work": 3, "words": 8, "tensor": TENSOR_BITS, "offset": 8, "lag": 3}
-        layout = data.StructLayout(fields | {"row": step.row.shape()})
+        layout = data.StructLayout(
+            {
+                "work": range(len(Work)),
+                "words": range(max(j.words for j in jobs)),
+                "tensor": TENSOR_BITS,
+                "offset": range(RING_WORDS),
+                "lag": range(self._plan.lag + 1),
+                "row": step.row.shape(),
+            }
+        )
         rows = [j._replace(words=j.words - 1, offset=j.offset % RING_WORDS)._asdict() for j in jobs]
         job = Signal(layout, init=rows[0])
         number = Signal(range(len(jobs)), init=1)
@@ -133,8 +145,8 @@ class Convolver(wiring.Component):
 
     def _store(self, m: Module, line: Stages, lane: Signal, activations: Memory) -> None:
         rows = self._plan.channels
-        biases = [row["bias"] for row in rows]
-        shape = data.StructLayout({"bias": range(min(biases), max(biases) + 1), "shift": 4})
+        columns = {name: [row[name] for row in rows] for name in ("bias", "shift")}
+        shape = data.StructLayout({n: range(min(c), max(c) + 1) for n, c in columns.items()})
         channel = read_only(m, shape, rows, line.tags.row, name="channels")
         write = activations.write_port()
         [[total]] = line.next([lane])
