@@ -1,8 +1,11 @@
 """Run from a checkout: measures everything, and rewrites docs/figures.md and its plot."""
 
 import logging
+import math
 import os
 import platform
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,6 +42,7 @@ def main(
     page = TEMPLATES.get_template("figures.md").render(
         found=found,
         speeds=speeds,
+        smaller_peers=list(_smaller_peers(found)),
         recordings=[path.stem for path in mains],
         series=list(STREAM_SERIES),
         random=[_against_its_time(int(number), row) for number, row in found["random"].items()],
@@ -46,6 +50,19 @@ def main(
         machine=f"{os.cpu_count()} {platform.machine()} cores",
     )
     write_file(Path("docs/figures.md"), page)
+
+
+def _smaller_peers(found: dict[str, Any]) -> Iterator[str]:
+    for peer, theirs in found["peers"].items():
+        size = re.search(r"FFT-\d+", peer)
+        ours = found["paper"][f"{size[0] if size else 'MLP'}, speed"]["used"]
+        devices = [
+            their["device"]
+            for their, our in zip(theirs, ours, strict=False)
+            if (their["placed_cells"] or math.inf) < (our["placed_cells"] or math.inf)
+        ]
+        if devices:
+            yield f"{peer} on {' and '.join(devices)}"
 
 
 def _against_its_time(number: int, row: dict[str, Any]) -> dict[str, Any]:

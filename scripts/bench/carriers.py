@@ -36,6 +36,7 @@ def carrier_core(spec: Spec, trials: int, recordings: Path) -> dict[str, Any]:
         if core.manifest.method == "resnet":
             rivals = {"its float model": load_shipped().estimate}
         errors, flagged = {name: [] for name in ("core", *rivals)}, []  # type: ignore[var-annotated]
+        scatter: dict[str, float] = {}
         rng = generator(spec.seed, Purpose.MEASURING)
         for snr_db in SNRS:
             scene = replace(Scene(), snr_db=(snr_db, snr_db))
@@ -43,13 +44,17 @@ def carrier_core(spec: Spec, trials: int, recordings: Path) -> dict[str, Any]:
             found, flags = _read(harness, at_the_input(spec.signal, rng, np.concatenate(samples)))
             estimates = {name: np.concatenate([*map(f, samples)]) for name, f in rivals.items()}
             for name, each in ({"core": found} | estimates).items():
-                errors[name].append(rms(each - np.concatenate(offsets)) ** 2)
+                squares = (each - np.concatenate(offsets)) ** 2
+                errors[name].append(squares.mean())
+                standard_error = squares.std() / squares.mean() / np.sqrt(trials)
+                scatter[name] = max(scatter.get(name, 0), 2 * standard_error)
             flagged.append(flags)
         return {
             "core": core.manifest,
             "snrs": SNRS,
             "trials": trials,
             "errors": errors,
+            "scatter": scatter,
             "flagged": flagged,
             "used": [synthesise(core, device) for device in ROUTED],
             "recordings": {name: _on_real(harness, *real) for name, *real in _captures(recordings)},

@@ -124,4 +124,9 @@ def real_mains(spec: AskedToneSpec, recordings: list[Path]) -> dict[str, Any]:
         steady = (
             np.abs(harness.results(samples).hertz(1) - tones.frequency).max() * signal.sample_rate
         )
-        return {"summary": core.manifest.summary, "recordings": on_recordings, "steady_hz": steady}
+        return {
+            "summary": core.manifest.summary,
+            "half_band_hz": (signal.band[1] - signal.band[0]) / 2,
+            "recordings": on_recordings,
+            "steady_hz": steady,
+        }
