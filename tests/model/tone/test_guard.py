@@ -3,10 +3,10 @@ import pytest
 from hertzforge.model.arrays import rms
 from hertzforge.model.core.flags import Flag
 from hertzforge.model.signals.bounds import cramer_rao
+from hertzforge.verif.stimulus import mixed_samples
 from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, results_of
 
 IN_BAND = np.random.default_rng(0).uniform(0.23, 0.25, 4000)
-FIVE_BOUNDS = 5 * cramer_rao(20, 11)
 CORES = {
     "paper": ({}, PAPER),
     "any level": (DEFAULTS, PAPER),
@@ -27,7 +27,9 @@ def misleading(core, frequencies, amplitude):
     results = results_of(
         spec, design, cosines(frequencies, design.samples_per_result, amplitude, 20)
     )
-    return np.mean((results.flags == 0) & (np.abs(results.hertz(1) - frequencies) > FIVE_BOUNDS))
+    # The Hann window doubles the error.
+    allowed = 5 * cramer_rao(20, design.samples_per_result) * (2 if design.method == "fft" else 1)
+    return np.mean((results.flags == 0) & (np.abs(results.hertz(1) - frequencies) > allowed))
 
 
 def flags_of(core, amplitude, frequencies=IN_BAND):
@@ -120,3 +122,56 @@ def test_at_a_low_snr_slips_and_noise_are_flagged_and_a_loud_clean_tone_is_not()
     assert np.mean(slipped & (noisy.flags == 0)) < 0.002 < 0.01 < np.mean(slipped)
     assert all(results_of(spec, design, cosines(IN_BAND[:500], 176, 0.003, -30)).flags)
     assert not flags_of((spec, design), PAPER_AMPLITUDE).any()
+
+
+@pytest.mark.parametrize("name", ["paper", "coherent", "large DC"])
+def test_the_flags_are_those_of_the_same_checks_in_floating_point(name):
+    signal, keys = CORES.get(
+        name, (DEFAULTS | {"dc": 0.3}, {"method": "fft", "frame": 128, "frames": 3})
+    )
+    spec, design = designed(signal, core=keys)
+    guard, estimator, frames = design.guard, design.estimator, design.combiner.frames
+    inputs = mixed_samples(
+        spec, np.random.default_rng(0), 4000, design.samples_per_result, 0
+    ).ravel()
+    samples = design.decimator.apply(inputs).reshape(-1, frames, estimator.frame)
+    seen = estimator.estimates(samples.reshape(-1, estimator.frame), design.decimator.span)
+    rough, amplitude, phase, detuning = (each.reshape(-1, frames) for each in seen)
+    amplitude, results = amplitude.sum(axis=1), design.results(inputs, checked=True)
+
+    def limit(proportional):
+        return amplitude * proportional.factor / 2**proportional.shift + proportional.allowance
+
+    # A code stands for the middle of its step.
+    centred = samples + 0.5 - bool(guard.meter.mean_factor) * samples.mean(axis=2, keepdims=True)
+    deviation = ((np.abs(centred) - 0.5) / 2**guard.meter.size_shift).sum(axis=(1, 2))
+    excess = np.clip(np.abs(samples + 0.5) - 0.5 - guard.meter.clip_level, 0, None).sum(axis=(1, 2))
+    frequency = results.hertz(1) * 2**design.combiner.result_bits
+    # Each is a flag, and a ratio that raises it from 1 up.
+    checks = [
+        (Flag.NO_SIGNAL, guard.min_amplitude / np.maximum(amplitude, 0.1)),
+        (Flag.NO_SIGNAL, amplitude / (guard.max_amplitude or np.inf)),
+        (Flag.NO_SIGNAL, deviation / np.maximum(limit(guard.max_deviation), 0.1)),
+        (Flag.OUT_OF_BAND, guard.band[0] / np.maximum(frequency, 0.1)),
+        (Flag.OUT_OF_BAND, frequency / guard.band[1]),
+        (Flag.CLIPPED, excess / guard.max_excess),
+    ]
+    if guard.max_detuning:
+        checks.append(
+            (Flag.OUT_OF_BAND, detuning.sum(axis=1) / np.maximum(limit(guard.max_detuning), 0.1))
+        )
+    if guard.max_curvature:
+        turn = 2**estimator.phase_bits
+        expected = rough[:, 1:] * estimator.frame / 2**estimator.result_bits
+        advance = expected + np.angle(np.exp(2j * np.pi * (np.diff(phase) / turn - expected))) / (
+            2 * np.pi
+        )
+        path = np.cumsum(np.pad(advance, ((0, 0), (1, 0))), axis=1) * turn
+        sag = (path - np.linspace(0, path[:, -1], frames, axis=1)).sum(axis=1)
+        checks.append((Flag.NO_SIGNAL, np.ptp(advance, axis=1) * turn / guard.max_spread))
+        checks.append((Flag.NO_SIGNAL, 2 * np.abs(sag) / guard.max_curvature))
+    for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
+        worst = np.max([ratio for raised, ratio in checks if raised == flag], axis=0)
+        clear = (np.abs(worst - 1) > 0.01) & (amplitude > guard.min_amplitude / 4)
+        assert np.array_equal(results.flags[clear] & flag != 0, worst[clear] > 1)
+        assert 0 < np.mean(worst[clear] > 1) < 1
