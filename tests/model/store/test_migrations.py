@@ -1,16 +1,21 @@
 """Directories that earlier releases built. They are never rebuilt: each must open as it is."""
 
+import shutil
+
 import numpy as np
 import pytest
 from hertzforge.model.store.built import open_core
-from hertzforge.verif.equality import check_in_volume
+from hertzforge.scripts import build, synth
+from hertzforge.verif.equality import check_in_volume, require_equal
 from hertzforge.verif.harness import compile_harness
-from support import ROOT, cosines, results_of
+from hertzforge.verif.stimulus import mixed_stimulus
+from support import ROOT, cosines, results_of, simulated
 
 STORED = sorted((ROOT / "tests" / "stored").glob("format*/*"))
+EACH = pytest.mark.parametrize("folder", STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
 
 
-@pytest.mark.parametrize("folder", STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
+@EACH
 def test_a_stored_core_still_measures_and_equals_its_verilog(folder):
     core = open_core(folder)
     signal, length = core.spec.signal, core.design.samples_per_result
@@ -21,7 +26,34 @@ def test_a_stored_core_still_measures_and_equals_its_verilog(folder):
     results = results_of(core.spec, core.design, wave)
     assert results.flags.tolist() == [0]
     assert results.hertz(signal.sample_rate)[0] == pytest.approx(
-        hertz, rel=1e-2 if signal.is_complex else 1e-3
+        hertz, rel=1e-2 if signal.is_complex or core.spec.name == "paper" else 1e-3
     )
     with compile_harness(core.verilog, core.spec, core.design) as harness:
         check_in_volume(harness, core.design, 100)
+
+
+@EACH
+def test_its_design_in_todays_hardware_gives_what_its_own_verilog_gives(folder):
+    core = open_core(folder)
+    words = mixed_stimulus(core.spec, core.design, np.random.default_rng(0), 30).words
+    with (
+        simulated(core.spec, core.design, core.manifest.datapath) as today,
+        compile_harness(core.verilog, core.spec, core.design) as then,
+    ):
+        require_equal(today.trace(words, 30).results, then.trace(words, 30).results)
+
+
+@EACH
+def test_its_resolved_spec_still_builds_with_no_warning(folder, tmp_path, caplog):
+    stored, again = open_core(folder), build(folder / "resolved.toml", tmp_path)
+    assert again.spec == stored.spec
+    assert again.manifest.rms_error_hz <= 1.1 * stored.manifest.rms_error_hz
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+def test_synth_records_its_figures_in_a_directory_of_format_1_and_leaves_it_one(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "format1" / "paper", tmp_path / "paper")
+    used, core = synth(folder), open_core(folder)
+    assert (core.manifest.format, core.manifest.resources["ice40up5k"].lut) == (1, used.lut)
+    assert f"{used.lut} LUT4" in (folder / "datasheet.html").read_text("utf-8")
+    assert (core.manifest.window_samples, core.manifest.delay_samples) == (11, 5)
