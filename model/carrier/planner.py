@@ -4,7 +4,8 @@ import logging
 import math
 
 from ..core.accuracy import measure
-from ..errors import BadInput, CheckFailed
+from ..core.goals import MAX_RETRIES, rate_missed, samples_at_rate
+from ..errors import BadInput
 from ..files.cache import cache_folder
 from ..signals.carriers import Scene
 from ..signals.seeds import Purpose, generator
@@ -20,18 +21,32 @@ from .sizing import size_lags
 
 log = logging.getLogger(__name__)
 
+# The frame that the shipped network is trained on, and the shortest at which the lags take a
+# sample on every clock.
 USUAL_FRAME = 1024
+# Two of the correlator's blocks, each of which sets the gain of the next.
 SHORTEST_FRAME = 64
+# Whole results are simulated, so this bounds the time and memory of a build.
 MAX_SAMPLES = 1 << 20
+# A trial must beat the goal by this factor, for the scatter between it and the final measurement.
+TRIAL_MARGIN = 1.1
 # The symbols' own luck leaves about this error in a usual frame, in cycles per sample. With no
 # goal, a narrow band gets enough frames to bring that to this share of it.
 FRAME_ERROR, USUAL_SHARE = 0.003, 1 / 20
+# A network is slow to run and to simulate, so it gets no more frames than this unasked.
 MAX_NETWORK_FRAMES = 16
+# The longest weights and activations. The model relies on it to hold every sum exactly in a float.
 NETWORK_BITS = 8
+# Variants try word lengths around each method's default.
+VARIANT_LAG_BITS, VARIANT_NETWORK_BITS = (3, 4, 5), (6, 8)
 # Beside a network the lags only set flags, from short samples of this size.
 GUARD_SIZE_BITS = 3
 # Enough, starting from the shipped model.
 OWN_MODEL_STEPS = 2500
+# Below the shipped model's own learning rate, since this training only adjusts it.
+OWN_MODEL_RATE = 0.003
+# Keeps floating-point error from putting a range outside one that it equals.
+RANGE_SLACK = 1e-9
 # A network may differ from the lags by their margin and this many cycles per sample.
 MAX_DISAGREEMENT = 0.02
 
@@ -42,12 +57,13 @@ def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, Carrier
     frame, frames, max_frames = _layout(spec)
     goal = spec.goal.rms_error_hz
     resolved, design = _designed(spec, frame, frames)
-    for _ in range(3):
+    for _ in range(MAX_RETRIES):
         if goal is None or frames >= max_frames:
             break
-        # The margin is for the scatter between this trial and the final measurement.
+        # Another seed, so that the final measurement is not the one that chose the length.
         trial = resolved.changed(seed=spec.seed ^ 1)
-        shortfall = 1.1 * measure(trial, design, spec.signal.snr_db[0]).rms_error_hz / goal
+        error_hz = measure(trial, design, spec.signal.snr_db[0]).rms_error_hz
+        shortfall = TRIAL_MARGIN * error_hz / goal
         if shortfall <= 1:
             break
         frames = min(math.ceil(frames * shortfall**2), max_frames)
@@ -61,10 +77,10 @@ def variants(spec: AskedCarrierSpec) -> list[AskedCarrierSpec]:
     frame, frames, _ = _layout(spec)
     spec = spec.with_core(frame=frame, frames=frames, weight_bits=None)
     spec = spec.model_copy(update={"goal": Goal()})
-    lags = [spec.with_core(method="autocorr", activation_bits=bits) for bits in (3, 4, 5)]
+    lags = [spec.with_core(method="autocorr", activation_bits=bits) for bits in VARIANT_LAG_BITS]
     return lags + [
         spec.with_core(method="resnet", weight_bits=bits, activation_bits=bits, optimize="area")
-        for bits in (6, 8)
+        for bits in VARIANT_NETWORK_BITS
     ]
 
 
@@ -97,22 +113,23 @@ def _layout(spec: AskedCarrierSpec) -> tuple[int, int, int]:
     core, rate = spec.core, spec.goal.results_per_second
     allowed = MAX_SAMPLES
     if rate:
-        allowed = min(int(spec.signal.sample_rate / rate * (1 + 1e-12)), allowed)
+        allowed = min(samples_at_rate(spec.signal.sample_rate, rate), allowed)
     fitting = 1 << max(allowed // (core.frames or 1), SHORTEST_FRAME).bit_length() - 1
     frame = core.frame or min(USUAL_FRAME, fitting)
-    if (least := frame * (core.frames or 1)) > allowed:
-        raise CheckFailed(
-            f"goal.results_per_second is missed: it allows {allowed} samples, and a result takes "
-            f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
-        )
-    most = core.frames or min(allowed // frame, MAX_FRAMES)
+    if (min_samples := frame * (core.frames or 1)) > allowed:
+        raise rate_missed(spec.signal.sample_rate, allowed, min_samples)
+    max_frames = core.frames or min(allowed // frame, MAX_FRAMES)
     if rate or core.frames:
-        return frame, most, most
+        return frame, max_frames, max_frames
     if core.frame or spec.goal.rms_error_hz:
-        return frame, 1, most
+        return frame, 1, max_frames
     low, high = spec.signal.relative_band
     wanted = math.ceil((FRAME_ERROR / (USUAL_SHARE * (high - low))) ** 2)
-    return frame, min(wanted, MAX_NETWORK_FRAMES if core.method == "resnet" else most), most
+    return (
+        frame,
+        min(wanted, MAX_NETWORK_FRAMES if core.method == "resnet" else max_frames),
+        max_frames,
+    )
 
 
 def _designed(
@@ -159,7 +176,11 @@ def trained_for(spec: AskedCarrierSpec | ResnetSpec) -> Trained:
         return shipped
     log.info("the shipped IQ-ResNet does not cover signal.%s: training one", beyond[0])
     recipe = Recipe(
-        style="field", scene=in_the_field(scene), steps=OWN_MODEL_STEPS, seed=spec.seed, rate=0.003
+        style="field",
+        scene=in_the_field(scene),
+        steps=OWN_MODEL_STEPS,
+        seed=spec.seed,
+        rate=OWN_MODEL_RATE,
     )
     # Only a build that trains should wait for torch.
     from .resnet.training.trainer import train
@@ -168,4 +189,4 @@ def trained_for(spec: AskedCarrierSpec | ResnetSpec) -> Trained:
 
 
 def _within(inner: tuple[float, float], outer: tuple[float, float]) -> bool:
-    return outer[0] - 1e-9 <= inner[0] and inner[1] <= outer[1] + 1e-9
+    return outer[0] - RANGE_SLACK <= inner[0] and inner[1] <= outer[1] + RANGE_SLACK

@@ -26,20 +26,63 @@ from .guard import CarrierGuard
 
 # The weakest signal's RMS is at least this many of the centred samples' steps.
 WEAKEST_STEPS = 48
+# The lags' sums keep this many bits, which sets the sequencer's word.
 SUM_BITS = 12
-LONGEST_LAG = 16
+# From this length they keep a bit more, and another at each doubling, since errors are smaller.
+LONG_RESULT = 4096
+# The longest lag is this share of a middling symbol, where an angle says most about the frequency.
+LAG_SYMBOLS = 3 / 8
+# It leaves room for lag 2 below it, and each sample of it costs a stage of delay line.
+MIN_LONGEST_LAG, LONGEST_LAG = 3, 16
+# The middle lag is near the geometric mean of 1 and the longest. This leans its rounding upwards.
+MIDDLE_LAG_BIAS = 0.25
+# The sequencer has time for this many CORDIC steps within USUAL_RESULT clocks.
+CORDIC_STEPS, USUAL_RESULT = 9, 1024
+
+# These bound the time that the trials take, for long results and for short ones.
 TRIAL_SAMPLES = 20 << 20
 MAX_TRIALS = 20_000
 # Longer results are sized from results this long. Their noise is then overstated, which is safe.
 LONGEST_TRIAL = 4096
-# At 1024 samples. Below it the lags see too little to fit gains to.
+# At USUAL_RESULT samples. Below it the lags see too little to fit gains to.
 MIN_SNR_DB = -10
+# In much noise the error goes as noise power / sqrt(length), so ten times the length is worth this.
+DB_PER_DECADE = 5
+# Above this the symbols' own luck outweighs the noise, so cleaner trials would add nothing.
 MAX_SNR_DB = 15
+# The share of trials whose noise is filtered, as a real receiver's is.
+COLOURED_SHARE = 0.15
+
+# An empirical weight of squared noise in an error's variance, beside 1 each for symbols and noise.
+SQUARED_NOISE_WEIGHT = 0.3
+# Each cell's fit is damped by this many typical trials, so one that few reach stays near zero.
+PRIOR_TRIALS = 3
+# Errors beyond this many cycles per sample lose weight, or a few slips would decide the gains.
 SLIP = 0.04
+# Rounds of iteratively reweighted least squares, for those weights to settle.
+REWEIGHTINGS = 4
+
+# Lag 0 must reach a low quantile of the trials' over this margin, so only far weaker input fails.
+POWER_QUANTILE, POWER_MARGIN = 0.01, 4
+# The share of results on noise alone that may pass unflagged.
 NOISE_PASSED = 0.003
+# Noise is drawn in batches, to save memory: this many, each this many times fewer than the trials.
+NOISE_BATCHES, NOISE_BATCH_DIVISOR = 32, 64
+# The evidence asked for rises to this share of a low quantile of the noisiest carriers',
+EVIDENCE_SHARE, EVIDENCE_QUANTILE = 0.5, 0.005
+# of which there are this many times fewer than the trials.
+NOISIEST_DIVISOR = 6
+# It may be this much higher again, for a factor that needs fewer adders.
+EVIDENCE_LATITUDE = 1.04
+# Fewer errors than this give no RMS worth using.
+MIN_SPREAD_TRIALS = 20
+# The band's margin is this many RMS errors, which few carriers within the band exceed,
 MARGIN_ERRORS = 3
+# but at most half a turn over this, so that carriers well outside are flagged in any noise.
+MAX_MARGIN_DIVISOR = 8
 # Below this coherence, an estimate beyond the band is more likely noise than news.
 CLEAR_COHERENCE = 2
+# Clipping fewer samples than this does no harm worth a flag.
 CLIPPED_SHARE = 1 / 4
 
 
@@ -47,28 +90,25 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
     frame, frames = spec.core.frame, spec.core.frames
     centring, length = _centring(spec, frame), frame * frames
     trial = _Trial(spec, centring, frame * max(min(frames, LONGEST_TRIAL // frame), 1), size_bits)
-    # The sequencer has no time for more within 1024 clocks. A longer lag needs fewer.
-    steps = 9 - (trial.correlator.lags[-1] > 3) + (length // 1024).bit_length() // 2
+    # A longer lag needs a step fewer. Four times the length halves the error, and takes one more.
+    has_long_lag = trial.correlator.lags[-1] > MIN_LONGEST_LAG
+    steps = CORDIC_STEPS - has_long_lag + (length // USUAL_RESULT).bit_length() // 2
     bare = LagEstimator(lags=trial.correlator.lags, cordic=Cordic.with_phase(steps), gains=())
-    sums, offset, snr_db = trial.carriers(trial.signal, trial.count, coloured=0.15)
+    sums, offset, snr_db = trial.carriers(trial.signal, trial.count, COLOURED_SHARE)
     lags, truth = trial.in_polar_form(bare, sums), offset * 2 * bare.half_turn
     estimator = _with_gains(bare, lags, truth, snr_db)
     frequency, power, coherence, _ = lags.values(estimator.read(lags.vectors))
 
     half, levels = bare.half_turn, range(1 << INDEX_BITS)
-    errors = frequency - truth
-    spreads = [_spread(errors[coherence >= level]) for level in levels]
-    spreads = [max(_spread(errors[coherence == n]), spreads[n]) for n in levels]
-    spreads = [spread or min(filter(None, spreads)) for spread in spreads]
     correlator = _correlator(spec, centring, length, size_bits)
     power_ratio = length / trial.length * 2.0 ** (trial.correlator.sum_shift - correlator.sum_shift)
     low, high = (edge * 2 * half for edge in spec.signal.relative_band)
     guard = CarrierGuard(
-        min_power=max(round(np.quantile(power, 0.01) * power_ratio / 4), 1),
+        min_power=max(round(np.quantile(power, POWER_QUANTILE) * power_ratio / POWER_MARGIN), 1),
         min_evidence=_min_evidence(trial, estimator, length),
         max_clipped=0,
         band=(math.floor(low), math.ceil(high)),
-        margins=tuple(min(math.ceil(MARGIN_ERRORS * spread), half // 8) for spread in spreads),
+        margins=_margins(frequency - truth, coherence, half),
         clamp_margins=tuple(2 * half * (level >= CLEAR_COHERENCE) for level in levels),
     )
     design = CarrierDesign(
@@ -85,9 +125,20 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
     )
 
 
+def _margins(errors: Floats, coherence: Ints, half_turn: int) -> tuple[int, ...]:
+    """For each coherence, from the errors at it, or at it and above if those are larger."""
+    spreads = [
+        max(_spread(errors[coherence == level]), _spread(errors[coherence >= level]))
+        for level in range(1 << INDEX_BITS)
+    ]
+    spreads = [spread or min(filter(None, spreads)) for spread in spreads]
+    max_margin = half_turn // MAX_MARGIN_DIVISOR
+    return tuple(min(math.ceil(MARGIN_ERRORS * spread), max_margin) for spread in spreads)
+
+
 def _spread(errors: Floats) -> float:
     """Zero where there are too few to tell."""
-    return rms(errors) if len(errors) >= 20 else 0.0
+    return rms(errors) if len(errors) >= MIN_SPREAD_TRIALS else 0.0
 
 
 def _centring(spec: ResolvedCarrierSpec, frame: int) -> Centring:
@@ -105,10 +156,12 @@ def _centring(spec: ResolvedCarrierSpec, frame: int) -> Centring:
 
 
 def _lags(signal: CarrierSignal) -> tuple[int, ...]:
-    """Out to 3/8 of a middling symbol, where an angle says most about the frequency."""
+    """Zero, one, a middle lag within half of the fastest symbol, and the longest."""
     fastest, slowest = signal.samples_per_symbol
-    longest = min(max(round(3 / 8 * math.sqrt(fastest * slowest)), 3), LONGEST_LAG)
-    return 0, 1, max(min(round(math.sqrt(longest) + 0.25), int(fastest / 2)), 2), longest
+    longest = round(LAG_SYMBOLS * math.sqrt(fastest * slowest))
+    longest = min(max(longest, MIN_LONGEST_LAG), LONGEST_LAG)
+    middle = min(round(math.sqrt(longest) + MIDDLE_LAG_BIAS), int(fastest / 2))
+    return 0, 1, max(middle, 2), longest
 
 
 def _correlator(
@@ -118,16 +171,17 @@ def _correlator(
     weakest, strongest = (
         math.log2(each * full_scale) - size_bits for each in spec.signal.amplitudes
     )
-    most = max(centring.bits - 2 - size_bits, 0)
-    least = min(max(math.floor(weakest), 0), most)
+    max_shift = max(centring.bits - 2 - size_bits, 0)
+    min_shift = min(max(math.floor(weakest), 0), max_shift)
     largest_sum = 2 * ((1 << size_bits) - 1) * length
+    sum_bits = SUM_BITS + (length // LONG_RESULT).bit_length()
     return Correlator(
         lags=_lags(spec.signal),
         size_bits=size_bits,
-        shifts=(least, most),
-        first_shift=min(max(round((weakest + strongest) / 2) + 1, least), most),
+        shifts=(min_shift, max_shift),
+        first_shift=min(max(round((weakest + strongest) / 2) + 1, min_shift), max_shift),
         frame=centring.frame,
-        sum_shift=max(largest_sum.bit_length() + 1 - SUM_BITS - (length // 4096).bit_length(), 0),
+        sum_shift=max(largest_sum.bit_length() + 1 - sum_bits, 0),
     )
 
 
@@ -152,8 +206,10 @@ class _Trial:
         self._rng = generator(spec.seed, Purpose.SIZING)
         self.correlator = _correlator(spec, centring, length, size_bits)
         self.count = min(TRIAL_SAMPLES // length, MAX_TRIALS)
-        least = max(spec.signal.snr_db[0], MIN_SNR_DB - 5 * math.log10(length / 1024))
-        self.signal = spec.signal.model_copy(update={"snr_db": (least, max(least, MAX_SNR_DB))})
+        worst = max(
+            spec.signal.snr_db[0], MIN_SNR_DB - DB_PER_DECADE * math.log10(length / USUAL_RESULT)
+        )
+        self.signal = spec.signal.model_copy(update={"snr_db": (worst, max(worst, MAX_SNR_DB))})
 
     def sums(self, batches: Iterable[Complexes]) -> Ints:
         waves = (at_the_input(self.signal, self._rng, each) for each in batches)
@@ -173,7 +229,8 @@ class _Trial:
         return _Lags(k, estimator.vectors(k, radius), estimator.measure(sums))
 
     def noise(self) -> Ints:
-        return self.sums(complex_noise(self._rng, self.count // 64, self.length) for _ in range(32))
+        count = self.count // NOISE_BATCH_DIVISOR
+        return self.sums(complex_noise(self._rng, count, self.length) for _ in range(NOISE_BATCHES))
 
 
 def _with_gains(
@@ -181,19 +238,17 @@ def _with_gains(
 ) -> LagEstimator:
     """Least squares in each cell, with each error taken against what its SNR allows."""
     noise, cells = 10 ** (-snr_db / 10), 1 << 2 * INDEX_BITS
-    weight = 1 / (1 + noise + 0.3 * noise**2)
+    weight = 1 / (1 + noise + SQUARED_NOISE_WEIGHT * noise**2)
     for n, lag in enumerate(estimator.lags[2:], 2):
         so_far = estimator.read(lags.vectors)
         row = so_far.coherence << INDEX_BITS
         correction = estimator.correction(lags.vectors, n, so_far.frequency, row)
         frequency, miss, cell = lags.values([so_far.frequency, *correction])
-        # A cell that few trials reach stays near no correction.
-        caution = 3 * np.median(weight * miss**2) + 1
+        caution = PRIOR_TRIALS * np.median(weight * miss**2) + 1
         trust = weight
-        for _ in range(4):
+        for _ in range(REWEIGHTINGS):
             agreement = np.bincount(cell, trust * miss * (truth - frequency), cells)
             gains = agreement / (np.bincount(cell, trust * miss**2, cells) + caution)
-            # A few slips of a whole turn would otherwise decide the gains.
             left = np.abs(truth - frequency - gains[cell] * miss) / (2 * estimator.half_turn)
             trust = weight / np.maximum(left / SLIP, 1) ** 2
         rounded = np.rint(np.clip(gains, 0, 1 / lag) * 2**estimator.gain_bits).astype(int)
@@ -213,6 +268,7 @@ def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Propor
 
     noise = np.quantile(shares(trial.noise()), 1 - NOISE_PASSED) * math.sqrt(trial.length / length)
     worst = trial.signal.narrowed(snr_db=trial.signal.snr_db[0])
-    weakest = np.quantile(shares(trial.carriers(worst, trial.count // 6, 0)[0]), 0.005)
-    least = float(max(noise, 0.5 * weakest))
-    return ProportionalLimit.between(least, 1.04 * least)
+    noisiest = trial.carriers(worst, trial.count // NOISIEST_DIVISOR, coloured=0)[0]
+    weakest = np.quantile(shares(noisiest), EVIDENCE_QUANTILE)
+    min_share = float(max(noise, EVIDENCE_SHARE * weakest))
+    return ProportionalLimit.between(min_share, EVIDENCE_LATITUDE * min_share)

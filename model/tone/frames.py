@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,14 +19,27 @@ LONGEST_STREAM_RATIO = 256
 WARM_UP = 3
 
 
+class Budget(NamedTuple):
+    """How many tones a simulation draws: as many as fit in about `inputs`, within the limits."""
+
+    min_tones: int
+    max_tones: int
+    inputs: float
+
+
+# It gives an RMS error to between about 1% and 4%.
+REACHABLE_BUDGET = Budget(min_tones=300, max_tones=3000, inputs=4e6)
+
+
 def _stand_in(decimator: CicDecimator) -> CicDecimator:
-    most = min(LONGEST_DECIMATION, max(LONGEST_STREAM_RATIO // decimator.oversampling, 1))
-    return decimator.model_copy(update={"decimation": min(decimator.decimation, most), "shift": 0})
+    limit = min(LONGEST_DECIMATION, max(LONGEST_STREAM_RATIO // decimator.oversampling, 1))
+    return decimator.model_copy(update={"decimation": min(decimator.decimation, limit), "shift": 0})
 
 
-def affordable(decimator: CicDecimator, length: int, most: int, least: int, inputs: float) -> int:
-    """How many tones of `length` decimated samples take about `inputs` inputs to draw."""
-    return min(max(int(inputs / (length * _stand_in(decimator).ratio)), least), most)
+def affordable(decimator: CicDecimator, length: int, budget: Budget) -> int:
+    """How many tones of `length` decimated samples the budget allows."""
+    fitting = int(budget.inputs / (length * _stand_in(decimator).ratio))
+    return min(max(fitting, budget.min_tones), budget.max_tones)
 
 
 def draw_samples(
@@ -66,14 +80,14 @@ def reachable_error(
     """
     signal = spec.signal.narrowed(snr_db=snr_db, level_dbfs=spec.signal.level_dbfs[0])
     pure = signal.model_copy(update={"harmonics_dbc": -math.inf})
-    tones = draw_tones(pure, rng, affordable(decimator, frame, 3000, 300, 4e6))
+    tones = draw_tones(pure, rng, affordable(decimator, frame, REACHABLE_BUDGET))
     samples = draw_samples(spec, decimator, tones, rng, frame)[:, decimator.skipped :]
     time = np.arange(samples.shape[1]) - (samples.shape[1] - 1) / 2
     turning = np.exp(2j * np.pi * np.outer(decimator.frequency(tones.frequency), time))
-    parts = [turning.real, -turning.imag, np.ones(turning.shape)]
+    basis = [turning.real, -turning.imag, np.ones(turning.shape)]
 
     def least_squares(columns: list[np.ndarray]) -> np.ndarray:
         return (np.linalg.pinv(np.stack(columns, axis=2)) @ samples[:, :, None])[:, :, 0]
 
-    tone = (least_squares(parts)[:, :2] @ [1, 1j])[:, None] * turning
-    return rms(least_squares([*parts, -2 * np.pi * time * tone.imag])[:, 3])
+    tone = (least_squares(basis)[:, :2] @ [1, 1j])[:, None] * turning
+    return rms(least_squares([*basis, -2 * np.pi * time * tone.imag])[:, 3])

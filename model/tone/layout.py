@@ -16,9 +16,30 @@ from .framing import Framing
 
 # In cycles for each decimated sample. Above it, a CIC folds in more noise and needs more stages.
 HIGHEST_DECIMATED = 0.2
+# Each CIC stage costs an integrator and a comb, and widens them all by log2(ratio) bits.
 MAX_ORDER = 4
+# A single stage is a plain block sum, whose sidelobes are only 13 dB down.
+MIN_PCM_ORDER = 2
+# One more than a second-order modulator's, which keeps its shaped noise out.
+MIN_STREAM_ORDER = 3
+# The model holds a CIC's output in int64, and this leaves it room to spare.
+MAX_CIC_BITS = 62
+# Decimated samples that a packet may spend on filling the CIC.
+MAX_LEAD_IN = MAX_ORDER - 1
+# A full-scale alias is held this far below the weakest tone.
+ALIAS_MARGIN_DB = 5
+# Keeps an order that is met exactly from being rounded up by floating-point error.
+ORDER_SLACK = 1e-9
+
+# Decimations tried below the greatest, as shares of it: they move the band within the frame's bins.
+DECIMATION_SHARES = (0.9, 0.8, 0.7, 0.5)
+# With this few frames a part-frame left over is a real loss, so exact fits are tried as well.
+FITTED_FRAME_COUNTS = range(2, 9)
+
 # Below this SNR over a whole frame, one frame in thousands is lost in the noise.
 SAFE_FRAME_SNR = 120
+# A result's decimated samples and its input transfers. Whole results are simulated, so these
+# bound the time and memory of a build.
 MAX_FRAME_SAMPLES = 1 << 20
 MAX_TRANSFERS = 1 << 23
 
@@ -94,16 +115,16 @@ class Layout:
         if self.decimation == 1:
             return 1
         top = self.band[1]
-        return math.ceil(_alias_db(self.spec) / (20 * math.log10((1 - top) / top)) - 1e-9)
+        return math.ceil(_alias_db(self.spec) / (20 * math.log10((1 - top) / top)) - ORDER_SLACK)
 
     def _order(self) -> int:
         port = self.spec.input
         ratio = self.decimation * port.transfers_per_sample
         if ratio == 1:
             return 1
-        # One more than a modulator's order keeps its shaped noise out.
-        order = min(max(self.alias_proof_order, 3 if port.is_stream else 2), MAX_ORDER)
-        return min(order, int((62 - port.used_bits) / math.log2(ratio)))
+        min_order = MIN_STREAM_ORDER if port.is_stream else MIN_PCM_ORDER
+        order = min(max(self.alias_proof_order, min_order), MAX_ORDER)
+        return min(order, int((MAX_CIC_BITS - port.used_bits) / math.log2(ratio)))
 
     @property
     def lead_in(self) -> int:
@@ -156,31 +177,38 @@ class Planner(abc.ABC):
         for frame in [core.frame] if core.frame else frames:
             for decimation in self._decimations(frame, longest):
                 room = longest // decimation - Layout(self.spec, frame, decimation, 1).lead_in
-                most = min(room // frame, MAX_FRAMES, MAX_FRAME_SAMPLES // frame)
-                if most >= (core.frames or 1):
-                    yield Layout(self.spec, frame, decimation, core.frames or most)
+                max_frames = min(room // frame, MAX_FRAMES, MAX_FRAME_SAMPLES // frame)
+                if max_frames >= (core.frames or 1):
+                    yield Layout(self.spec, frame, decimation, core.frames or max_frames)
 
     def _decimations(self, frame: int, longest: int) -> list[int]:
         core = self.spec.core
         if core.decimation:
             return [core.decimation]
         alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.max_order)))
-        most = min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
-        spare = 3 * self.spec.input.packets
-        fitting = [longest / (frame * count + spare) for count in (core.frames or 1, *range(2, 9))]
-        wanted = [most, *(most * share for share in (0.9, 0.8, 0.7, 0.5)), *fitting]
+        max_decimation = min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
+        spare = MAX_LEAD_IN * self.spec.input.packets
+        counts = core.frames or 1, *FITTED_FRAME_COUNTS
+        fitting = [longest / (frame * count + spare) for count in counts]
+        wanted = [
+            max_decimation,
+            *(max_decimation * share for share in DECIMATION_SHARES),
+            *fitting,
+        ]
         step = 2 if _is_high(self.spec) else 1
-        return sorted({max(int(min(d, most)) // step * step, 1) for d in wanted}, reverse=True)
+        return sorted(
+            {max(int(min(d, max_decimation)) // step * step, 1) for d in wanted}, reverse=True
+        )
 
 
 def check_layout(spec: AskedToneSpec) -> None:
     core = spec.core
     decimation = core.decimation or 1
     if decimation > 1 and (decimation * _top(spec) >= 0.5 or (_is_high(spec) and decimation % 2)):
-        most = max(math.ceil(0.5 / _top(spec)) - 1, 1)
-        even = ", and even for a band near Nyquist" if _is_high(spec) and most > 1 else ""
+        limit = max(math.ceil(0.5 / _top(spec)) - 1, 1)
+        even = ", and even for a band near Nyquist" if _is_high(spec) and limit > 1 else ""
         raise BadInput(
-            f"core.decimation = {decimation} would fold the band: it must be at most {most}{even}"
+            f"core.decimation = {decimation} would fold the band: it must be at most {limit}{even}"
         )
     samples = (core.frame or 1) * (core.frames or 1)
     transfers = samples * decimation * spec.input.transfers_per_sample
@@ -195,13 +223,15 @@ def check_layout(spec: AskedToneSpec) -> None:
 
 
 def _alias_db(spec: Spec) -> float:
-    return 5 - spec.signal.level_dbfs[0]
+    return ALIAS_MARGIN_DB - spec.signal.level_dbfs[0]
 
 
 def _is_high(spec: Spec) -> bool:
+    """Whether the band is nearer to Nyquist than to DC, so that it is mirrored to be decimated."""
     return not spec.input.is_stream and spec.signal.relative_band[0] > 0.25
 
 
 def _top(spec: Spec) -> float:
+    """The band's edge that is furthest from DC after any mirroring, in cycles per sample."""
     low, high = spec.signal.relative_band
     return 0.5 - low if _is_high(spec) else high

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from ..arrays import rms
+from ..core.goals import MAX_RETRIES, rate_missed, samples_at_rate
 from ..core.interface import InputLayout
 from ..errors import BadInput, CheckFailed
 from ..signals.bounds import cramer_rao, samples_for_error
@@ -17,8 +18,17 @@ from .decimator import CicDecimator
 from .design import ToneDesign
 from .estimator import Estimator
 from .fft.estimator import Fft
+from .fft.planner import FRAMES as FFT_FRAMES
 from .fft.planner import FftPlanner
-from .layout import MAX_TRANSFERS, SAFE_FRAME_SNR, Candidate, Layout, Planner, check_layout
+from .layout import (
+    MAX_LEAD_IN,
+    MAX_TRANSFERS,
+    SAFE_FRAME_SNR,
+    Candidate,
+    Layout,
+    Planner,
+    check_layout,
+)
 from .mlp.estimator import Mlp
 from .mlp.planner import MlpPlanner
 from .thresholds import size_guard
@@ -35,7 +45,24 @@ WORTH_MORE_AREA = 1.12
 USUAL_RESOLUTION = 1 / 150
 # Observations are planned so that a goal is this many times the bound.
 GOAL_OVER_BOUND = 1.6
+# Nearer than this to DC or Nyquist, a real tone overlaps its own image, and `build` warns.
 MIN_CLEARANCE_BINS = 1
+
+# Where no rate is asked for, a result has room for a frame of at least this many decimated samples,
+PLANNED_FRAME = 16
+# that keeps the band this many bins from DC and Nyquist,
+PLANNED_CLEARANCE_BINS = 4
+# and that reaches this many times SAFE_FRAME_SNR.
+FRAME_SNR_MARGIN = 2
+
+# Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
+TRIAL_TONES = 2000
+# A trial must beat the goal by this factor, for the scatter between it and the final measurement.
+TRIAL_MARGIN = 1.08
+# Error falls as length**-1.5 when frames combine by phase, and as length**-0.5 in a mean.
+LENGTH_EXPONENTS = {"coherent": 2 / 3, "mean": 2}
+# A retry is this much longer than that law asks, so that it seldom falls just short.
+RETRY_OVERSHOOT = 1.1
 
 
 def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign]:
@@ -46,15 +73,15 @@ def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign]:
     longest, allowed = _observation(spec)
     best = _best_candidate(spec, planners, longest)
     goal = spec.goal.rms_error_hz
-    for _ in range(3):
+    for _ in range(MAX_RETRIES):
         if goal is None or longest >= allowed:
             break
-        # The margin is for the scatter between this trial and the final measurement.
-        shortfall = 1.08 * _error(best, spec.signal.snr_db[0]) * spec.signal.sample_rate / goal
+        error = _error(best, spec.signal.snr_db[0])
+        shortfall = TRIAL_MARGIN * error * spec.signal.sample_rate / goal
         if shortfall <= 1:
             break
-        power = 2 / 3 if spec.core.combine == "coherent" else 2
-        longest = min(math.ceil(1.1 * longest * shortfall**power), allowed)
+        power = LENGTH_EXPONENTS[spec.core.combine]
+        longest = min(math.ceil(RETRY_OVERSHOOT * longest * shortfall**power), allowed)
         best = _best_candidate(spec, planners, longest)
     _warn_of_limits(Layout.of(best.spec), best.decimator)
     return best.spec, complete(best.spec, best.decimator, best.estimator)
@@ -144,16 +171,20 @@ def _observation(spec: AskedToneSpec) -> tuple[int, int]:
     rate, snr_db = signal.sample_rate, signal.snr_db[0]
     allowed = MAX_TRANSFERS // spec.input.transfers_per_sample
     if goal.results_per_second:
-        allowed = min(int(rate / goal.results_per_second * (1 + 1e-12)), allowed)
+        allowed = min(samples_at_rate(rate, goal.results_per_second), allowed)
     if goal.rms_error_hz and allowed > 1:
         _check_goal_against_bound(spec, allowed, goal.rms_error_hz)
     if goal.results_per_second or (core.frame and core.frames):
         return allowed, allowed
 
     low, high = signal.relative_band
-    decimated = max(core.frame or 0, 16) + 3 * spec.input.packets
+    decimated = max(core.frame or 0, PLANNED_FRAME) + MAX_LEAD_IN * spec.input.packets
     safe = SAFE_FRAME_SNR / 10 ** (snr_db / 10)
-    frame = max(4 / min(low, 0.5 - high), decimated * (core.decimation or 1), 2 * safe)
+    frame = max(
+        PLANNED_CLEARANCE_BINS / min(low, 0.5 - high),
+        decimated * (core.decimation or 1),
+        FRAME_SNR_MARGIN * safe,
+    )
     wanted = frame * (core.frames or 1)
     if goal.rms_error_hz:
         wanted = max(wanted, samples_for_error(snr_db, goal.rms_error_hz / rate / GOAL_OVER_BOUND))
@@ -185,12 +216,9 @@ def _best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) 
     ]
     if not candidates:
         core = spec.core
-        shortest = Layout(spec, core.frame or 8, core.decimation or 1, core.frames or 1)
-        least = shortest.samples + shortest.lead_in * shortest.decimation
-        raise CheckFailed(
-            f"goal.results_per_second is missed: it allows {longest} samples, and a result takes "
-            f"at least {least}, which gives {spec.signal.sample_rate / least:g} a second"
-        )
+        shortest = Layout(spec, core.frame or FFT_FRAMES[0], core.decimation or 1, core.frames or 1)
+        min_samples = shortest.samples + shortest.lead_in * shortest.decimation
+        raise rate_missed(spec.signal.sample_rate, longest, min_samples)
     if len(candidates) == 1:
         return candidates[0]
     worst, best = spec.signal.snr_db
@@ -214,11 +242,10 @@ def _error(candidate: Candidate, snr_db: float) -> float:
     """In cycles per sample at the weakest level, from results of a few frames."""
     spec, layout = candidate.spec, Layout.of(candidate.spec)
     rng = generator(spec.seed, Purpose.SIZING)
-    drawn = draw_trial(layout, candidate.decimator, rng, snr_db, spec.signal.level_dbfs[0], 2000)
-    errors, short = (
-        Trial(layout, candidate.decimator, candidate.estimator, *drawn).errors,
-        shortened(layout),
-    )
+    weakest = spec.signal.level_dbfs[0]
+    drawn = draw_trial(layout, candidate.decimator, rng, snr_db, weakest, TRIAL_TONES)
+    errors = Trial(layout, candidate.decimator, candidate.estimator, *drawn).errors
+    short = shortened(layout)
     # More frames wear noise down fast, but also bring more slips.
     slipped = np.abs(errors) > short.framing.gross_error(snr_db)
     noise = rms(errors * ~slipped) * layout.framing.bound(snr_db) / short.framing.bound(snr_db)

@@ -12,22 +12,70 @@ from ..signals.tones import draw_tones
 from .combiner import Combiner
 from .decimator import CicDecimator
 from .estimator import Estimator
-from .frames import affordable, draw_samples
+from .frames import Budget, affordable, draw_samples
 from .guard import Guard, SampleMeter
 from .layout import Layout
 from .trial import Trial, draw_trial, shortened
 
 # The share of the hardest signals within the spec that each check may flag.
 FALSE_ALARMS = 0.002
-LEVEL_ALARMS = 0.01
+# Tones at each corner of the spec. This many put ten beyond the FALSE_ALARMS quantile.
+CORNER_TONES = 5000
+# The level limits are 2 dB beyond the spec's, where tones still measure well,
 LEVEL_MARGIN = 1.25
+# or further, if noise would take more than this share of tones past them.
+LEVEL_ALARMS = 0.01
+# The swing limit lies just above the highest ratio measured,
+PURITY_MARGIN = 1.01
+# and may be this much higher again, for a factor that needs fewer adders.
+PURITY_LATITUDE = 1.11
+# The same freedom for the detuning limit. It is narrower, since it moves the band's edge.
+DETUNING_LATITUDE = 0.97, 1.04
+
+# The band's margin is this many of the worst errors at most, which flags nothing within the spec.
+FULL_MARGIN_ERRORS = 4
+# A narrower one still covers this many errors at the middle SNR,
+MIDDLE_MARGIN_ERRORS = 3
+# this many of the worst from the band's centre, which is 99% of results,
+CENTRE_MARGIN_ERRORS = 2.6
+# and this share of the band's width.
+MIN_MARGIN_SHARE = 1 / 4
+
+# A quantile of |x|, and where it lies for a normal x of unit deviation.
+USUAL_QUANTILE, USUAL_DEVIATIONS = 0.95, 1.96
+TAIL_QUANTILE, TAIL_DEVIATIONS = 0.99, 2.58
+
+# Only a mean is wanted of the tones at the margin, so fewer do than at a corner.
+DETUNING_BUDGET = Budget(min_tones=200, max_tones=2000, inputs=1e6)
+# Each frame's own noise stays in the detuning, so averaging is credited with only this many frames.
+MAX_DETUNING_FRAMES = 4
+
+# A frame's mean is wanted to within this share of the weakest tone.
+MEAN_PRECISION = 0.05
+# Stands in for a DC of zero, which asks for no precision.
+NEGLIGIBLE_DC = 1e-9
+# From this frame length on, distances lose their low bits, to keep their sum short.
 LONG_FRAME = 128
+# The weakest tone's distances then keep this many bits.
+DISTANCE_BITS = 6
+# The share of full scale at which a sample counts as clipped.
+RAIL = 1 - 1 / 64
+# A decimator rounds off a clipped peak, so behind one the rails begin sooner.
+DECIMATED_RAIL = 0.85
 # Clipping fewer samples than this does no harm worth a flag.
 CLIPPED_SHARE = 1 / 8
+
 # A frequency may drift by this share of itself during one result, as a power grid's does, and
 # by at most MAX_DRIFT_TURNS turns over the result's length.
 DRIFT = 0.002
 MAX_DRIFT_TURNS = 2
+# Terms are integers, so rounding alone scatters them by up to half a step.
+MIN_SCATTER = 0.5
+# The largest of n normal values is near sqrt(2 ln n) deviations. The limit is this many beyond.
+SPREAD_DEVIATIONS = 1.5
+# An empirical allowance for the curvature that noise gives, in scatters for each frame.
+CURVATURE_DEVIATIONS = 4.5
+# However noisy the spec, a frame that slips a turn or finds another peak must be flagged.
 MAX_SPREAD_TURNS = 0.7
 MAX_SPREAD_BINS = 2
 
@@ -39,8 +87,12 @@ def band_margin(width: float, worst_error: float, middle_error: float) -> float:
     the band, so wide a margin would hide tones that are well outside it. Where it is more
     than the band, the margin must be wide after all.
     """
-    needed = max(3 * middle_error, 2.6 * worst_error - width / 2, width / 4)
-    return min(4 * worst_error, needed)
+    needed = max(
+        MIDDLE_MARGIN_ERRORS * middle_error,
+        CENTRE_MARGIN_ERRORS * worst_error - width / 2,
+        MIN_MARGIN_SHARE * width,
+    )
+    return min(FULL_MARGIN_ERRORS * worst_error, needed)
 
 
 def size_guard(
@@ -50,46 +102,26 @@ def size_guard(
     combiner: Combiner,
     rng: np.random.Generator,
 ) -> Guard:
+    """Each threshold, from trials at the corners of the spec's SNRs and levels."""
     signal, meter = layout.spec.signal, _meter(layout, decimator)
-    (worst, best), (quiet, loud) = signal.snr_db, signal.level_dbfs
-    corners = (worst, quiet), (worst, loud), ((worst + best) / 2, quiet), (best, loud)
-    trials = [
-        Trial(
-            layout,
-            decimator,
-            estimator,
-            *draw_trial(layout, decimator, rng, snr, level, 5000, any_order=True),
-        )
-        for snr, level in corners
-    ]
+    trials = _corner_trials(layout, decimator, estimator, rng)
     tried = shortened(layout).frames
     # Axes: corner, tone. Each is scaled to a whole result.
     amplitude, detuning, deviation, excess = np.swapaxes(
         [trial.readings(meter) for trial in trials], 0, 1
     ) * (layout.frames / tried)
 
-    # Levels a little beyond the spec's still measure well, and scatter is added to that.
-    lows, typical, highs = np.quantile(amplitude, [LEVEL_ALARMS, 0.5, 1 - LEVEL_ALARMS], axis=1)
-    weakest = min(typical.min() / LEVEL_MARGIN, lows.min())
-    strongest = max(typical.max() * LEVEL_MARGIN, highs.max())
+    weakest, strongest = _amplitude_limits(amplitude)
     amplitude = np.maximum(amplitude, 1)
 
-    # DC and a converter's own noise do not grow with the tone. In the ratio, they would blind the
-    # check at every level.
-    purity = 1.01 * _highest((deviation / amplitude)[1::2])
-    allowance = math.ceil(max(_highest(deviation - purity * amplitude), 0)) * (quiet < loud)
-
     low, high = signal.relative_band
-    # A network that knows the band errs less than the bound, but the notch does not.
-    errors = [
-        max(_usual(t.errors), shortened(layout).framing.bound(t.tones.snr_db[0])) for t in trials
-    ]
-    margin = band_margin(high - low, max(errors[:2]), errors[2])
+    margin = _margin(layout, trials)
     max_detuning = None
     if estimator.sees_detuning:
         at_margin = _detuning_at(layout, decimator, estimator, margin, rng)
         ratio = max(at_margin, _highest((detuning / amplitude)[2:]))
-        max_detuning = ProportionalLimit.between(0.97 * ratio, 1.04 * ratio)
+        below, above = DETUNING_LATITUDE
+        max_detuning = ProportionalLimit.between(below * ratio, above * ratio)
 
     samples = (layout.frame - decimator.skipped) * layout.frames
     max_spread, max_curvature = _fit_limits(layout, estimator, trials)
@@ -97,7 +129,7 @@ def size_guard(
         meter=meter,
         min_amplitude=max(int(weakest), layout.frames),
         max_amplitude=int(strongest) if estimator.needs_known_level else None,
-        max_deviation=ProportionalLimit.between(purity, 1.11 * purity, allowance),
+        max_deviation=_deviation_limit(layout, deviation, amplitude),
         max_detuning=max_detuning,
         max_excess=int(
             max(_highest(excess), CLIPPED_SHARE * samples * (decimator.span[1] - meter.clip_level))
@@ -111,13 +143,53 @@ def size_guard(
     )
 
 
+def _corner_trials(
+    layout: Layout, decimator: CicDecimator, estimator: Estimator, rng: np.random.Generator
+) -> list[Trial]:
+    """Noisy and quiet, noisy and loud, middling and quiet, then clean and loud."""
+    (worst, best), (quiet, loud) = layout.spec.signal.snr_db, layout.spec.signal.level_dbfs
+    corners = (worst, quiet), (worst, loud), ((worst + best) / 2, quiet), (best, loud)
+    drawn = (
+        draw_trial(layout, decimator, rng, snr, level, CORNER_TONES, any_order=True)
+        for snr, level in corners
+    )
+    return [Trial(layout, decimator, estimator, tones, frames) for tones, frames in drawn]
+
+
+def _amplitude_limits(amplitude: Floats) -> tuple[float, float]:
+    lows, typical, highs = np.quantile(amplitude, [LEVEL_ALARMS, 0.5, 1 - LEVEL_ALARMS], axis=1)
+    weakest = min(typical.min() / LEVEL_MARGIN, lows.min())
+    return weakest, max(typical.max() * LEVEL_MARGIN, highs.max())
+
+
+def _deviation_limit(layout: Layout, deviation: Floats, amplitude: Floats) -> ProportionalLimit:
+    """A ratio from the loud corners, and a constant for what the quiet ones need beyond it.
+
+    DC and a converter's own noise do not grow with the tone. In the ratio, they would blind the
+    check at every level.
+    """
+    quiet, loud = layout.spec.signal.level_dbfs
+    purity = PURITY_MARGIN * _highest((deviation / amplitude)[1::2])
+    allowance = math.ceil(max(_highest(deviation - purity * amplitude), 0)) * (quiet < loud)
+    return ProportionalLimit.between(purity, PURITY_LATITUDE * purity, allowance)
+
+
+def _margin(layout: Layout, trials: list[Trial]) -> float:
+    low, high = layout.spec.signal.relative_band
+    # A network that knows the band errs less than the bound, but the notch does not.
+    errors = [
+        max(_usual(t.errors), shortened(layout).framing.bound(t.tones.snr_db[0])) for t in trials
+    ]
+    return band_margin(high - low, max(errors[:2]), errors[2])
+
+
 def _highest(by_corner: Floats) -> float:
     return float(np.quantile(by_corner, 1 - FALSE_ALARMS, axis=1).max())
 
 
 def _usual(errors: Floats) -> float:
     """A deviation that ignores outliers: those are what the flags are for."""
-    return float(np.quantile(np.abs(errors), 0.95)) / 1.96
+    return float(np.quantile(np.abs(errors), USUAL_QUANTILE)) / USUAL_DEVIATIONS
 
 
 def _detuning_at(
@@ -129,10 +201,9 @@ def _detuning_at(
 ) -> float:
     """Detuning over amplitude, for a tone that is `margin` outside the band."""
     signal = layout.spec.signal
-    # Each frame's own noise stays in the detuning, however many frames are averaged.
-    margin *= math.sqrt(min(layout.frames, 4))
+    margin *= math.sqrt(min(layout.frames, MAX_DETUNING_FRAMES))
     edges = np.add(signal.relative_band, (-margin, margin))
-    count = affordable(decimator, layout.frame, 2000, 200, 1e6)
+    count = affordable(decimator, layout.frame, DETUNING_BUDGET)
     tones = draw_tones(signal.narrowed(snr_db=float(np.mean(signal.snr_db))), rng, count)
     tones = replace(tones, frequency=np.resize(edges, count))
     estimate = estimator.estimates(
@@ -145,14 +216,12 @@ def _meter(layout: Layout, decimator: CicDecimator) -> SampleMeter:
     samples = layout.frame - decimator.skipped
     dc = 0 if decimator.mirrored else largest_dc(layout.spec)
     weakest = layout.spec.signal.amplitudes[0]
-    # The mean is wanted to within a twentieth of the weakest tone.
-    precision = 0.05 * weakest / max(dc, 1e-9)
+    precision = MEAN_PRECISION * weakest / max(dc, NEGLIGIBLE_DC)
     shift = (samples - 1).bit_length()
     while abs(round(2**shift / samples) * samples / 2**shift - 1) > precision:
         shift += 1
-    # A decimator rounds off a clipped peak, so behind one the rails begin sooner.
-    rail = 1 - 1 / 64 if decimator.ratio == 1 else 0.85
-    spare_bits = max(math.floor(math.log2(weakest * decimator.full_scale)) - 6, 0)
+    rail = RAIL if decimator.ratio == 1 else DECIMATED_RAIL
+    spare_bits = max(math.floor(math.log2(weakest * decimator.full_scale)) - DISTANCE_BITS, 0)
     return SampleMeter(
         mean_factor=round(2**shift / samples) if dc > weakest else 0,
         mean_shift=shift,
@@ -165,14 +234,16 @@ def _fit_limits(
     layout: Layout, estimator: Estimator, trials: list[Trial]
 ) -> tuple[int | None, int | None]:
     """How much the frames of one steady or slowly drifting tone can disagree."""
+    # It takes two terms to disagree, and a coherent term lies between two frames.
     if layout.frames < (3 if layout.coherent else 2):
         return None, None
-    scatter = 0.5
+    scatter = MIN_SCATTER
     for trial in trials:
         count = trial.terms.shape[1]
         deviations = trial.terms - trial.terms.mean(axis=1, keepdims=True)
         # A quantile, since the rare frame that slips a whole turn is what the check is for.
-        typical = np.quantile(np.abs(deviations), 0.99) / 2.58 * math.sqrt(count / (count - 1))
+        tail = np.quantile(np.abs(deviations), TAIL_QUANTILE)
+        typical = tail / TAIL_DEVIATIONS * math.sqrt(count / (count - 1))
         scatter = max(scatter, float(typical))
     span = layout.frame * layout.decimation
     drift = min(DRIFT * layout.spec.signal.relative_band[1], MAX_DRIFT_TURNS / layout.samples)
@@ -180,9 +251,8 @@ def _fit_limits(
         drift *= span << estimator.phase_bits
     else:
         drift *= layout.decimation << estimator.result_bits
-    spread = 2 * scatter * (math.sqrt(2 * math.log(layout.frames)) + 1.5) + drift
-    curvature = 4.5 * scatter * layout.frames + drift * layout.frames**2 / 6
-    # However noisy the spec, a frame that slips a turn or finds another peak must be flagged.
+    spread = 2 * scatter * (math.sqrt(2 * math.log(layout.frames)) + SPREAD_DEVIATIONS) + drift
+    curvature = CURVATURE_DEVIATIONS * scatter * layout.frames + drift * layout.frames**2 / 6
     one_bin = (
         2**estimator.phase_bits if layout.coherent else 2**estimator.result_bits / layout.frame
     )

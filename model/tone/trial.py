@@ -11,12 +11,16 @@ from ..signals.tones import Tones, draw_tones
 from .combiner_sizing import size_combiner
 from .decimator import CicDecimator
 from .estimator import Estimator
-from .frames import affordable, draw_samples
+from .frames import Budget, affordable, draw_samples
 from .guard import SampleMeter
 from .layout import Layout
 
 # Trials use at most this many frames a result. More frames only scale the error down.
 TRIAL_FRAMES = 12
+# Results of more inputs than this get fewer tones, so that a trial's time stays the same,
+INPUTS_PER_TONE = 600
+# down to this many, which still give an RMS to about 5%.
+MIN_TONES = 200
 
 
 def shortened(layout: Layout) -> Layout:
@@ -29,12 +33,12 @@ def draw_trial(
     rng: np.random.Generator,
     snr_db: float,
     level_dbfs: float,
-    most: int,
+    max_tones: int,
     any_order: bool = False,
 ) -> tuple[Tones, Ints]:
     """Tones within the spec, and the frames of one shortened result of each."""
     spec, length = layout.spec, layout.frame * shortened(layout).frames
-    count = affordable(decimator, length, most, 200, 600 * most)
+    count = affordable(decimator, length, Budget(MIN_TONES, max_tones, INPUTS_PER_TONE * max_tones))
     tones = draw_tones(spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs), rng, count)
     samples = draw_samples(spec, decimator, tones, rng, length, any_order)
     return tones, samples.reshape(-1, layout.frame)

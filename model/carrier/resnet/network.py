@@ -14,10 +14,16 @@ from .weights import WIRING, Affine, Wiring, gathered, in_pieces
 INPUT_BITS = 8
 # Peaks of four times the RMS still fit the input.
 INPUT_RMS = 32
+# Two blocks have a stride of 2, so the last layer has a column for this many samples.
+SAMPLES_PER_COLUMN = 4
 
 
 class Leveller(Frozen):
-    """Scales a frame to unit power, by trying each bit of the gain from the highest down."""
+    """Automatic gain control by successive approximation, which scales a frame to unit power.
+
+    y = x * gain / 2**shift, rounded to the nearest and saturated to `INPUT_BITS`. Each bit of the
+    gain, from the highest down, is kept if the frame's mean of |y|**2 stays under `power`.
+    """
 
     largest: ClassVar[int] = (1 << INPUT_BITS - 1) - 1
     power: ClassVar[int] = INPUT_RMS**2
@@ -37,6 +43,11 @@ class Leveller(Frozen):
 
 
 class Layer(Frozen):
+    """A convolution with its batch norm and shortcut folded in, and a saturating ReLU:
+
+    y = clip(floor((inputs @ weights + biases) / 2**shifts), 0, 2**bits - 1)
+    """
+
     weights: tuple[tuple[int, ...], ...]
     """A row for each input, and a column for each channel."""
     biases: tuple[int, ...]
@@ -54,6 +65,12 @@ class Layer(Frozen):
 
 
 class Network(Frozen):
+    """A one-dimensional residual network: leveller -> layers -> global pooling -> linear head.
+
+    Each centred frame goes through the layers alone. The head is summed over every column of a
+    result's frames, and `scale` includes the division that makes that sum a mean.
+    """
+
     wiring: ClassVar[tuple[Wiring, ...]] = WIRING
     leveller: Leveller
     weight_bits: int
@@ -71,12 +88,14 @@ class Network(Frozen):
     def sum_bits(self) -> int:
         """Of any channel's sum, before its bias."""
         columns = [np.array(layer.weights) for layer in self.layers] + [np.array(self.head)]
-        most = max(int(np.abs(each).sum(axis=0).max()) for each in columns)
-        return (most << INPUT_BITS).bit_length() + 1
+        max_gain = max(int(np.abs(each).sum(axis=0).max()) for each in columns)
+        return (max_gain << INPUT_BITS).bit_length() + 1
 
     def total_span(self, samples: int) -> tuple[int, int]:
-        most = samples // 4 * ((1 << self.activation_bits) - 1)
-        low, high = (sum(pick(weight, 0) for weight in self.head) * most for pick in (min, max))
+        max_feature = samples // SAMPLES_PER_COLUMN * ((1 << self.activation_bits) - 1)
+        low, high = (
+            sum(pick(weight, 0) for weight in self.head) * max_feature for pick in (min, max)
+        )
         return low >> self.total_shift, high >> self.total_shift
 
     def features(self, frames: Ints) -> Ints:

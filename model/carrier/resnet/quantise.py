@@ -6,15 +6,29 @@ import numpy as np
 
 from ...arrays import Floats
 from ...signals.carriers import unit_power
-from .network import INPUT_BITS, INPUT_RMS, Layer, Leveller, Network
+from .network import INPUT_BITS, INPUT_RMS, SAMPLES_PER_COLUMN, Layer, Leveller, Network
 from .weights import WIRING, Affine, Trained, gathered
 
+# Many short frames: each is another signal, and a layer sees only a few columns at once.
 CALIBRATION_FRAMES = 1024
 CALIBRATION_LENGTH = 192
 # Rarer activations than this saturate.
 PEAK_QUANTILE = 0.9999
+# Neighbouring columns are alike, so the quantile takes only one in this many.
+PEAK_STRIDE = 4
+# A channel that is nearly dead is scaled as if it reached this share of the layer's peak.
+MIN_PEAK_SHARE = 0.01
+# Of the inputs' mean power. It holds weights that the calibration barely sees near their start.
 RIDGE = 1e-3
+# Stands in for the largest weight of a channel of zeros, to keep its logarithm finite.
+NEGLIGIBLE_WEIGHT = 1e-9
+# A channel's shift fits in four bits.
+MAX_SHIFT = 15
+# Single floats hold every integer below this, and the model sums in them.
 EXACT_IN_FLOAT = 1 << 24
+# No input to a layer is larger, as neither samples nor activations have over eight bits.
+MAX_INPUT = 255
+# The head's total and its scale keep these bits, so that their product fits a 32-bit word.
 TOTAL_BITS = 20
 SCALE_BITS = 11
 
@@ -36,8 +50,8 @@ def quantise(
     steps: list[Floats] = [np.full((1, 1, 2), 1 / INPUT_RMS)]
     layers = []
     for n, wiring in enumerate(WIRING):
-        peaks = np.quantile(exact[n + 1][:, ::4], PEAK_QUANTILE, axis=(0, 1))
-        step = np.maximum(peaks, 0.01 * peaks.max()) / top
+        peaks = np.quantile(exact[n + 1][:, ::PEAK_STRIDE], PEAK_QUANTILE, axis=(0, 1))
+        step = np.maximum(peaks, MIN_PEAK_SHARE * peaks.max()) / top
         input_steps = [*[steps[-1]] * 3, *steps[-2:-1] * bool(wiring.shortcut_stride)]
         floating, inputs = trained.layer(wiring), gathered(tensors, wiring)
         wanted = floating.of(gathered(exact[: n + 1], wiring)) / step.astype(np.float32)
@@ -50,9 +64,9 @@ def quantise(
     fit = _Fit(tensors[-1].mean(axis=1), wanted, head.weights * steps[-1].reshape(-1, 1))
     unit = np.abs(fit.weights).max() / ((1 << weight_bits - 1) - 1)
     weights, biases = fit.rounded(np.array([1 / unit]), weight_bits)
-    most = int(np.abs(weights).sum()) * top * samples // 4
-    total_shift = max(most.bit_length() - TOTAL_BITS, 0)
-    scale = unit * 2.0 ** (result_bits + total_shift) / (samples // 4)
+    max_total = int(np.abs(weights).sum()) * top * samples // SAMPLES_PER_COLUMN
+    total_shift = max(max_total.bit_length() - TOTAL_BITS, 0)
+    scale = unit * 2.0 ** (result_bits + total_shift) / (samples // SAMPLES_PER_COLUMN)
     shift = SCALE_BITS - math.ceil(math.log2(scale))
     return Network(
         leveller=leveller,
@@ -69,11 +83,11 @@ def quantise(
 
 def _layer(inputs: Floats, wanted: Floats, start: Floats, bits: int) -> Layer:
     fit = _Fit(inputs.reshape(-1, len(start)), wanted.reshape(-1, wanted.shape[-1]), start)
-    room = (1 << bits - 1) / np.maximum(np.abs(fit.weights).max(axis=0), 1e-9)
-    shifts = np.clip(np.floor(np.log2(room)), 0, 15).astype(int)
+    room = (1 << bits - 1) / np.maximum(np.abs(fit.weights).max(axis=0), NEGLIGIBLE_WEIGHT)
+    shifts = np.clip(np.floor(np.log2(room)), 0, MAX_SHIFT).astype(int)
     weights, biases = fit.rounded(2.0**shifts, bits)
     # The added half makes the shift round to the nearest.
-    spare = EXACT_IN_FLOAT - 1 - 255 * np.abs(weights).sum(axis=0)
+    spare = EXACT_IN_FLOAT - 1 - MAX_INPUT * np.abs(weights).sum(axis=0)
     biases = np.clip(np.rint(biases + 2.0**shifts / 2 - 0.5), -spare, spare)
     return Layer(
         weights=weights.astype(int).tolist(),
@@ -93,7 +107,7 @@ class _Fit:
         self.weights = start + self._inverse @ (centred.T @ wanted - gram @ start)
 
     def rounded(self, scales: Floats, bits: int) -> Affine:
-        """Whole weights for outputs times `scales`. Later rows make up for each row's rounding."""
+        """Integer weights for outputs times `scales`. Later rows make up for each one's error."""
         weights, half = self.weights * scales, 1 << bits - 1
         spread = np.linalg.cholesky(self._inverse)
         for row in range(len(weights)):

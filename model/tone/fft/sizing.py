@@ -21,10 +21,26 @@ from .estimator import Fft
 # raises that error by 2%. However poor the estimator, they move it no further than MAX_BINS.
 SHARE_OF_ERROR = 0.2
 MAX_BINS = 0.001
+# The four or five word lengths add in power, so each may take about half of what is allowed.
+SHARE_OF_EACH = 1 / 2
+# The search transforms its tones some twenty times, so it keeps only this many samples of them,
+TRIAL_TONES, TRIAL_SAMPLES = 2000, 60_000
+# but never fewer tones than give an RMS to about 10%.
+MIN_TONES = 60
+# The largest errors are left out: near a tie, any rounding at all picks the other bin.
+TYPICAL_SHARE = 0.99
+
+# DC reaches bin 1 through the Hann window, and a peak's lower neighbour is read too. So DC is
+# harmless to a band that starts at this bin, and with no window at the one below.
+CLEAR_OF_DC_BIN, UNWINDOWED_CLEAR_OF_DC_BIN = 3, 2
+# The windowed mean holds almost nothing of a tone from bin 2 up, but half of one on bin 1.
+WINDOWED_MEAN_BIN = 1.5
 
 
 @dataclass(frozen=True)
 class WordLengths:
+    """The defaults are long enough to stand for exact arithmetic, and the search starts there."""
+
     word_bits: int = 26
     twiddle_bits: int = 20
     magnitude_steps: int = 12
@@ -32,6 +48,7 @@ class WordLengths:
     phase_steps: int = 14
 
 
+# The search's lower ends.
 SHORTEST = WordLengths(
     word_bits=8, twiddle_bits=5, magnitude_steps=3, fraction_bits=5, phase_steps=5
 )
@@ -42,8 +59,8 @@ def design_fft(spec: FftSpec) -> tuple[CicDecimator, Fft]:
     decimator = make_fft(spec, generous)[0]
     rng = generator(spec.seed, Purpose.SIZING)
     snr_db, level_dbfs = spec.signal.snr_db[1], spec.signal.level_dbfs[0]
-    tones, frames = draw_trial(layout, decimator, rng, snr_db, level_dbfs, most=2000)
-    kept = max(60_000 * len(tones) // frames.size, 60)
+    tones, frames = draw_trial(layout, decimator, rng, snr_db, level_dbfs, TRIAL_TONES)
+    kept = max(TRIAL_SAMPLES * len(tones) // frames.size, MIN_TONES)
     tones, frames = tones[:kept], frames[: kept * len(frames) // len(tones)]
 
     # The peak alone hides rounding except near ties, so it is sized as if it were interpolated.
@@ -62,20 +79,23 @@ def design_fft(spec: FftSpec) -> tuple[CicDecimator, Fft]:
         is_default = (spec.core.window, spec.core.interpolation) == ("hann", "barycentric")
         allowed = min(allowed, MAX_BINS * (1 + is_default) / (layout.frame * layout.decimation))
 
+    def is_enough(key: str, length: int) -> bool:
+        moved = errors(replace(generous, **{key: length})) - exact
+        return _typical(moved) <= SHARE_OF_EACH * allowed
+
     chosen = {}
-    for key, most in vars(generous).items():
-        least = getattr(SHORTEST, key)
-        while least < most:
-            middle = (least + most) // 2
-            moved = errors(replace(generous, **{key: middle})) - exact
-            least, most = (least, middle) if _typical(moved) <= allowed / 2 else (middle + 1, most)
-        chosen[key] = most
+    for key, high in vars(generous).items():
+        low = getattr(SHORTEST, key)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if is_enough(key, middle) else (middle + 1, high)
+        chosen[key] = high
     return make_fft(spec, WordLengths(**chosen))
 
 
 def _typical(errors: Floats) -> float:
-    """RMS without the largest hundredth: near a tie, any rounding at all picks the other bin."""
-    return rms(np.sort(np.abs(errors))[: int(0.99 * len(errors))])
+    """RMS without the largest errors."""
+    return rms(np.sort(np.abs(errors))[: int(TYPICAL_SHARE * len(errors))])
 
 
 def make_fft(spec: FftSpec, lengths: WordLengths) -> tuple[CicDecimator, Fft]:
@@ -105,9 +125,9 @@ def make_fft(spec: FftSpec, lengths: WordLengths) -> tuple[CicDecimator, Fft]:
 def _dc_removal(
     layout: Layout, window: Window, lowest_bin: float
 ) -> Literal["none", "mean", "windowed mean"]:
-    if layout.mirrored or lowest_bin >= 3:
+    if layout.mirrored or lowest_bin >= CLEAR_OF_DC_BIN:
         return "none"
     if window == "none":
-        return "mean" if lowest_bin < 2 and largest_dc(layout.spec) > 0 else "none"
-    # The windowed mean holds almost nothing of a tone from bin 2 up, but half of one on bin 1.
-    return "windowed mean" if lowest_bin >= 1.5 else "mean"
+        is_near = lowest_bin < UNWINDOWED_CLEAR_OF_DC_BIN
+        return "mean" if is_near and largest_dc(layout.spec) > 0 else "none"
+    return "windowed mean" if lowest_bin >= WINDOWED_MEAN_BIN else "mean"

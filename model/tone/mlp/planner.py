@@ -7,12 +7,31 @@ from ...errors import BadInput
 from ...spec import MlpSpec
 from ..layout import Candidate, Layout, Planner
 
+# The first layer holds most of the weights, and training time grows as their cube.
 MAX_FRAME = 256
 MAX_FIRST_LAYER = 1280
+# Tried where the spec gives no frame. A longer observation is cheaper as several frames.
 FRAMES = range(6, 65)
+# The shortest `core.frame` that a spec accepts.
+MIN_FRAME = 4
 # The band's width in bins of one frame, up to which each size of network is near the bound.
 SIZES = ((0.35, (3, 3)), (0.9, (5, 5)), (math.inf, (8, 8)))
+# On a band of more bins than this, a network is trained only if no other method will be tried.
 WIDEST_UNASKED = 2.5
+# Unwrapping needs only a coarse answer, so a network serves a band this many times as wide.
+COHERENT_WIDENING = 2
+
+# Variants try frames around the planned one, and (units, weight bits) around the smallest size.
+VARIANT_STRETCHES = (0.75, 1, 1.5)
+VARIANT_SIZES = ((2, None), (3, 3), (3, 4), (3, None), (5, None))
+
+# An empirical model, used only to rank layouts. A network's error exceeds the bound by this share
+# for each squared bin of band, and by less where the phases give the result.
+WIDTH_LOSS, COHERENT_WIDTH_LOSS = 0.1, 0.03
+# The image doubles the error at this many bins from DC or Nyquist, and fades by this power.
+IMAGE_BINS, IMAGE_EXPONENT = 0.9, 4
+# Area counts as this share of error for each sample of the frame, and for each bin of band.
+COST_PER_SAMPLE, COST_PER_BIN = 0.003, 0.1
 
 
 class MlpPlanner(Planner):
@@ -46,8 +65,7 @@ class MlpPlanner(Planner):
         # Only a build that trains should wait for torch.
         from .training.designer import design_mlp
 
-        # Unwrapping needs only a coarse answer.
-        width = layout.width_bins / (2 if layout.coherent else 1)
+        width = layout.width_bins / (COHERENT_WIDENING if layout.coherent else 1)
         first, second = next(size for widest, size in SIZES if width <= widest)
         hidden = self.spec.core.hidden or (min(first, MAX_FIRST_LAYER // layout.frame), second)
         spec = MlpSpec.of(self.spec, **layout.choices, hidden=hidden)
@@ -56,16 +74,20 @@ class MlpPlanner(Planner):
     def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
         frames = [frame] if frame else [one.frame for one in self.worth_trying(longest, True)]
         return [
-            {"frame": max(round(stretch * near), 4), "hidden": (units, units), "weight_bits": bits}
+            {
+                "frame": max(round(stretch * near), MIN_FRAME),
+                "hidden": (units, units),
+                "weight_bits": bits,
+            }
             for near in filter(None, frames)
-            for stretch in (0.75, 1, 1.5)
-            for units, bits in ((2, None), (3, 3), (3, 4), (3, None), (5, None))
+            for stretch in VARIANT_STRETCHES
+            for units, bits in VARIANT_SIZES
         ]
 
 
 def _predicted_error(layout: Layout) -> float:
     width = layout.width_bins
-    network = 1 + (0.03 if layout.coherent else 0.1) * width**2
-    image = 1 + (0.9 / layout.clearance_bins) ** 4
-    size = 1 + 0.003 * layout.frame + 0.1 * width
+    network = 1 + (COHERENT_WIDTH_LOSS if layout.coherent else WIDTH_LOSS) * width**2
+    image = 1 + (IMAGE_BINS / layout.clearance_bins) ** IMAGE_EXPONENT
+    size = 1 + COST_PER_SAMPLE * layout.frame + COST_PER_BIN * width
     return layout.framing.bound(0) * network * image * layout.lost_frames * size

@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 # Examples times parameters squared, which is what each of the many refits costs.
 QUANTISING_EFFORT = 500_000_000
+# Whatever the effort, a refit has this many examples for each parameter, so as not to overfit.
+MIN_EXAMPLES_PER_PARAMETER = 8
 
 
 def design_mlp(spec: MlpSpec) -> tuple[CicDecimator, Mlp]:
@@ -39,7 +41,8 @@ def design_mlp(spec: MlpSpec) -> tuple[CicDecimator, Mlp]:
             counters, problem, state, scales = train_counters(lesson, state.row, core.weights, rng)
         log.info("choosing word lengths")
         size = problem.network.parameter_count
-        problem = problem.part(slice(max(QUANTISING_EFFORT // size**2, 8 * size)))
+        examples = max(QUANTISING_EFFORT // size**2, MIN_EXAMPLES_PER_PARAMETER * size)
+        problem = problem.part(slice(examples))
         integers = quantise(problem, state, scales, core.weight_bits, core.activation_bits)
 
     first, second, output = integers.layers

@@ -12,28 +12,46 @@ from ....signals.bounds import cramer_rao
 from ....signals.tones import Tones, draw_tones
 from ....spec import MlpSpec
 from ...decimator import CicDecimator
-from ...frames import affordable, draw_samples, reachable_error
+from ...frames import Budget, affordable, draw_samples, reachable_error
 from ...layout import Layout
-from ...thresholds import band_margin
+from ...thresholds import MIDDLE_MARGIN_ERRORS, band_margin
 from ..estimator import Gain, Probes
 from .levenberg import Problem
 from .network import Network
 from .quantise import Scales
 
-MAX_EXAMPLES, MIN_EXAMPLES = 24_000, 6_000
+# Even the largest network gets several examples for each parameter.
+EXAMPLES = Budget(min_tones=6_000, max_tones=24_000, inputs=3e7)
+# At this SNR, what error is left comes from the converter and the decimator.
 NOISELESS_DB = 150
 # No small network gets nearer than about this share of the band's half-width. Without the
 # floor, examples of high SNR would drown the rest.
 ERROR_FLOOR = 0.015
 # Unwrapping has half a bin to spare. It gains nothing from an error below this many bins.
 COARSE_BINS = 0.04
+# On a narrow band that floor is held to this share of the half-width, so that something is learnt.
+MAX_COARSE_FLOOR = 0.3
+# Added to a coherent core's mean squared error, so that rounding may cost four times as much.
+COHERENT_HARMLESS = 3.0
+# In half-widths. Always answering the centre errs by 0.58, so no example is allowed more than this.
+MAX_ERROR = 0.5
 # Large weights cost digits, and magnify the table's rounding.
 DECAY = 3e-4
 
 # The guard cannot tell a tone within about this many bins of a probe from one in the band, so
 # the network must place such tones outside. Behind a notch it need only reach the margin.
 BLIND_BINS = 0.62
+# Few examples lie outside, so that they take little from the accuracy within the band.
 OUTSIDE_SHARE = 0.06
+# They only set a flag, so they are allowed at least this many times the error at the middle SNR.
+OUTSIDE_ERRORS = 1.5
+# They go only this share of the way to DC or Nyquist, where a tone meets its own image.
+OUTSIDE_ROOM = 0.7
+
+# Many more tones than a frame has samples, for the covariance of clean frames.
+SUBSPACE_TONES = 2000
+# Directions 50 dB weaker than the strongest are taken to hold no signal.
+SUBSPACE_FLOOR = 1e-5
 
 
 @dataclass(frozen=True)
@@ -56,12 +74,13 @@ def prepare(
     layout, frame = Layout.of(spec), spec.core.frame
     low, high = layout.band
     centre, half_width = (low + high) / 2, (high - low) / 2
-    count = affordable(decimator, frame, MAX_EXAMPLES, MIN_EXAMPLES, 3e7)
+    count = affordable(decimator, frame, EXAMPLES)
 
     # Errors are in half-widths of the band.
     at_0_db = cramer_rao(0, frame) / math.sqrt(layout.decimation) / half_width
     from_decimator = reachable_error(spec, decimator, frame, NOISELESS_DB, rng) / half_width
-    floor = max(ERROR_FLOOR, layout.coherent * min(COARSE_BINS / (frame * half_width), 0.3))
+    coarse = min(COARSE_BINS / (frame * half_width), MAX_COARSE_FLOOR)
+    floor = max(ERROR_FLOOR, layout.coherent * coarse)
 
     def reachable(snr_db: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
         decimator_part = from_decimator * spec.signal.amplitudes[0] / amplitude
@@ -70,7 +89,7 @@ def prepare(
     ends = np.array([spec.signal.snr_db[0], np.mean(spec.signal.snr_db)])
     worst, middle = reachable(ends, np.array(spec.signal.amplitudes[0]))
     margin = band_margin(2, worst, middle)
-    beyond = 1 + margin + 3 * middle
+    beyond = 1 + margin + MIDDLE_MARGIN_ERRORS * middle
     blind = (BLIND_BINS / frame) / half_width - 2 / len(probes.filters.weights)
     reach = min(blind, margin + middle) if probes.notch else blind
 
@@ -84,8 +103,8 @@ def prepare(
     inputs = as_seen(tones)
     fraction = round(math.log2(max(np.sqrt(2 * np.mean(inputs**2)), 1)))
     targets = (decimator.frequency(tones.frequency) - centre) / half_width
-    errors = np.minimum(reachable(tones.snr_db, tones.amplitude), 0.5)
-    errors[outside] = np.maximum(errors[outside], 1.5 * middle)
+    errors = np.minimum(reachable(tones.snr_db, tones.amplitude), MAX_ERROR)
+    errors[outside] = np.maximum(errors[outside], OUTSIDE_ERRORS * middle)
 
     network = Network((inputs.shape[1], *spec.core.hidden, 1))
     problem = Problem(
@@ -94,7 +113,7 @@ def prepare(
         targets=torch.from_numpy(np.clip(targets, -beyond, beyond)),
         open_side=torch.from_numpy(np.sign(targets) * (np.abs(targets) > beyond)),
         weights=torch.from_numpy(1 / errors),
-        harmless=3.0 * layout.coherent,
+        harmless=COHERENT_HARMLESS * layout.coherent,
         decay=torch.full((network.parameter_count,), DECAY, dtype=torch.float64),
     )
     basis = _signal_subspace(
@@ -111,7 +130,7 @@ def _tones(
     low, high = layout.spec.signal.relative_band
     # Past DC or Nyquist a tone is its own image, on the wrong side.
     room = np.array([layout.band[0], 0.5 - layout.band[1]]) / layout.decimation
-    below, above = np.minimum(reach, 0.7 * (room[::-1] if layout.mirrored else room))
+    below, above = np.minimum(reach, OUTSIDE_ROOM * (room[::-1] if layout.mirrored else room))
     outside = rng.random(count) < OUTSIDE_SHARE
     distance = rng.uniform(-below, above, count)
     moved = np.where(distance < 0, low, high) + distance
@@ -119,8 +138,8 @@ def _tones(
 
 
 def _signal_subspace(tones: Tones, inputs: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
-    some = tones[:2000]
+    some = tones[:SUBSPACE_TONES]
     clean = replace(some, snr_db=np.full(len(some), np.inf), amplitude=np.ones(len(some)))
     waves = replace(clean, dc=some.dc / some.amplitude).waveform(rng, inputs.shape[1])
     power, directions = np.linalg.eigh(waves.T @ waves)
-    return torch.from_numpy(directions[:, power > 1e-5 * power[-1]].copy())
+    return torch.from_numpy(directions[:, power > SUBSPACE_FLOOR * power[-1]].copy())

@@ -11,6 +11,16 @@ from .network import Network
 
 # Jacobians are built for this many numbers at a time, which keeps them in the processor's cache.
 BLOCK = 1 << 19
+# With fewer examples in a block, the overhead of each call would outweigh that.
+MIN_BLOCK_EXAMPLES = 256
+# The damping starts at this share of the loss, so that it follows the problem's scale.
+FIRST_DAMPING = 1e-2
+# It is multiplied by the first after a step that helps, and by the second after one that does not.
+DAMPING_FALL, DAMPING_RISE = 0.3, 5.0
+# Tries with one Hessian. A refused step is cheap to try again, but the other rows wait for it.
+MAX_TRIES = 5
+# Training ends when no row's loss falls by this share in an iteration.
+TOLERANCE = 2e-5
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ class Problem:
         """Half the loss's Gauss–Newton Hessian, and half its gradient."""
         count, size = len(self.targets), self.network.parameter_count
         hessian, gradient = rows.new_zeros(len(rows), size, size), torch.zeros_like(rows)
-        length = max(BLOCK // (len(rows) * size), 256)
+        length = max(BLOCK // (len(rows) * size), MIN_BLOCK_EXAMPLES)
         for start in range(0, count, length):
             part = self.part(slice(start, start + length))
             values = self.network.activations(rows, part.inputs)
@@ -76,14 +86,13 @@ def improving(problem: Problem, rows: Tensor, free: Tensor | None = None) -> Ite
         return
     identity = torch.eye(len(moving), dtype=rows.dtype)
     loss = problem.loss(rows)
-    damping = loss * 1e-2
+    damping = loss * FIRST_DAMPING
     while True:
         hessian, gradient = problem.normal_equations(rows)
         hessian, gradient = hessian[:, moving][:, :, moving], gradient[:, moving]
         before = loss
-        # A refused step is cheap to try again, since the Hessian stays.
         waiting = torch.arange(len(rows))
-        for _ in range(5):
+        for _ in range(MAX_TRIES):
             damped = hessian[waiting] + damping[waiting, None, None] * identity
             trial = rows[waiting]
             trial[:, moving] -= torch.linalg.solve_ex(damped, gradient[waiting])[0]
@@ -91,10 +100,10 @@ def improving(problem: Problem, rows: Tensor, free: Tensor | None = None) -> Ite
             better = trial_loss < loss[waiting]
             rows = rows.index_copy(0, waiting[better], trial[better])
             loss = loss.index_copy(0, waiting[better], trial_loss[better])
-            damping[waiting] *= torch.where(better, 0.3, 5.0)
+            damping[waiting] *= torch.where(better, DAMPING_FALL, DAMPING_RISE)
             waiting = waiting[~better]
             if not len(waiting):
                 break
         yield rows
-        if not len(waiting) and bool((loss > before * (1 - 2e-5)).all()):
+        if not len(waiting) and bool((loss > before * (1 - TOLERANCE)).all()):
             return

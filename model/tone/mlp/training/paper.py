@@ -15,6 +15,9 @@ from .conjugate import ScaledConjugateGradient
 from .levenberg import Problem, improving
 from .network import Network
 
+# Nguyen and Widrow's factor, which makes the units' active regions overlap a little.
+NGUYEN_WIDROW_FACTOR = 0.7
+
 
 @one_thread()
 def train_as_the_paper(
@@ -89,7 +92,7 @@ def _nguyen_widrow(network: Network, rng: np.random.Generator) -> Tensor:
     row = torch.from_numpy(rng.uniform(-1, 1, (1, network.parameter_count)))
     for weights, biases in network.layers(row)[:-1]:
         units, inputs = weights.shape[1:]
-        size = 0.7 * units ** (1 / inputs)
+        size = NGUYEN_WIDROW_FACTOR * units ** (1 / inputs)
         weights *= size / weights.norm(dim=2, keepdim=True)
         biases *= size
     return row

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from ....fixed.kernel import WORD_BITS
 from ..estimator import Layer
 from .levenberg import Problem
 from .rounding import Partial, round_to_grid
@@ -17,11 +18,21 @@ TABLE_END_COST = 0.01
 ACTIVATION_COST = 0.02
 RESULT_COST = 0.01
 
-MAX_WEIGHT_BITS = 16
-MAX_TABLE_ENTRIES = 2000
-# With the variables, this many entries fill two iCE40 block RAMs. More must earn their place.
+# The shortest and longest words that are considered, whatever the error asks for.
+MIN_WEIGHT_BITS, MAX_WEIGHT_BITS = 4, 16
+MIN_ACTIVATION_FRACTION, MAX_ACTIVATION_FRACTION = 3, 15
+MIN_SUM_FRACTION = 2
+MIN_RESULT_BITS = 8
+# Stands in for the largest weight of a layer of zeros, to keep its logarithm finite.
+NEGLIGIBLE_WEIGHT = 2.0**-40
+
+# With the variables, this many entries fill two iCE40 block RAMs.
 USUAL_TABLE_ENTRIES = 400
+# A longer table is used only where the usual one would add this share, and has its own limit.
 LONG_TABLE_COST = 0.12
+MAX_TABLE_ENTRIES = 2000
+# The sums at which the table may end. By the last, tanh is within 2**-15 of 1.
+TABLE_ENDS = np.arange(1, 6, 0.125)
 
 
 @dataclass(frozen=True)
@@ -86,16 +97,19 @@ def _fractions(problem: Problem, row: Tensor, scales: Scales) -> tuple[int, int,
         if depth
     )
 
-    def bits(gain: float, cost: float, least: int, most: int) -> int:
+    def bits(gain: float, cost: float, min_bits: int, max_bits: int) -> int:
         wanted = 0.5 * math.log2(max(gain / (12 * cost * error), 1))
-        return min(max(math.ceil(wanted), least), most)
+        return min(max(math.ceil(wanted), min_bits), max_bits)
 
     end, of_table = _table_end(problem, row), float(of_sums[0].trace() + of_sums[1].trace())
     usual, longest = (int(math.log2(n / end)) for n in (USUAL_TABLE_ENTRIES, MAX_TABLE_ENTRIES))
     return (
-        max(bits(of_table, TABLE_STEP_COST, 2, usual), bits(of_table, LONG_TABLE_COST, 2, longest)),
-        bits(of_activations, ACTIVATION_COST, 3, 15),
-        bits(float(of_sums[2]) / scales.half_width**2, RESULT_COST, 8, 32),
+        max(
+            bits(of_table, TABLE_STEP_COST, MIN_SUM_FRACTION, usual),
+            bits(of_table, LONG_TABLE_COST, MIN_SUM_FRACTION, longest),
+        ),
+        bits(of_activations, ACTIVATION_COST, MIN_ACTIVATION_FRACTION, MAX_ACTIVATION_FRACTION),
+        bits(float(of_sums[2]) / scales.half_width**2, RESULT_COST, MIN_RESULT_BITS, WORD_BITS),
     )
 
 
@@ -103,7 +117,7 @@ def _table_end(problem: Problem, row: Tensor) -> float:
     """The least sum beyond which tanh may as well be constant."""
     allowed = float(problem.error(row)) * (1 + TABLE_END_COST) - problem.harmless
     *hidden, (output, bias) = problem.network.layers(row)
-    for end in np.arange(1, 6, 0.125):
+    for end in TABLE_ENDS:
         values = problem.inputs
         for weights, biases in hidden:
             values = (values @ weights[0].T + biases).clamp(-end, end).tanh()
@@ -148,7 +162,7 @@ class _Stage:
         self, problem: Problem, state: Partial, bits: int | None
     ) -> tuple[Partial, int]:
         place = problem.network.places[self.depth][0]
-        largest = max(float(state.row[0, place].abs().max()) * self.gain, 2.0**-40)
+        largest = max(float(state.row[0, place].abs().max()) * self.gain, NEGLIGIBLE_WEIGHT)
 
         def rounded(fraction: int, width: int) -> tuple[Partial, int]:
             step, limit = 2.0**-fraction / self.gain, 2 ** (width - 1) - 1
@@ -165,7 +179,7 @@ class _Stage:
             return min((rounded(finest(width) + extra, width) for extra in (0, 1)), key=loss)
 
         allowed = float(problem.loss(state.row)) * (1 + WEIGHTS_COST)
-        for width in [bits] if bits else range(4, MAX_WEIGHT_BITS + 1):
+        for width in [bits] if bits else range(MIN_WEIGHT_BITS, MAX_WEIGHT_BITS + 1):
             candidate = best_of(width)
             if loss(candidate) <= allowed:
                 break

@@ -8,6 +8,13 @@ from torch import Tensor
 
 from .levenberg import Problem, fit
 
+# This share of the loss is added to a Hessian's diagonal, so that flat directions stay bounded.
+RIDGE = 1e-3
+# Weights are fixed half at a time, with one retraining between.
+BATCHES = 2
+# Few iterations do, as each batch leaves the network near its best.
+ITERATIONS_PER_BATCH = 3
+
 
 @dataclass(frozen=True)
 class Partial:
@@ -29,7 +36,7 @@ def round_to_grid(
     *,
     limit: float = torch.inf,
     offset: Tensor | float = 0.0,
-    batches: int = 2,
+    batches: int = BATCHES,
 ) -> Partial:
     """Fix the parameters in `place` at offset + n * step, with |n| at most `limit`."""
 
@@ -56,7 +63,7 @@ def fix_gradually(
     waiting[place] = free[place]
     for remaining in range(batches, 0, -1):
         hessian = problem.normal_equations(row)[0][0]
-        hessian += 1e-3 * problem.loss(row) * torch.eye(len(hessian))
+        hessian += RIDGE * problem.loss(row) * torch.eye(len(hessian))
         moving = free.nonzero()[:, 0]
         inverse = torch.zeros_like(hessian)
         inverse[moving[:, None], moving] = torch.linalg.inv(hessian[moving][:, moving])
@@ -69,5 +76,5 @@ def fix_gradually(
             row[0, index] = value
             inverse.addr_(column, column, alpha=-1 / float(column[index]))
             free[index] = waiting[index] = False
-        row = fit(problem, row, 3, free)
+        row = fit(problem, row, ITERATIONS_PER_BATCH, free)
     return Partial(row, free)
