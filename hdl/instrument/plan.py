@@ -5,15 +5,21 @@ from dataclasses import dataclass
 
 from ...model.signals.bounds import cramer_rao
 from ...model.spec import Spec
+from .printer import LINE_CHARACTERS
 
 BAUD = 115_200
-# Of "0 Hz, flags 31" and its line's end, beside the number's other digits and its point.
-LINE_CHARACTERS = 16
+# A character takes ten bits. The eleventh leaves time for scaling, and for the UART's first wait.
+BITS_PER_CHARACTER = 11
+# However fine the bound, the printer's word grows no further.
 MAX_DECIMALS = 12
+# The test tone's place in the band: off its centre, where a core that saw nothing might answer.
+TEST_TONE_PLACE = 0.7
 
 
 @dataclass(frozen=True)
 class Rates:
+    """A spec's rates, in hertz, once its input comes every whole number of clocks."""
+
     spec: Spec
     samples_per_result: int
     clock_hz: float
@@ -38,9 +44,9 @@ class Rates:
 
     @property
     def test_tone_hz(self) -> float:
-        """A round number off the band's centre, where a core that saw nothing might answer."""
+        """A round number near `TEST_TONE_PLACE`."""
         low, high = self.band
-        return round(low + 0.7 * (high - low), 1 - math.floor(math.log10(high - low)))
+        return round(low + TEST_TONE_PLACE * (high - low), 1 - math.floor(math.log10(high - low)))
 
     @property
     def whole_digits(self) -> int:
@@ -61,9 +67,8 @@ class Rates:
     def results_per_line(self) -> int:
         """Where results come faster than the UART can send them, only some are printed."""
         characters = self.whole_digits + self.decimals + LINE_CHARACTERS
-        return math.ceil(
-            11 * self.bit_clocks * characters / (self.period * self.samples_per_result)
-        )
+        line_clocks = BITS_PER_CHARACTER * self.bit_clocks * characters
+        return math.ceil(line_clocks / (self.period * self.samples_per_result))
 
     @property
     def lines_per_second(self) -> float:

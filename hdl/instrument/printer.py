@@ -6,12 +6,18 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...model.core.flags import ALL_FLAGS
 from ...model.fixed.kernel import WORD_BITS
 from ..lib.results import result_stream
 from ..lib.tables import table_in_logic
 
+# Below the last decimal place, so that rounding in the scaling stays far inside that place.
 SPARE_BITS = 10
-FLAG_VALUES = 32
+FLAG_VALUES = 1 << ALL_FLAGS.bit_length()
+FLAG_DIGITS = len(str(ALL_FLAGS))
+LABEL, LINE_END = b" Hz, flags ", b"\r\n"
+# The longest line has this many beside the frequency's digits. One is the decimal point.
+LINE_CHARACTERS = 1 + len(LABEL) + FLAG_DIGITS + len(LINE_END)
 
 
 class _Field(enum.IntEnum):
@@ -19,15 +25,17 @@ class _Field(enum.IntEnum):
 
     LEADING_DIGIT = 1
     DIGIT = 2
-    FLAG_TENS = 3
-    FLAG_UNITS = 4
+    FLAG_DIGIT = 3
+    """The first of the flags' digits. The others have the codes that follow."""
 
 
 class HertzPrinter(wiring.Component):
-    """Rounds each result to `decimals` places, with no leading zeros. No word is negative.
+    """Binary to decimal ASCII: word * sample_rate / 2**32 in hertz, then the flags.
 
-    The frequency becomes a fraction of 10**whole_digits, by shifts and additions. Each
-    multiplication of that by ten then pushes one digit out of its top.
+    The frequency is rounded to `decimals` places, with no leading zeros. No word is negative. It
+    becomes a fraction of 10**whole_digits in 32 clocks of shifts and additions. Each multiplication
+    of that by ten then pushes one digit out of its top, at up to a character a clock. The next
+    result is taken once the line has left.
     """
 
     def __init__(self, sample_rate: float, whole_digits: int, decimals: int) -> None:
@@ -38,7 +46,9 @@ class HertzPrinter(wiring.Component):
             *[_Field.LEADING_DIGIT] * (whole_digits - 1),
             *(_Field.DIGIT, *b"."),
             *[_Field.DIGIT] * decimals,
-            *(*b" Hz, flags ", _Field.FLAG_TENS, _Field.FLAG_UNITS, *b"\r\n"),
+            *LABEL,
+            *range(_Field.FLAG_DIGIT, _Field.FLAG_DIGIT + FLAG_DIGITS),
+            *LINE_END,
         ]
         super().__init__({"i": In(result_stream(1)), "o": Out(stream.Signature(8))})
 
@@ -69,7 +79,6 @@ class HertzPrinter(wiring.Component):
         place, started, ends = Signal(range(len(self._line))), Signal(), Signal()
         tenfold = (fraction << 3) + (fraction << 1)
         digit, code = tenfold[self._bits :][:4], table_in_logic(self._line, place)
-        tens, units = ([divmod(n, 10)[part] for n in range(FLAG_VALUES)] for part in (0, 1))
         m.d.comb += [self.o.valid.eq(1), self.o.payload.eq(code)]
         moves = self.o.ready | ~self.o.valid
         with m.Switch(code):
@@ -78,11 +87,12 @@ class HertzPrinter(wiring.Component):
                 m.d.comb += self.o.valid.eq(started | digit.any() | (code == _Field.DIGIT))
                 with m.If(moves):
                     m.d.sync += [fraction.eq(tenfold), started.eq(self.o.valid)]
-            with m.Case(_Field.FLAG_TENS):
-                m.d.comb += self.o.payload.eq(ord("0") | table_in_logic(tens, flags))
-                m.d.comb += self.o.valid.eq(flags >= 10)
-            with m.Case(_Field.FLAG_UNITS):
-                m.d.comb += self.o.payload.eq(ord("0") | table_in_logic(units, flags))
+            for field, power in enumerate(reversed(range(FLAG_DIGITS)), _Field.FLAG_DIGIT):
+                with m.Case(field):
+                    digits = [value // 10**power % 10 for value in range(FLAG_VALUES)]
+                    m.d.comb += self.o.payload.eq(ord("0") | table_in_logic(digits, flags))
+                    if power:
+                        m.d.comb += self.o.valid.eq(flags >= 10**power)
         m.d.comb += ends.eq(moves & (place == len(self._line) - 1))
         with m.If(ends):
             m.d.sync += [place.eq(0), started.eq(0)]
@@ -92,7 +102,11 @@ class HertzPrinter(wiring.Component):
 
 
 class UartTransmitter(wiring.Component):
-    """Eight bits, no parity and one stop bit."""
+    """8N1 serial output, lowest bit first, on a `line` that idles high.
+
+    A bit lasts `bit_clocks` clocks, and a character ten bits. `i` is ready for one clock in each
+    idle bit, and the start bit begins in the next clock.
+    """
 
     def __init__(self, bit_clocks: int) -> None:
         self._bit_clocks = bit_clocks
