@@ -17,9 +17,16 @@ TERNARY = data.StructLayout({"nonzero": 1, "negative": 1})
 
 
 class LagCorrelator(wiring.Component):
-    """For each result, `o` gives each lag's real and imaginary sum, then the clipped samples.
+    """A relay (hybrid-sign) correlator: the model's `Correlator` in hardware.
 
-    It stalls only if the words of one result are still there when the next is complete.
+    Over each result it sums R[k] = s[n] conj(t[n - k]), where s is the sample after block scaling
+    and t is s cut down to -1, 0 or 1. `o` gives each lag's real and imaginary sum, less `sum_shift`
+    bits, then the count of clipped samples, less `clipped_shift` bits. `last_word` marks that
+    count.
+
+    It takes a sample every clock. The first word is offered 6 clocks after a result's last sample,
+    and the rest follow at one a clock. It stalls only if the words of one result are still there
+    when the next is complete.
     """
 
     def __init__(self, design: CarrierDesign) -> None:
@@ -36,8 +43,8 @@ class LagCorrelator(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         line = Stages(m, self.i.ready, self._tags(m))
-        iq, least = self.i.payload.iq, self._correlator.shifts[0]
-        signs, sizes = line.next([p[-1] for p in iq], [folded(p)[least:] for p in iq])
+        iq, min_shift = self.i.payload.iq, self._correlator.shifts[0]
+        signs, sizes = line.next([p[-1] for p in iq], [folded(p)[min_shift:] for p in iq])
         signs, shorts = self._shortened(m, line, signs, sizes)
         self._summed(m, line, self._products(m, line, signs, shorts))
         return m
@@ -63,7 +70,7 @@ class LagCorrelator(wiring.Component):
         self, m: Module, line: Stages, signs: list[Signal], sizes: list[Signal]
     ) -> list[list[Signal]]:
         correlator = self._correlator
-        least, most = correlator.shifts
+        min_shift, max_shift = correlator.shifts
         width, ends_block = len(sizes[0]) + BLOCK.bit_length() - 1, line.tags.ends_block
         total = running_sum(m, unsigned(width), sizes[0] | sizes[1], line.moves, ends_block)
         level = Signal(max(width - correlator.level_shift, 1), reset_less=True)
@@ -72,12 +79,12 @@ class LagCorrelator(wiring.Component):
             m.d.sync += level.eq(Mux(line.tags.first_block, newest, level | newest >> 1))
         signs, sizes = line.next(signs, sizes)
 
-        shift = Signal(range(most - least + 1), init=correlator.first_shift - least)
+        shift = Signal(range(max_shift - min_shift + 1), init=correlator.first_shift - min_shift)
         with m.If(line.moves & line.tags.ends_block):
             m.d.sync += shift.eq(0)
             for place, bit in enumerate(level):
                 with m.If(bit):
-                    m.d.sync += shift.eq(min(place + 1, most - least))
+                    m.d.sync += shift.eq(min(place + 1, max_shift - min_shift))
             with m.If(line.tags.ends_result):
                 m.d.sync += shift.eq(shift.init)
         bits, shifted = correlator.size_bits, [size >> shift for size in sizes]

@@ -16,7 +16,13 @@ from .store import FrameStore, pair
 
 
 class CarrierDatapath(wiring.Component):
-    """The correlator sees each frame once. A network sees it again for its gain and its layers."""
+    """A carrier frequency offset estimator: frame store -> lag correlator -> sequencer.
+
+    The sequencer turns the lags' angles into the offset and the flags. The correlator sees each
+    frame once, at a sample every clock. A network sees it again for each bit of its gain and once
+    for its layers, and its convolver then sets the pace. A result follows its last sample by the
+    replay of one frame, if DC is removed, and by the time that the network and the program take.
+    """
 
     def __init__(self, design: CarrierDesign) -> None:
         self._design = design

@@ -11,7 +11,14 @@ from .store import pair
 
 
 class GainSearch(wiring.Component):
-    """Takes each frame once for every bit of the gain, and once more to give it scaled."""
+    """Automatic gain control by successive approximation: the model's `Leveller` in hardware.
+
+    It gives y = x * gain / 2**shift, rounded to the nearest and saturated to 8 bits. The gain is
+    the greatest that keeps the frame's mean of |y|**2 under `Leveller.power`.
+
+    It takes each frame once for every bit of the gain, and once more to give it scaled, with
+    latency 4. A pass takes a sample every clock, and then 7 clocks to drain.
+    """
 
     def __init__(self, leveller: Leveller, centring: Centring) -> None:
         self._leveller, self._frame = leveller, centring.frame

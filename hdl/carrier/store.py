@@ -15,7 +15,7 @@ def pair(bits: int) -> data.ArrayLayout:
 
 
 def folded(value: Value) -> Value:
-    """As the model's `fold`."""
+    """One's complement magnitude, as the model's `fold`, with no register."""
     return value[:-1] ^ value[-1].replicate(len(value) - 1)
 
 
@@ -24,10 +24,14 @@ def centred_layout(centring: Centring) -> data.StructLayout:
 
 
 class FrameStore(wiring.Component):
-    """Gives each frame `passes` times, less its mean, at a sample every clock.
+    """DC removal by blocks, as the model's `Centring`: y = x - mean(x) over each frame.
 
-    With one pass the next frame takes each slot just after it is read. With more, it fills a
-    second bank. A design with no DC to remove has no memory, and gives each sample at once.
+    x loses `dropped_bits`, and y has `fraction_bits` more below it. Each frame is given `passes`
+    times, at a sample every clock, starting 3 clocks after its last sample arrives. `repeated`
+    marks the passes after the first, and `clipped` the samples near a rail.
+
+    With one pass the next frame takes each slot just after it is read. With more, it fills a second
+    bank. A design with no DC to remove has no memory, and a latency of 1.
     """
 
     def __init__(self, centring: Centring, passes: int) -> None:

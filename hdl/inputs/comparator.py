@@ -6,7 +6,10 @@ from amaranth.lib.wiring import In, Out
 
 
 class ComparatorLoop(wiring.Component):
-    """Copies `sense` to `feedback` every `period` clocks, and raises `fresh` for one clock.
+    """The sampler and one-bit DAC of a first-order sigma-delta loop around an external RC.
+
+    Every `period` clocks, `feedback` takes the value that the asynchronous `sense` had two clocks
+    before. `fresh` is high in the first clock of each new bit. The loop cannot be stalled.
 
     `feedback` is also the synchroniser's second flip-flop: a third would delay the loop, which
     raises its noise.

@@ -8,7 +8,12 @@ from ...model.signals.modulators import LEVEL_BITS, ONE, Modulator
 
 
 class SigmaDelta(wiring.Component):
-    """Gives -1, 0 or +1 for each 16-bit level. A level every clock, with latency 1."""
+    """An error-feedback sigma-delta modulator of order 1 or 2.
+
+    For 16-bit levels x it gives y = x / 2**15 + (1 - z**-1)**order e, where e is the quantiser's
+    error and y is -1 or +1, or also 0 if ternary. The stored error saturates, so the loop recovers
+    from overload. A level every clock, with latency 1.
+    """
 
     def __init__(self, modulator: Modulator) -> None:
         self._modulator = modulator

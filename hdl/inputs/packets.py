@@ -8,7 +8,9 @@ from amaranth.lib.wiring import In, Out
 class PacketFitter(wiring.Component):
     """Drops what follows a packet's first `length` samples, and pads a shorter one with zeros.
 
-    Padding waits until every earlier result has left, so `short` belongs to the next result.
+    A sample every clock, with no latency. `last` marks a packet's last sample, and `result_leaves`
+    each result that the core gives, of which at most `max_pending` are owed at once. Padding stalls
+    the input and waits until every earlier result has left, so `short` belongs to the next result.
     """
 
     def __init__(self, shape: Shape, length: int, max_pending: int) -> None:

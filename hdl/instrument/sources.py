@@ -14,12 +14,14 @@ from ..inputs.modulator import SigmaDelta
 from ..lib.memories import read_only
 from .plan import Rates
 
+# The test tone's phase accumulator. Its step in frequency is far below a result's 32 bits.
 PHASE_BITS = 40
+# Address bits of its table, which holds a quarter of a sine.
 QUARTER_BITS = 10
 
 
 def _counter(m: Module, period: int, counts: Value | int = 1) -> tuple[Signal, Value]:
-    """Also whether it is at its last."""
+    """A count modulo `period`, and whether it is at its last value."""
     count = Signal(range(period))
     with m.If(counts):
         m.d.sync += count.eq(Mux(count == period - 1, 0, count + 1))
@@ -27,7 +29,10 @@ def _counter(m: Module, period: int, counts: Value | int = 1) -> tuple[Signal, V
 
 
 def _sine(m: Module, rates: Rates, steps: Value, bits: int) -> Signal:
-    """At the middle of the spec's levels. It moves on in each clock that `steps`."""
+    """Direct digital synthesis of the test tone, at the middle of the spec's levels.
+
+    The phase moves on in each clock that `steps`, and the value follows it two clocks later.
+    """
     amplitude = math.sqrt(math.prod(rates.spec.signal.amplitudes)) * ((1 << bits - 1) - 1)
     angles = (np.arange(1 << QUARTER_BITS) + 0.5) * np.pi / (2 << QUARTER_BITS)
     sizes = np.rint(amplitude * np.sin(angles)).astype(int).tolist()
@@ -88,6 +93,8 @@ def _comparator(m: Module, core: BuiltComponent, _: Rates, sense: Value, feedbac
 
 @dataclass(frozen=True)
 class Source:
+    """A way to feed a core: `connect` adds its logic between the two pins and the core."""
+
     connect: Callable[[Module, BuiltComponent, Rates, Value, Signal], None]
     formats: tuple[str, ...]
     pins: tuple[str, ...] = ()

@@ -12,7 +12,11 @@ from .sources import Source
 
 
 class Instrument(wiring.Component):
-    """The core is never stalled. Its first result is printed, and then as many as fit."""
+    """A frequency meter: source -> core -> printer -> UART, on one clock.
+
+    The core takes an input every `rates.period` clocks, and is never stalled. Its first result is
+    printed, and then one in every `rates.results_per_line`, which is as many as the UART can send.
+    """
 
     def __init__(self, core: BuiltCore, source: Source, rates: Rates) -> None:
         self._core, self.source, self._rates = core, source, rates

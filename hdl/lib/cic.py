@@ -9,10 +9,15 @@ from ...model.tone.decimator import CicDecimator
 
 
 class Decimator(wiring.Component):
-    """A CIC decimator and a shift. An input every clock; latency 2 * order - 1, or 0 at ratio 1.
+    """A cascaded integrator-comb (CIC, or Hogenauer) decimator, and a shift.
 
-    Every register is as wide as the output's worst case. The integrators wrap, and the combs
-    undo that exactly.
+    It filters by H(z) = ((1 - z**-R) / (1 - z**-1))**N, for ratio R and order N, and keeps one
+    output in R. The gain is R**N * 2**shift, rounded down. It takes an input every clock. A sample
+    leaves 2 N - 1 clocks after its last input, or in the same clock if R is 1. `block_ends` is high
+    while the next input is the last of its R.
+
+    Every register is as wide as the output's worst case. The integrators wrap, and the combs undo
+    that exactly.
     """
 
     def __init__(self, decimator: CicDecimator) -> None:

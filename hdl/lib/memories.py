@@ -45,7 +45,7 @@ def read_only(
     enable: Value | int = 1,
     name: str | None = None,
 ) -> Any:
-    """The entry at `address`, a clock later."""
+    """A ROM: the entry at `address`, a clock later. It holds its output while `enable` is low."""
     as_bits = (
         shape.const if isinstance(shape, ShapeCastable) else lambda e: Const(e, Shape.cast(shape))
     )

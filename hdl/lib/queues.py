@@ -7,7 +7,11 @@ from amaranth.lib.wiring import In, Out
 
 
 class Latch(wiring.Component):
-    """Holds one word. Latency 1, a word every clock, and ready from the first clock."""
+    """A pipeline register that holds one word.
+
+    Latency 1, a word every clock, and ready from the first clock. `i.ready` depends on `o.ready`
+    within the clock, so it is no skid buffer.
+    """
 
     def __init__(self, shape: Shape) -> None:
         super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
@@ -22,7 +26,10 @@ class Latch(wiring.Component):
 
 
 class Fifo(wiring.Component):
-    """Holds at least `words` words in a memory. Latency 2, and a word every clock."""
+    """A synchronous first-word-fall-through FIFO that holds at least `words` words in a memory.
+
+    Latency 2, and a word every clock. `i.ready` comes from a register.
+    """
 
     def __init__(self, shape: Shape, words: int) -> None:
         # The read port's own register holds one word, and one slot always stays empty.

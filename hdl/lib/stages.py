@@ -7,7 +7,10 @@ from amaranth.lib import data
 
 
 class Stages:
-    """`tags` go along with the values, and have a field `valid`. Only they are reset."""
+    """Pipeline registers with one clock enable, `advance`. Each `next` adds a clock of latency.
+
+    `tags` go along with the values, and have a field `valid`. Only they are reset.
+    """
 
     def __init__(self, m: Module, advance: Value, tags: data.View) -> None:
         self._m, self._advance, self.tags = m, advance, tags
@@ -30,7 +33,11 @@ class Stages:
 
 
 def running_sum(m: Module, shape: Shape | range, term: Value, adds: Value, ends: Value) -> Value:
-    """The sum with `term` in it. It starts again after a term that `ends` it."""
+    """Integrate and dump: the sum so far plus `term`, in the same clock.
+
+    A term is kept in each clock that `adds`, and the sum starts again after one that also `ends`.
+    `shape` must hold every partial sum, or it wraps.
+    """
     total = Signal(shape, reset_less=True)
     following = total + term
     # As one condition with reset, clearing takes the flip-flops' own reset pin and no logic.

@@ -1,4 +1,9 @@
-"""The model's integer operations as pipelines, with one carry chain between registers."""
+"""The model's integer operations as pipelines, with one carry chain between registers.
+
+Each is exact unless it says how it rounds, and is as wide as its span needs. Each takes an element
+every clock, but for `proper_fraction`. Latencies count from the latest operand, and are less where
+an operand is constant.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -28,6 +33,7 @@ def _signed(number: int) -> Value:
 
 
 def add(s: Schedule, first: Timed, second: Timed | int) -> Timed:
+    """first + second. Latency 1."""
     second = _timed(second)
     if (0, 0) in (first.span, second.span):
         return first if second.span == (0, 0) else second
@@ -36,6 +42,7 @@ def add(s: Schedule, first: Timed, second: Timed | int) -> Timed:
 
 
 def subtract(s: Schedule, first: Timed, second: Timed) -> Timed:
+    """first - second. Latency 1."""
     if second.span == (0, 0):
         return first
     span = first.span[0] - second.span[1], first.span[1] - second.span[0]
@@ -43,6 +50,7 @@ def subtract(s: Schedule, first: Timed, second: Timed) -> Timed:
 
 
 def complemented(s: Schedule, number: Timed) -> Timed:
+    """-number - 1, the one's complement. Latency 1."""
     return s.apply(
         lambda v: ~(v if v.shape().signed else Cat(v, 0).as_signed()),
         (~number.span[1], ~number.span[0]),
@@ -51,6 +59,7 @@ def complemented(s: Schedule, number: Timed) -> Timed:
 
 
 def less(s: Schedule, first: Timed | int, second: Timed | int) -> Timed:
+    """1 where first < second, else 0. Latency 1."""
     first, second = _timed(first), _timed(second)
     span = int(first.span[1] < second.span[0]), int(first.span[0] < second.span[1])
     # Against a constant, a sum's sign needs only the carry chain, and no inverter.
@@ -62,6 +71,7 @@ def less(s: Schedule, first: Timed | int, second: Timed | int) -> Timed:
 
 
 def select(s: Schedule, condition: Timed, chosen: Timed | int, otherwise: Timed | int) -> Timed:
+    """A multiplexer. Latency 1."""
     chosen, otherwise = _timed(chosen), _timed(otherwise)
     if condition.span[0] == condition.span[1]:
         return chosen if condition.span[0] else otherwise
@@ -70,17 +80,20 @@ def select(s: Schedule, condition: Timed, chosen: Timed | int, otherwise: Timed 
 
 
 def fold(s: Schedule, number: Timed) -> Timed:
+    """One's complement magnitude: v, or -v - 1 if v < 0. Latency 1, or 0 if v never is."""
     low, high = number.span
     return s.apply(lambda v: Mux(v[-1], ~v, v), (0, max(~low, high)), number) if low < 0 else number
 
 
 def unfold(s: Schedule, negative: Timed, number: Timed) -> Timed:
+    """Undo `fold`, where `negative` is set. Latency 1."""
     low, high = number.span
     span = min(low, ~high), max(high, ~low)
     return s.apply(lambda sign, v: v ^ sign.as_signed(), span, negative.wired(Cat, (0, 1)), number)
 
 
 def lookup(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
+    """table[index]. Latency 1 in logic, or 2 in a memory."""
     span = min(table), max(table)
     if len(table) <= LONGEST_IN_LOGIC or span[0] == span[1]:
         return s.apply(lambda at: table_in_logic(table, at), span, index)
@@ -91,7 +104,11 @@ def lookup(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
 
 
 def weighted_sum(s: Schedule, terms: Iterable[tuple[int, Timed]], shift: int = 0) -> Timed:
-    """floor(sum of weight * value / 2**shift), with an adder for each signed digit but one."""
+    """floor(sum of weight * value / 2**shift), in canonical signed digits (CSD).
+
+    There is an adder for each digit but one. The latency is the depth of the larger tree, of the
+    positive or of the negative digits, plus 1 to subtract them.
+    """
     terms = list(terms)
     sides: dict[int, list[tuple[int, Timed]]] = {1: [], -1: []}
     for weight, value in terms:
@@ -128,9 +145,10 @@ def _joined(lower: Value, place: int, upper: Value) -> Value:
 def multiply(
     s: Schedule, number: Timed, factor: Timed, complement: Timed | None = None, plus: int = 0
 ) -> Timed:
-    """number * factor + plus. Each bit of the factor chooses whether to add.
+    """number * factor + plus, by a shift-and-add array with a clock for each bit of the factor.
 
-    `complement`, which is ~number, serves the factor's sign bit, and may be shared.
+    In a DSP block the latency is 3. `complement`, which is ~number, serves the factor's sign bit,
+    and may be shared.
     """
 
     def span_with(factors: Span) -> Span:
@@ -168,11 +186,16 @@ def multiply(
 
 
 def times_fraction(s: Schedule, number: Timed, factor: Timed, bits: int) -> Timed:
+    """number * factor / 2**bits, rounded half up, with the latency of `multiply`."""
     return multiply(s, number, factor, plus=1 << (bits - 1)).shifted(-bits)
 
 
 def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bits: int) -> Timed:
-    """On held values. A unit finds one bit a clock, and as many as it has time for."""
+    """floor(min(numerator, denominator) * 2**bits / (denominator + 1)), by restoring division.
+
+    It works on held values, once a frame. A unit finds one bit a clock, and as many as it has time
+    for before the next frame. With one unit the latency is bits + 4.
+    """
     numerator, span = _timed(numerator), (0, denominator.span[1])
     remainder = select(s, less(s, numerator, denominator), numerator, denominator)
     # The complement is minus the divisor, which is denominator + 1.
@@ -194,7 +217,11 @@ def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bit
 
 
 def polar(s: Schedule, cordic: Cordic, real: Timed, imaginary: Timed, radius: int) -> list[Timed]:
-    """As `Cordic.polar`. Without angles, only the length."""
+    """An unrolled CORDIC in vectoring mode, as `Cordic.polar`, with about two clocks a step.
+
+    It gives 1.647 times the length of a vector no longer than `radius`. With angles, it also gives
+    the angle less a quarter turn, in units of 2**-phase_bits turns.
+    """
     limit, quarter = cordic.limit(radius), 1 << cordic.phase_bits >> 2
     along, across, negative = fold(s, real), imaginary, imaginary.negative
     angle = Timed.constant(-quarter)

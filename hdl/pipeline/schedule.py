@@ -20,11 +20,14 @@ LONGEST_CHAIN = 40
 
 
 def shape_for(span: Span) -> Shape:
+    """The narrowest shape that holds the span."""
     return signed(signed_bits(*span)) if span[0] < 0 else unsigned(max(span[1].bit_length(), 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Timed:
+    """A value, the span that it stays within, and the clocks in which it is valid."""
+
     value: Value
     span: Span
     start: int
@@ -41,9 +44,11 @@ class Timed:
         return replace(self, value=change(self.value), span=span)
 
     def shifted(self, left: int) -> "Timed":
+        """Times 2**left, rounded down, with no register."""
         return self.wired(lambda value: value.shift_left(left), shifted_span(self.span, left))
 
     def known_within(self, low: int, high: int) -> "Timed":
+        """The same value in fewer bits, on the promise that it stays from `low` to `high`."""
         span = narrowed_span(self.span, low, high)
         if span[0] == span[1]:
             return Timed.constant(span[0])
@@ -72,6 +77,13 @@ class Timed:
 
 
 class Schedule:
+    """A statically scheduled pipeline, with no handshakes and no stalls.
+
+    `frame_ends` is high at time 0 of each frame, and `interval` is the initiation interval. Each
+    `apply` adds one register, and delays or holds its operands until they meet. `dsp` lets
+    multiplications use DSP blocks.
+    """
+
     def __init__(self, m: Module, frame_ends: Value, interval: int, dsp: bool = False) -> None:
         self.m, self.interval, self.dsp = m, interval, dsp
         # Apart from `m`, so that a register asked for inside a caller's `If` is not subject to it.

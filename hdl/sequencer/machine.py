@@ -31,9 +31,12 @@ CONTROLS = {
 
 
 class Sequencer(wiring.Component):
-    """Runs one step a clock through three stages: fetch, address, execute.
+    """A microprogrammed accumulator machine: one adder, a ROM of steps and a RAM of words.
 
-    Everything stands still while a step waits for `i` or `o`.
+    It runs one step a clock through three stages: fetch, address, execute. A taken jump costs two
+    clocks more, as does the restart after each result. Everything stands still while a step waits
+    for a word from `i`, or for `o` to take a result. Throughput and latency are therefore the
+    program's. Nothing saturates: the program's widths hold every value that it can reach.
     """
 
     def __init__(self, program: Program, input_bits: int) -> None:

@@ -1,4 +1,7 @@
-"""Arithmetic built from the sequencer's steps. Each leaves its answer in the accumulator."""
+"""Arithmetic built from the sequencer's steps. A step takes one clock.
+
+Each routine leaves its answer in the accumulator, but for `polar`, which gives cells.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +16,7 @@ Plane = list[tuple[int, Cell]]
 
 
 def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0) -> Assembler:
-    """floor(sum of weight * cell / 2**shift), in one step for each signed digit of a weight.
+    """floor(sum of weight * cell / 2**shift), in a step for each canonical signed digit.
 
     The lowest digits go first and the sum is halved between places. That is exact, and the
     accumulator never holds the bits that the shift would drop.
@@ -86,7 +89,10 @@ def _span(operand: Operand) -> Span:
 
 
 def wrapped(p: Assembler, bits: int) -> Assembler:
-    """The value's low `bits` bits as a signed number, by restoring division."""
+    """The value's low `bits` bits as a signed number, by restoring division.
+
+    It takes one trial subtraction for each bit by which the value's span exceeds them.
+    """
     turn, half = 1 << bits, 1 << bits - 1
     p.add(half - (p.span[0] + half) // turn * turn)
     rest = p.variable(0, max(p.span[1], turn - 1))
@@ -99,7 +105,10 @@ def wrapped(p: Assembler, bits: int) -> Assembler:
 def proper_fraction(
     p: Assembler, numerator: Operand, denominator: Cell, bits: int, unrolled: bool = False
 ) -> Assembler:
-    """As the model's function of the same name, by restoring division."""
+    """floor(min(numerator, denominator) * 2**bits / (denominator + 1)), by restoring division.
+
+    It makes one pass for each bit. `unrolled` saves the loop's steps, for a longer program.
+    """
     remainder = p.variable(0, 2 * denominator.high)
     quotient = p.variable(0, (1 << bits) - 1)
     at_most(p.load(numerator), denominator).store(remainder)
@@ -122,9 +131,12 @@ def _looped(p: Assembler, times: int) -> Iterator[Cell]:
 def polar(
     p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int, unrolled: bool = False
 ) -> list[Cell]:
-    """As `Cordic.polar`, for a vector no longer than `radius`. Without angles, only the length.
+    """CORDIC in vectoring mode, as `Cordic.polar`, for a vector no longer than `radius`.
 
-    A step turns the vector, so no part of it outgrows `Cordic.limit`.
+    It gives 1.647 times the length. With angles, it also gives the angle less a quarter turn, in
+    units of 2**-phase_bits turns. Shifts go a bit at a time, so iteration n takes about 2 n steps
+    more than the first, while the length still grows. An iteration only turns the vector, so
+    neither component outgrows `Cordic.limit`.
     """
     limit, half_turn = cordic.limit(radius), 1 << cordic.phase_bits >> 1
     along, size = p.variable(0, limit), p.variable(0, 2 * limit)

@@ -12,10 +12,14 @@ from ..lib.tables import table_in_logic
 
 
 class StreamLayer(wiring.Component):
-    """An input every clock. Gives a frame's decimated samples, for the guard, then its sums.
+    """A dense layer merged with its CIC decimator, for a stream of -1, 0 and +1.
 
-    At order 1 each weight is held for a block of inputs. At order 2 the weight ramps from one
-    to the next, which keeps the modulator's shaped noise out.
+    Each row gives floor(sum of w[n] x[n] / 2**shift) over a frame's decimated samples x, exactly,
+    but sums it on the stream. At order 1 each weight is held for a block of inputs. At order 2 the
+    weight ramps from one to the next, which keeps the modulator's shaped noise out.
+
+    It takes an input every clock. `o` gives the frame's decimated samples, for the guard, each 2 *
+    order - 1 clocks after its last input. The sums follow the last sample, at one a clock.
     """
 
     def __init__(self, decimator: CicDecimator, layer: Linear) -> None:

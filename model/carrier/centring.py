@@ -6,11 +6,17 @@ from ..arrays import Ints
 from ..fixed.frozen import Frozen
 from ..fixed.integers import fold
 
-# A part counts as clipped within 2**-RAIL_BITS of full scale.
+# I or Q counts as clipped within 2**-RAIL_BITS of full scale.
 RAIL_BITS = 4
 
 
 class Centring(Frozen):
+    """DC removal by blocks: y = (x - mean(x)) * 2**fraction_bits, over each frame of I and of Q.
+
+    x is the input less its `dropped_bits`, and the mean is rounded down. No sample of a frame is
+    known until its last has arrived. Without `removes_dc`, y is x.
+    """
+
     frame: int
     """A power of two."""
     dropped_bits: int
@@ -22,7 +28,7 @@ class Centring(Frozen):
 
     @property
     def bits(self) -> int:
-        """Of each centred part, signed."""
+        """Of a centred I or Q, signed."""
         return self.kept_bits + self.fraction_bits + 1
 
     @property
@@ -42,6 +48,7 @@ class Centring(Frozen):
         return (kept << self.fraction_bits) - (sums >> self.mean_shift)
 
     def clipped(self, samples: Ints) -> Ints:
+        """1 for each sample whose I or Q is near a rail, else 0."""
         bits = self.rail_bits
         top = fold(samples) >> (self.dropped_bits + self.kept_bits - 1 - bits)
         return (np.maximum(top[:, 0], top[:, 1]) + 1) >> bits

@@ -8,11 +8,19 @@ from ..arrays import Ints
 from ..fixed.frozen import Frozen
 from ..fixed.integers import fold
 
+# Samples that share a shift.
 BLOCK = 32
 
 
 class Correlator(Frozen):
-    """Sums of a short sample times the conjugate of an earlier one, cut down to -1, 0 or 1."""
+    """A relay (hybrid-sign) correlator. For each lag k, over the samples of one result:
+
+        R[k] = floor(sum of s[n] conj(t[n - k]) / 2**sum_shift)
+
+    The short sample s is the input, shifted down block by block and saturated to `size_bits` and a
+    sign. The ternary sample t is the sign of each of its components, or 0 below a quarter of their
+    range. A carrier at f cycles per sample gives R[k] an angle near 2 pi k f.
+    """
 
     block: ClassVar[int] = BLOCK
     lags: tuple[int, ...]
@@ -20,7 +28,7 @@ class Correlator(Frozen):
     size_bits: int
     """Of a short sample, beside its sign."""
     shifts: tuple[int, int]
-    """The least and most that samples are shifted down."""
+    """The smallest and the largest shift down."""
     first_shift: int
     """For a result's first block. Each later one goes by the levels of those before it."""
     frame: int
@@ -38,8 +46,8 @@ class Correlator(Frozen):
         return BLOCK.bit_length() - 1 + self.size_bits
 
     def span(self, length: int) -> tuple[int, int]:
-        most = 2 * self.largest * length
-        return -most >> self.sum_shift, most >> self.sum_shift
+        limit = 2 * self.largest * length
+        return -limit >> self.sum_shift, limit >> self.sum_shift
 
     def radius(self, length: int) -> int:
         """No sum is a longer vector: its terms are no longer than its span, and it is rounded."""
@@ -47,14 +55,16 @@ class Correlator(Frozen):
 
     def shortened(self, centred: Ints) -> tuple[Ints, Ints]:
         """The short and the ternary samples. `centred` has a row of I/Q for each result."""
-        count, least, most = len(centred), *self.shifts
-        sizes = fold(centred).reshape(count, -1, 2 * BLOCK) >> least
+        count, min_shift, max_shift = len(centred), *self.shifts
+        sizes = fold(centred).reshape(count, -1, 2 * BLOCK) >> min_shift
         levels = (sizes[..., ::2] | sizes[..., 1::2]).sum(axis=2) >> self.level_shift
         levels = levels.reshape(-1, self.frame // BLOCK)
         levels[:, 1:] >>= 1
         peaks = np.maximum.accumulate(levels, axis=1)
-        shifts = np.roll(np.minimum(np.frexp(peaks)[1], most - least).reshape(count, -1), 1, axis=1)
-        shifts[:, 0] = self.first_shift - least
+        shifts = np.roll(
+            np.minimum(np.frexp(peaks)[1], max_shift - min_shift).reshape(count, -1), 1, axis=1
+        )
+        shifts[:, 0] = self.first_shift - min_shift
         short = np.minimum(sizes >> shifts[..., None], self.largest).reshape(centred.shape)
         signs = (centred >> 63) | 1
         return signs * short, signs * (short >= 1 << self.size_bits - 2)
@@ -63,7 +73,7 @@ class Correlator(Frozen):
         """The real and imaginary part at each lag, for each result."""
         # Doubles hold these integers exactly, and multiply much faster.
         short, ternary = (
-            part.astype(np.float64).view(np.complex128)[..., 0] for part in self.shortened(centred)
+            iq.astype(np.float64).view(np.complex128)[..., 0] for iq in self.shortened(centred)
         )
         length = short.shape[1]
         sums = np.stack([np.vecdot(ternary[:, : length - k], short[:, k:]) for k in self.lags], 1)

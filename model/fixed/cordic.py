@@ -9,9 +9,16 @@ from .frozen import Frozen
 from .integers import fold, with_sign_of
 from .spans import Span
 
+# The product of sqrt(1 + 4**-n) over all steps, rounded up.
+GAIN = 1.647
+
 
 class Cordic(Frozen):
-    """A vector's length, and perhaps its angle, by shifts and additions."""
+    """A vector's length, and perhaps its angle, by shifts and additions (Volder's CORDIC).
+
+    Step n turns the vector towards the real axis by atan(2**-n), and so adds about a bit to the
+    angle. The length comes out times `GAIN`. Angles are in units of 2**-phase_bits turns.
+    """
 
     steps: int
     phase_bits: int = 0
@@ -19,6 +26,7 @@ class Cordic(Frozen):
 
     @classmethod
     def with_phase(cls, steps: int) -> "Cordic":
+        """The last step turns by just over 2**-(steps + 2) turns, so three more bits hold it."""
         bits = steps + 3
         turns = (math.atan(2.0**-step) / math.tau for step in range(steps))
         return cls(steps=steps, phase_bits=bits, angles=tuple(int(t * 2**bits) for t in turns))
@@ -30,7 +38,7 @@ class Cordic(Frozen):
 
     def limit(self, radius: int) -> int:
         """The most that the length reaches. Each step's rounding adds under 2 to it."""
-        return math.ceil(1.647 * (radius + 2 * self.steps))
+        return math.ceil(GAIN * (radius + 2 * self.steps))
 
     @property
     def angle_span(self) -> Span:

@@ -26,7 +26,7 @@ def signed_bits(low: int, high: int) -> int:
 
 
 def signed_digits(value: int) -> list[tuple[int, int]]:
-    """The fewest (place, sign) pairs whose sign * 2**place sum to `value`."""
+    """Canonical signed digits: the fewest (place, sign) whose sign * 2**place sum to `value`."""
     digits = []
     place = 0
     while value:
@@ -48,5 +48,5 @@ def proper_fraction(numerator: Ints | int, denominator: Ints, bits: int) -> Ints
 
 
 def times_fraction(values: Ints, factor: Ints, bits: int) -> Ints:
-    """values * factor / 2**bits, to the nearest."""
+    """values * factor / 2**bits, to the nearest, with halves rounded up."""
     return (values * factor + (1 << (bits - 1))) >> bits

@@ -14,10 +14,11 @@ class Linear(Frozen):
     shift: int
 
     def sums(self, inputs: Ints) -> Ints:
+        """For each row of `inputs`, a row of sums."""
         return shift_left(inputs @ np.array(self.weights).T, -self.shift)
 
     def spans(self, span: tuple[int, int]) -> list[tuple[int, int]]:
-        """The least and greatest of each sum, for inputs within `span`."""
+        """The minimum and maximum of each sum, for inputs within `span`."""
         products = np.array(self.weights)[:, :, None] * np.array(span)
         ends = [
             shift_left(pick(products, axis=2).sum(axis=1), -self.shift) for pick in (np.min, np.max)

@@ -8,6 +8,13 @@ from ..fixed.integers import shift_left
 
 
 class CicDecimator(Frozen):
+    """A cascaded integrator-comb (CIC, or Hogenauer) decimator, in exact integers.
+
+    It filters by H(z) = ((1 - z**-R) / (1 - z**-1))**N, for R = `ratio` and N = `order`, and keeps
+    the last output of every R. The gain at DC is R**N * 2**shift, and the group delay is N (R - 1)
+    / 2 inputs.
+    """
+
     input_span: tuple[int, int]
     ternary: bool = False
     """Whether a stream can be 0 as well as -1 and +1."""
@@ -59,6 +66,7 @@ class CicDecimator(Frozen):
         return low, high
 
     def gain(self, decimated_frequency: Floats) -> Floats:
+        """|H| over its value at DC, for a frequency in cycles for each decimated sample."""
         per_input = decimated_frequency / self.ratio
         aliased = per_input - np.rint(per_input)
         return np.abs(np.sinc(aliased * self.ratio) / np.sinc(aliased)) ** self.order

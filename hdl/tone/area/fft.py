@@ -10,7 +10,13 @@ from .real_fft import RealFft
 
 
 class FftRoutine(FrameSource):
-    """`Fft.measure`: the transform in place, then one pass over the band's bins."""
+    """`Fft.measure` as steps of one clock each: the coarse search of an interpolated DFT.
+
+    It transforms the frame in place, then makes one pass over the band's bins. A Hann window is
+    applied there, as (2 X[k] - X[k-1] - X[k+1]) / 4, and a CORDIC gives each magnitude, times
+    1.647. It keeps the peak's position, its magnitude and its neighbours', and its vector if phase
+    is wanted. The steps are those of `RealFft`, and a CORDIC's for each bin.
+    """
 
     def __init__(self, p: Assembler, fft: Fft) -> None:
         self._p, self._fft = p, fft
@@ -94,7 +100,7 @@ class _Bins:
             p.load(self._words.via(pointer)).store(recent_bins[2])
             p.load(pointer).add(step).store_known(pointer)
         if self._fft.bins[1] + 1 + self._hann >= nyquist:
-            # Nyquist has no imaginary recent_bins, and the word in its place is the real one.
+            # Nyquist has no imaginary part, and the word in its place is the real one.
             p.load(0).store_if_folded(self._vectors[1][2])
         if not self._hann:
             return [recent_bins[2] for recent_bins in self._vectors]

@@ -11,7 +11,12 @@ from ...sequencer.routines import polar, proper_fraction, weighted_sum
 
 
 class MlpRoutine(FrameSource):
-    """`Mlp.measure`, in straight-line steps."""
+    """`Mlp.measure` as steps of one clock each, with the same integers.
+
+    Each layer is floor(W x / 2**shift) + b, by shifts and additions, and tanh is a table. A frame
+    takes about a step for each canonical signed digit of each weight, and those of the probes'
+    CORDIC and of gain control. The work starts once the whole frame is in memory.
+    """
 
     def __init__(self, p: Assembler, decimator: CicDecimator, mlp: Mlp) -> None:
         self._p, self._mlp, self._decimator = p, mlp, decimator

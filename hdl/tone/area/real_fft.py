@@ -13,6 +13,13 @@ from ...sequencer.steps import Mode
 
 
 class RealFft:
+    """X[k] = sum of x[n] exp(-2 pi j k n / N) / N, by decimation in time (Cooley–Tukey).
+
+    Samples are stored at bit-reversed addresses, and `words` ends as the spectrum in halfcomplex
+    order. Each halving rounds down. The time is nearly all in about N (log2(N) - 3) / 4
+    butterflies, each with four serial multiplications by a twiddle of `twiddle_bits`.
+    """
+
     def __init__(self, p: Assembler, fft: Fft) -> None:
         self._p, self._fft = p, fft
         limit = fft.spectrum_limit

@@ -12,12 +12,18 @@ from .transform import transform
 
 
 def measure(arrivals: Arrivals, fft: Fft) -> dict[str, Timed]:
-    """As `Fft.measure`: transform -> reordering -> window -> CORDIC -> peak search."""
+    """As `Fft.measure`: transform -> reordering -> window -> CORDIC -> peak search.
+
+    Every stage takes an element a clock, so frames may follow with no gap. The Hann window is (2
+    X[k] - X[k-1] - X[k+1]) / 4, and magnitudes carry the CORDIC's gain of 1.647. The peak is known
+    about a frame after the transform's first bin, plus a clock for each bin searched and the
+    CORDIC's latency. Each answer's `start` is its exact time.
+    """
     s, limit = arrivals.schedule, fft.spectrum_limit
     vector = _windowed_bins(s, fft, *transform(s, fft, arrivals.in_a_burst(1)))
     magnitudes = a.polar(s, fft.magnitudes, vector[0], vector[1], limit)[0]
     around = [magnitudes.skipping(step) for step in range(len(AROUND_THE_PEAK))]
-    carried = [part.skipping(1) for part in vector if fft.phases]
+    carried = [component.skipping(1) for component in vector if fft.phases]
     peak, found = _search(s, fft, around + carried)
     named = zip((*AROUND_THE_PEAK, "real", "imaginary"), found, strict=False)
     return {"position": peak.shifted(fft.fraction_bits), **dict(named)}
@@ -39,7 +45,9 @@ def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[i
             vector[0] = a.select(s, is_not_dc, vector[0], 0)
     if fft.window == "none":
         return vector
-    taps = ([(tap, part.skipping(n)) for n, tap in enumerate((-1, 2, -1))] for part in vector)
+    taps = (
+        [(tap, component.skipping(n)) for n, tap in enumerate((-1, 2, -1))] for component in vector
+    )
     return [a.weighted_sum(s, terms, 2) for terms in taps]
 
 
@@ -62,7 +70,7 @@ def _reordered(
     reading = a.lookup(s, [k - lowest + 1 for k in wanted], place)
     s.m.d.comb += [
         write.addr.eq(Cat(bank, s.at(writing, time))),
-        write.data.eq(Cat(s.at(part, time) for part in vector)),
+        write.data.eq(Cat(s.at(component, time) for component in vector)),
         write.en.eq(s.during(time, len(bins))),
         read.addr.eq(Cat(~bank, reading.value)),
     ]

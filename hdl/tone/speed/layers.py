@@ -12,17 +12,23 @@ from ...pipeline.arithmetic import complemented, lookup, multiply, weighted_sum
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed, shape_for
 
+# Inputs that share a table of sums, so that each bit of it is one LUT4.
 GROUP = 4
 
 
 class SampleSums:
-    """One multiply-accumulate for each row, fed as the samples arrive."""
+    """A dense layer as one multiply-accumulate for each row, fed as the samples arrive.
+
+    It takes a sample every clock, and the weights come from tables. The sums follow the frame's
+    last sample by a few clocks more than the latency of `multiply`.
+    """
 
     def __init__(self, s: Schedule, arrivals: Arrivals) -> None:
         self._s, self._arrivals = s, arrivals
         self._complement = complemented(s, arrivals.sample)
 
     def of(self, linear: Linear, bias: Sequence[int] | None = None) -> list[Timed]:
+        """floor(weights @ samples / 2**shift) + bias, exactly, for each frame."""
         s, arrivals, sums = self._s, self._arrivals, []
         shift = max(linear.shift, 0)
         exact = Linear(weights=linear.weights, shift=linear.shift - shift)
@@ -37,9 +43,11 @@ class SampleSums:
 def serial_sums(
     s: Schedule, linear: Linear, bias: Sequence[int], inputs: list[Timed]
 ) -> list[Timed]:
-    """Distributed arithmetic: the inputs' bits, lowest first, choose sums of weights.
+    """floor(weights @ inputs / 2**shift) + bias, exactly, by distributed arithmetic.
 
-    Where a frame has fewer clocks than an input has bits, several bits go on each clock.
+    The inputs' bits, lowest first, choose sums of weights from tables, and an accumulator shifts
+    and adds them. That takes a clock for each bit, and a few more for the tables and their adder
+    tree. Where a frame has fewer clocks than an input has bits, several bits go on each clock.
     """
     span = min(v.span[0] for v in inputs), max(v.span[1] for v in inputs)
     bits = shape_for((min(span[0], -1), span[1])).width

@@ -17,7 +17,12 @@ MIN_TABLE_BITS = 8
 
 
 def measure(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> dict[str, Timed]:
-    """As `Mlp.measure`. The first layer and the probes sum as the samples arrive."""
+    """As `Mlp.measure`, with the same integers, at a sample every clock.
+
+    The first layer and the probes sum as the samples arrive. Gain control, tanh and the later
+    layers then work on one frame while the next arrives, and a layer's units take turns in one
+    multiplier and one table. Each answer's `start` is its latency from the frame's last word.
+    """
     s, sums = arrivals.schedule, SampleSums(arrivals.schedule, arrivals)
     first, second, output = mlp.layers
     measured = _probe(s, mlp.probes, sums)

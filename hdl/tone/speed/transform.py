@@ -17,14 +17,19 @@ LONGEST_IN_REGISTERS = 8
 
 
 def transform(s: Schedule, fft: Fft, samples: Timed) -> tuple[Timed, Timed, list[int]]:
-    """Real and imaginary streams, and the bin of each element."""
+    """X[k] = sum of x[n] exp(-2 pi j k n / N) / N, by radix-2 single-path delay feedback (R2SDF).
+
+    It takes a frame as N samples on consecutive clocks. It gives real and imaginary streams of N
+    elements, and the bin of each element. Each stage halves, rounding down. The latency is N - 1
+    clocks of delay lines, plus each stage's twiddle product and one register.
+    """
     vector, bins = [samples, a.ZERO], [0]
     for stage in range(fft.stages):
         half, delay = 1 << stage, fft.frame >> (stage + 1)
         place = s.count(vector[0].start - 1, fft.frame)
         block = place.wired(lambda v, low=fft.stages - stage: v[low:], (0, half - 1))  # type: ignore[misc]
         turned = _turned(s, fft, vector, [bin_ * delay for bin_ in bins], block)
-        time = max(part.start for part in [*vector, *turned])
+        time = max(component.start for component in [*vector, *turned])
         is_odd = s.count(time, fft.frame).value[fft.stages - 1 - stage]
         limit = fft.spectrum_limit
         vector = [
@@ -44,31 +49,33 @@ def _turned(
     sines = [fft.cosines[fft.frame // 4 - turn] for turn in turns]
     between = set(cosines + sines) - {0, one}
     products = []
-    # Where a twiddle is 1 or -j the bin is real, so the imaginary part never meets a whole one.
-    for part, wrap in zip(vector, (2 * one, one), strict=True):
+    # Where a twiddle is 1 or -j the bin is real, so the imaginary part never meets a factor of 1.
+    for component, wrap in zip(vector, (2 * one, one), strict=True):
         tables = [[factor % wrap for factor in table] for table in (cosines, sines)]
         if len(between) > 1:
             factors = [a.lookup(s, table, block) for table in tables]
-            products.append([a.times_fraction(s, part, f, fft.twiddle_bits) for f in factors])
+            products.append([a.times_fraction(s, component, f, fft.twiddle_bits) for f in factors])
         else:
             products.append(
-                _chosen_products(s, part, tables, max(between, default=0), fft.twiddle_bits, block)
+                _chosen_products(
+                    s, component, tables, max(between, default=0), fft.twiddle_bits, block
+                )
             )
     (re_cos, re_sin), (im_cos, im_sin) = products
     turned = a.add(s, re_cos, im_sin), a.subtract(s, im_cos, re_sin)
-    return [part.known_within(-limit, limit) for part in turned]
+    return [component.known_within(-limit, limit) for component in turned]
 
 
 def _chosen_products(
-    s: Schedule, part: Timed, tables: list[list[int]], factor: int, bits: int, block: Timed
+    s: Schedule, component: Timed, tables: list[list[int]], factor: int, bits: int, block: Timed
 ) -> list[Timed]:
     """For early stages, whose factors are only 0, 1 and one other."""
-    scaled = a.add(s, a.weighted_sum(s, [(factor, part)], bits - 1), 1).shifted(-1)
+    scaled = a.add(s, a.weighted_sum(s, [(factor, component)], bits - 1), 1).shifted(-1)
     products = []
     for table in tables:
-        is_whole = a.lookup(s, [int(entry == 1 << bits) for entry in table], block)
+        is_unity = a.lookup(s, [int(entry == 1 << bits) for entry in table], block)
         is_used = a.lookup(s, [int(entry != 0) for entry in table], block)
-        chosen = a.select(s, is_whole, part, scaled if factor else part)
+        chosen = a.select(s, is_unity, component, scaled if factor else component)
         products.append(a.select(s, is_used, chosen, 0))
     return products
 

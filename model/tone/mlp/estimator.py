@@ -32,7 +32,10 @@ class Layer(Linear):
 
 
 class Gain(Frozen):
-    """Gain control: the first layer's sums are multiplied by reference / amplitude."""
+    """Automatic gain control: the first layer's sums are multiplied by reference / amplitude.
+
+    That factor has `bits` fraction bits, and saturates just under 1.
+    """
 
     reference: int
     bits: int
@@ -42,7 +45,11 @@ class Gain(Frozen):
 
 
 class Probes(Frozen):
-    """Pairs of linear units, each pair a complex filter on its part of the band."""
+    """A small filter bank: each pair of linear units is a complex FIR filter on part of the band.
+
+    Each gives one output a frame. A CORDIC turns the strongest into the tone's amplitude, and its
+    phase at the frame's centre.
+    """
 
     filters: Linear
     cordic: Cordic
@@ -51,6 +58,7 @@ class Probes(Frozen):
     tones beyond the band from those within."""
 
     def detuning(self, frames: Ints) -> Ints:
+        """The length of the notch's output, which grows with a tone's distance from the centre."""
         if self.notch is None:
             return np.zeros(len(frames), np.int64)
         return self.cordic.polar(*self.notch.sums(frames).T)[0]
@@ -65,7 +73,13 @@ class Probes(Frozen):
 
 
 class Mlp(Estimator):
-    """frequency = W3 tanh(W2 tanh(g W1 x + b1) + b2) + b3, for a frame x and a gain g."""
+    """A multilayer perceptron that gives one frequency for each frame x:
+
+        frequency = W3 tanh(W2 tanh(g W1 x + b1) + b2) + b3
+
+    g is the gain, or 1. Each layer's sum is exact, and is then shifted down. The frequency is in
+    units of 2**-result_bits cycles for each decimated sample, kept from 0 to just under Nyquist.
+    """
 
     method: Literal["mlp"] = "mlp"
     probes: Probes
