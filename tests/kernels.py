@@ -38,6 +38,8 @@ class RandomKernel:
         self.grow(rng.randint(0, 2), Rate.FRAME)
         self.grow(rng.randint(0, 2), Rate.SAMPLE)
         self.add(*self.sum_of_samples())
+        if rng.random() < 0.5:
+            self.loop()
         self.grow(rng.randint(0, steps // 2), Rate.FRAME)
         for _ in range(3):
             self.add(*self.over_frames())
@@ -163,6 +165,45 @@ class RandomKernel:
         later = np.arange(RESULTS)[:, None, None] > 0
         return self.kernel.result_before(a), np.roll(np.broadcast_to(x, later.shape), 1, 0) * later
 
+    def loop(self):
+        """An oscillator, whose step and start are corrected by the sums of its blocks."""
+        k, rng, (sample, samples) = self.kernel, self.rng, self.pool[0]
+        passes, length, order, low = (
+            rng.randint(1, 3),
+            rng.randint(1, 2),
+            rng.randint(1, 2),
+            rng.randint(1, 5),
+        )
+        length = min(length, samples.shape[2] // 2)
+        a, x = rng.choice([e for e in self.pool if e[0].scope == (Rate.FRAME, 0)])
+        start, step = (
+            k.carried(first, (0, 127), passes) for first in (op.clip(a, 0, 127), as_value(9))
+        )
+        upper, lower = k.ramp(start, step, 7, low)
+        blocks, total = (
+            k.block_sums(sample + upper - 2 * lower, length, order),
+            k.frame_sum(sample - upper),
+        )
+        k.carry(start, op.wrapped(start + blocks[0], 7) + 64)
+        k.carry(step, op.wrapped(step + total, 7) + 64)
+        first, by = np.clip(x, 0, 127), 9
+        for _ in range(passes):
+            phase = (first + by * np.arange(samples.shape[2])) % 128
+            mixed, exact = (
+                samples + (phase >> low) - 2 * (phase % (1 << low)),
+                (samples - (phase >> low)).sum(2, keepdims=True),
+            )
+            weights = (
+                np.ones(length, int) if order == 1 else length - np.abs(np.arange(-length, length))
+            )
+            sums = [
+                (mixed[..., n * length :][..., : len(weights)] @ weights)[..., None]
+                for n in range(len(blocks))
+            ]
+            last, first, by = first, (first + sums[0] + 64) % 128, (by + exact + 64) % 128
+        for pair in ((start, last), (total, exact), (blocks[-1], sums[-1])):
+            self.add(*pair)
+
     def sum_of_samples(self):
         a, x = self.pick(Rate.SAMPLE)
         return self.kernel.frame_sum(a), x.sum(axis=2, keepdims=True)
@@ -170,9 +211,11 @@ class RandomKernel:
     def over_frames(self):
         k, (a, x) = self.kernel, self.pick(Rate.FRAME)
         x = self.each_frame(x)[:, a.first_frame :]
+        number = self.rng.randrange(x.shape[1])
         return self.rng.choice(
             [
                 (k.last(a), x[:, -1:]),
+                (k.at_frame(a, a.first_frame + number), x[:, number, None]),
                 (k.total(a), x.sum(axis=1, keepdims=True)),
                 (k.lowest(a), x.min(axis=1, keepdims=True)),
                 (k.highest(a), x.max(axis=1, keepdims=True)),

@@ -1,5 +1,6 @@
 """Kernels as pipelines. A result's values are worked out after each frame; the last counts."""
 
+import operator
 from collections.abc import Callable, Mapping
 
 import amaranth
@@ -7,9 +8,14 @@ from amaranth import Cat, Const, Mux
 
 from ...model.core.flags import FLAG_BITS
 from ...model.fixed.graph import for_each_sample
+from ...model.fixed.integers import signed_bits
 from ...model.fixed.kernel import Kernel
 from ...model.fixed.values import (
     Angle,
+    AtFrame,
+    Block,
+    BlockSums,
+    Carried,
     Claim,
     Constant,
     Fold,
@@ -23,6 +29,8 @@ from ...model.fixed.values import (
     Minimum,
     Product,
     Quotient,
+    Ramp,
+    RampFraction,
     Rate,
     ResultBefore,
     RunningMaximum,
@@ -36,7 +44,7 @@ from ...model.fixed.values import (
 )
 from . import arithmetic as a
 from .framing import Arrivals
-from .schedule import Timed
+from .schedule import Schedule, Timed
 
 Key = tuple[Value, Timed | None]
 
@@ -52,6 +60,7 @@ def build_kernel(
 ) -> tuple[list[Timed], Timed]:
     """The result's words, and its flags."""
     builder, s = _Builder(arrivals, kernel, measured), arrivals.schedule
+    builder.run_earlier_passes()
     bits = []
     for place in range(FLAG_BITS):
         causes = [builder.negative(test) for flag, test in kernel.flags if flag >> place & 1]
@@ -67,7 +76,9 @@ class _Builder:
         self._arrivals, self._s, self._kernel = arrivals, arrivals.schedule, kernel
         self._graph, self._measured = kernel.graph(), measured
         self._built_values: dict[Key, Timed] = {}
-        self._angles: dict[Key, Timed] = {}
+        self._halves: dict[Key, Timed] = {}
+        self._blocks: dict[Value, list[Timed]] = {}
+        self._bursts: dict[int, Timed] = {}
         self._first_frames = [arrivals.first_frame]
         self._samples = arrivals.sample
         """The stream that values for each sample are now being made from."""
@@ -76,6 +87,14 @@ class _Builder:
         if (key := self._key(value)) not in self._built_values:
             self._built_values[key] = self._built(value).known_within(*value.span)
         return self._built_values[key]
+
+    def run_earlier_passes(self) -> None:
+        """Each pass of the loop is hardware of its own."""
+        graph = self._graph
+        for _ in range(graph.passes - 1):
+            following = {self._key(v): self.timed(then) for v, then in graph.carried.items()}
+            steady = {k: v for k, v in self._built_values.items() if k[0] not in graph.varying}
+            self._built_values = steady | following
 
     def _key(self, value: Value) -> Key:
         return value, self._samples if value.rate == Rate.SAMPLE else None
@@ -113,9 +132,18 @@ class _Builder:
                 return self._samples if value.rate == Rate.SAMPLE else self._measured[value.name]
             case FrameSum():
                 return self._frame_sum(value)
-            case Angle():
+            case Block():
                 self.timed(value.operands[0])
-                return self._angles[self._key(value.operands[0])]
+                return self._blocks[value.operands[0]][value.number]
+            case Ramp():
+                start, step = map(self.timed, value.operands)
+                phase = arrivals.ramp(start, step, value.bits, self._samples.start)
+                low, fraction = value.low_bits, (0, (1 << value.low_bits) - 1)
+                self._halves[self._key(value)] = phase.wired(lambda v: v[:low], fraction)
+                return phase.shifted(-low)
+            case Angle() | RampFraction():
+                self.timed(value.operands[0])
+                return self._halves[self._key(value.operands[0])]
             case Select() if value.rate != Rate.SAMPLE:
                 return a.select(s, self.negative(value.operands[0]), *self._operands(value, 1))
         x = self._operands(value)
@@ -123,7 +151,7 @@ class _Builder:
             case Sum():
                 total = a.weighted_sum(s, zip(value.weights, x, strict=True))
                 return a.add(s, total, value.constant).shifted(-value.shift)
-            case Claim() | LastFrame():
+            case Claim() | LastFrame() | Carried():
                 return x[0]
             case Fold():
                 return a.fold(s, x[0])
@@ -147,8 +175,10 @@ class _Builder:
                 return a.lookup(s, value.table, x[0])
             case Length():
                 length, *angle = a.polar(s, value.cordic, x[0], x[1], value.radius)
-                self._angles[self._key(value)] = angle[0] if angle else a.ZERO
+                self._halves[self._key(value)] = angle[0] if angle else a.ZERO
                 return length
+            case AtFrame():
+                return arrivals.in_frame(x[0], value.number)
             case FrameBefore():
                 return arrivals.in_frame_before(x[0])
             case ResultBefore():
@@ -164,11 +194,32 @@ class _Builder:
         if not given:
             counted = arrivals.samples_from(skipped)
             return arrivals.total(self.timed(total.operands[0]), total.span, counted=counted)
-        self._samples = arrivals.in_a_burst(max(1, *(one.start for one in given))).skipping(skipped)
+        if (start := max(1, *(one.start for one in given))) not in self._bursts:
+            self._bursts[start] = arrivals.in_a_burst(start).skipping(skipped)
+        self._samples, count = self._bursts[start], arrivals.frame - skipped
         values, self._samples = self.timed(total.operands[0]), arrivals.sample
-        return arrivals.burst_total(values, total.span, arrivals.frame - skipped)
+        if not isinstance(total, BlockSums):
+            return arrivals.burst_total(values, total.span, count)
+        self._blocks[total] = _block_sums(self._s, values, total, count // total.length)
+        return self._blocks[total][0]
 
     def _is_frame(self, number: int) -> Timed:
         while len(self._first_frames) <= number:
             self._first_frames.append(self._arrivals.in_frame_before(self._first_frames[-1]))
         return self._first_frames[number]
+
+
+def _block_sums(s: Schedule, values: Timed, sums: BlockSums, runs: int) -> list[Timed]:
+    """Integrators that wrap and are never cleared, and combs on what they hold between runs."""
+    bits = signed_bits(*sums.span)
+    span, integral = (-1 << bits - 1, ~(-1 << bits - 1)), values.value
+    for _ in range(sums.order):
+        integral, term = s.register(span), integral
+        s.m.d.sync += integral.eq(integral + term)
+    times = (values.start + sums.order - 1 + run * sums.length for run in range(runs + 1))
+    blocks = [s.hold(Timed(integral, span, time, time + 1)) for time in times]
+    for _ in range(sums.order):
+        blocks = [
+            s.apply(operator.sub, span, *pair) for pair in zip(blocks[1:], blocks, strict=False)
+        ]
+    return blocks

@@ -27,6 +27,7 @@ class Arrivals:
     extra_words: int
     first_frame: Timed
     last_frame: Timed
+    frame_number: Timed
 
     def total(
         self, values: Timed, span: Span, start: int = 0, counted: Timed | None = None
@@ -93,6 +94,21 @@ class Arrivals:
         with s.m.If(s.tick(time)):
             s.m.d.sync += kept.eq(Mux(s.at(first, time), latest, step(kept, latest)))
         return Timed(kept, span, time + 1, time + 1 + s.interval)
+
+    def ramp(self, start: Timed, step: Timed, bits: int, time: int) -> Timed:
+        """A phase accumulator, as a stream from `time`."""
+        s, span = self.schedule, (0, (1 << bits) - 1)
+        phase, steady = s.register(span), s.at(step, time, self.frame)
+        s.m.d.sync += phase.eq(Mux(s.tick(time - 1), s.at(start, time - 1), phase + steady))
+        return Timed(phase, span, time, None)
+
+    def in_frame(self, value: Timed, number: int) -> Timed:
+        """As it was in that frame of the result."""
+        s, kept = self.schedule, self.schedule.register(value.span)
+        time = max(value.start, self.frame_number.start)
+        with s.m.If(s.tick(time) & (s.at(self.frame_number, time) == number)):
+            s.m.d.sync += kept.eq(s.at(value, time))
+        return Timed(kept, value.span, time + 1, time + 1 + s.interval)
 
     def in_result_before(self, value: Timed) -> Timed:
         """0 after reset."""
@@ -172,4 +188,5 @@ def count_arrivals(m: Module, words: stream.Interface, framing: WordFraming, dsp
         extra_words=extra_words,
         first_frame=first,
         last_frame=last,
+        frame_number=s.hold(registered(number, (0, frames - 1))),
     )

@@ -13,6 +13,9 @@ from ...model.fixed.kernel import Kernel
 from ...model.fixed.spans import union
 from ...model.fixed.values import (
     Angle,
+    AtFrame,
+    Block,
+    BlockSums,
     Claim,
     Constant,
     Fold,
@@ -26,6 +29,8 @@ from ...model.fixed.values import (
     Minimum,
     Product,
     Quotient,
+    Ramp,
+    RampFraction,
     Rate,
     ResultBefore,
     RunningMaximum,
@@ -40,15 +45,30 @@ from ...model.fixed.values import (
 from . import routines
 from .assembler import Assembler
 from .cells import Cell, Operand
+from .passes import BlockAccumulator, PhaseAccumulator
 from .steps import Program
 
 # A loop's own steps outweigh those of a shorter division.
 MAX_UNROLLED_QUOTIENT = 3
-IN_PLACE = (Constant, Lookup, Select, Length, Angle, RunningSum, RunningMinimum, RunningMaximum)
+IN_PLACE = (
+    Constant,
+    Lookup,
+    Select,
+    Length,
+    Angle,
+    RampFraction,
+    Block,
+    RunningSum,
+    RunningMinimum,
+    RunningMaximum,
+)
 
 
 class FrameSource(abc.ABC):
     """The hand-written steps that feed a kernel."""
+
+    stored: Cell | None = None
+    """The first sample that counts, of an array that `measure` leaves whole. A loop needs it."""
 
     def take_frame(self) -> None:  # noqa: B027
         """Bring a frame's samples into memory."""
@@ -73,7 +93,9 @@ class _Writer:
         self._cells: dict[Value, Cell] = {}
         self._sums: dict[Value, Cell] = {}
         """Of what is carried from one sample or frame to the next."""
-        self._angles: dict[Value, Cell] = {}
+        self._halves: dict[Value, Cell] = {}
+        """A length's angle, or a ramp's fraction."""
+        self._blocks: dict[Value, BlockAccumulator] = {}
         self._tables: dict[tuple[int, ...], Cell] = {}
 
     def program(self) -> Program:
@@ -87,6 +109,7 @@ class _Writer:
             for value in self._graph.of_kind(Input):
                 if isinstance(value, Input) and value.rate != Rate.SAMPLE:
                     self._cells[value] = measured[value.name].known_within(*value.span)
+            self._loop()
             self._frames_from(0, counter)
         return self._finish()
 
@@ -105,7 +128,7 @@ class _Writer:
 
     def _sum_samples(self) -> None:
         """In as few passes as can be: a sum that needs another, such as the mean, waits for it."""
-        waiting = self._graph.of_kind(FrameSum)
+        waiting = [v for v in self._graph.of_kind(FrameSum) if v not in self._graph.varying]
         while waiting:
             needed = with_operands(
                 given for total in waiting for given in for_each_sample(total)[1]
@@ -127,16 +150,77 @@ class _Writer:
                 self._start(total)
         known = self._cells
         for sample in self._source.samples():
-            self._cells = known | {
-                value: sample.known_within(*value.span)
-                for value in self._graph.of_kind(Input)
-                if value.rate == Rate.SAMPLE
-            }
+            self._cells = known | self._sample_cells(sample)
             for total, target in zip(totals, targets, strict=True):
                 self._add_to(target, total.operands[0])
         self._cells = known
         for total, target in zip(totals, targets, strict=True):
             known[total] = known[target] = self._sums[target].known_within(*target.span)
+
+    def _loop(self) -> None:
+        p, graph = self._p, self._graph
+        if not graph.carried:
+            return
+        coming = {variable: p.variable(*variable.span) for variable in graph.carried}
+        for variable, cell in coming.items():
+            self._load(variable.operands[0]).store(cell)
+        with p.repeat(graph.passes):
+            for variable, cell in coming.items():
+                self._cells[variable] = p.load(cell).keep()
+            self._stored_pass(graph.loop_sums)
+            for variable, following in graph.carried.items():
+                self._load(following).store(coming[variable])
+
+    def _stored_pass(self, totals: list[Value]) -> None:
+        """Over the stored frame, in runs as long as the blocks."""
+        p, stored, count = self._p, self._source.stored, self._kernel.frame - self._kernel.skipped
+        assert stored is not None
+        [length] = {total.length for total in totals if isinstance(total, BlockSums)} or {count}
+        runs, each_sample = (
+            -(-count // length),
+            with_operands(totals, lambda v: v in totals or v.rate == Rate.SAMPLE),
+        )
+        for given in each_sample:
+            if given.rate == Rate.FRAME and given not in totals:
+                self._operand(given)
+        ramps = {
+            v: PhaseAccumulator(p, v, *map(self._cell, v.operands))
+            for v in each_sample
+            if isinstance(v, Ramp)
+        }
+        self._blocks |= {
+            v: BlockAccumulator(p, v, runs) for v in totals if isinstance(v, BlockSums)
+        }
+        for total in totals:
+            if total not in self._blocks:
+                self._start(total)
+        stop, known = stored.address + count, self._cells
+        pointer = p.variable(stored.address, stop)
+        p.load(stored.address).store(pointer)
+        with p.repeat(runs) as counter:
+            end = routines.at_most(p.load(pointer).add(length), stop).keep()
+            for blocks in self._blocks.values():
+                blocks.start_run()
+            with p.repeat_while_negative():
+                self._cells = known | self._sample_cells(stored.via(pointer))
+                for ramp, accumulator in ramps.items():
+                    self._cells[ramp], self._halves[ramp] = accumulator.advance()
+                for total in totals:
+                    if total in self._blocks:
+                        self._load(total.operands[0])
+                        self._blocks[total].add()
+                    else:
+                        self._add_to(total, total.operands[0])
+                p.load(pointer).add(1).store_known(pointer).subtract(end)
+            for blocks in self._blocks.values():
+                blocks.end_run(counter)
+        self._cells = known | {
+            v: self._sums[v].known_within(*v.span) for v in totals if v in self._sums
+        }
+
+    def _sample_cells(self, sample: Cell) -> dict[Value, Cell]:
+        inputs = (value for value in self._graph.of_kind(Input) if value.rate == Rate.SAMPLE)
+        return {value: sample.known_within(*value.span) for value in inputs}
 
     def _target(self, total: Value) -> Value:
         """A frame's sum that only goes into the result's needs no word of its own."""
@@ -155,6 +239,14 @@ class _Writer:
         for value in self._graph.of_kind(LastFrame):
             if value.operands[0].scope == scope:
                 self._cells[value] = self._lasting_cell(value.operands[0])
+        for value in self._graph.of_kind(AtFrame):
+            if isinstance(value, AtFrame) and value.operands[0].scope == scope and counter:
+                source, self._cells[value] = (
+                    self._operand(value.operands[0]),
+                    p.variable(*value.span),
+                )
+                p.load(counter).add(self._kernel.frames - value.number - 1).fold()
+                p.load(source).store_if_folded(self._cells[value])
         if not later:
             return
         assert counter is not None
@@ -236,11 +328,13 @@ class _Writer:
             case Length():
                 real, imaginary = map(self._cell, operands)
                 length, *angle = routines.polar(p, value.cordic, real, imaginary, value.radius)
-                self._angles |= dict(zip([value], angle, strict=False))
+                self._halves |= dict(zip([value], angle, strict=False))
                 return length
-            case Angle():
+            case Block():
+                return self._blocks[operands[0]].block(value.number).known_within(*value.span)
+            case Angle() | RampFraction():
                 self._operand(operands[0])
-                return self._angles[operands[0]]
+                return self._halves[operands[0]]
             case RunningSum():
                 self._add_to(value, operands[0])
                 return self._sums[value].known_within(*value.span)

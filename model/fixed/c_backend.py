@@ -1,16 +1,18 @@
 """Kernels in C99, on `int64_t`."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 
 from ..files.templates import templates_beside
-from .graph import for_each_sample
+from .graph import for_each_sample, with_operands
 from .integers import signed_bits
 from .kernel import Kernel
 from .values import (
+    AtFrame,
     Constant,
     FrameBefore,
     LastFrame,
@@ -33,7 +35,15 @@ class KernelInC(NamedTuple):
 
 def kernel_in_c(kernel: Kernel) -> KernelInC:
     graph = kernel.graph()
-    lasting = (RunningSum, RunningMinimum, RunningMaximum, FrameBefore, LastFrame, ResultBefore)
+    lasting = (
+        RunningSum,
+        RunningMinimum,
+        RunningMaximum,
+        FrameBefore,
+        LastFrame,
+        AtFrame,
+        ResultBefore,
+    )
     templates = c_templates(__file__)
     templates.globals |= {
         "kernel": kernel,
@@ -41,7 +51,13 @@ def kernel_in_c(kernel: Kernel) -> KernelInC:
         "kept": graph.of_kind(*lasting),
         "names": {value: _name(number, value) for number, value in enumerate(graph.order)},
         "kind": lambda value: type(value).__name__,
-        "for_each_sample": for_each_sample,
+        "graph": graph,
+        "looped": [
+            v
+            for v in graph.order
+            if v in with_operands([*graph.carried.values(), *graph.loop_sums])
+        ],
+        "for_each_sample": _for_each_sample,
         "Rate": Rate,
     }
     macros: Any = templates.get_template("kernel.c").module
@@ -53,6 +69,10 @@ def c_templates(module_file: str) -> jinja2.Environment:
     templates = templates_beside(module_file, __file__)
     templates.filters |= {"c_type": _c_type, "c_table": _c_table}
     return templates
+
+
+def _for_each_sample(totals: Sequence[Value]) -> list[Value]:
+    return list(dict.fromkeys(value for total in totals for value in for_each_sample(total)[0]))
 
 
 def _name(number: int, value: Value) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from .values import Rate, ResultBefore, Sum, Value
+from .values import Carried, FrameSum, Rate, ResultBefore, Sum, Value
 
 
 class Graph:
@@ -18,14 +18,35 @@ class Graph:
         self._index()
 
     def _index(self) -> None:
-        self.order = with_operands(self._roots)
+        roots, known = list(self._roots), -1
+        while known < len(roots):
+            known, self.order = len(roots), with_operands(roots)
+            self.carried = {
+                v: v.following for v in self.order if isinstance(v, Carried) and v.following
+            }
+            """The loop's variables, each with what it becomes."""
+            roots = [*self._roots, *self.carried.values()]
         self.users: dict[Value, list[Value | None]] = defaultdict(list)
         """Once for each use. None stands for a use outside the graph."""
-        for root in self._roots:
+        self.varying: set[Value] = set(self.carried)
+        """What changes from one pass of the loop to the next."""
+        for root in roots:
             self.users[root].append(None)
         for value in self.order:
             for operand in value.operands:
                 self.users[operand].append(value)
+            if self.varying.intersection(value.operands):
+                self.varying.add(value)
+        self.loop_sums = [value for value in self.of_kind(FrameSum) if value in self.varying]
+        """They are all made in one pass over the samples."""
+        needed = with_operands([*self.carried, *self.loop_sums, *self.carried.values()])
+        given = [value for total in self.loop_sums for value in for_each_sample(total)[1]]
+        before = [value for value in needed if value not in self.varying]
+        self.order = with_operands([*before, *self.carried, *given, *self.loop_sums, *roots])
+
+    @property
+    def passes(self) -> int:
+        return max((variable.passes for variable in self.carried), default=1)
 
     def _merge_into(self, outer: Sum) -> None:
         terms: list[tuple[int, Value]] = []

@@ -6,6 +6,10 @@ from typing import NamedTuple
 from .graph import Graph
 from .spans import Span, require_within, shifted_span, sum_span, union
 from .values import (
+    AtFrame,
+    Block,
+    BlockSums,
+    Carried,
     Claim,
     Constant,
     FrameBefore,
@@ -13,6 +17,8 @@ from .values import (
     Input,
     LastFrame,
     Negative,
+    Ramp,
+    RampFraction,
     Rate,
     ResultBefore,
     RunningMaximum,
@@ -64,6 +70,32 @@ class Kernel:
         _require_rate(value, Rate.SAMPLE)
         return FrameSum((value,), sum_span([(count, value.span)]), Rate.FRAME, 0)
 
+    def block_sums(self, value: Value, length: int, order: int = 1) -> list[Value]:
+        """As a CIC decimator of this order gives them, from within the frame."""
+        _require_rate(value, Rate.SAMPLE)
+        span = sum_span([(length**order, value.span)])
+        sums = BlockSums((value,), span, Rate.FRAME, 0, length, order)
+        count = (self.frame - self.skipped) // length - order + 1
+        return [Block((sums,), span, Rate.FRAME, 0, number) for number in range(count)]
+
+    def ramp(self, start: Value, step: Value, bits: int, low_bits: int) -> tuple[Value, Value]:
+        """A phase accumulator of `bits` bits: its upper part for each sample, and its lower."""
+        for value in (start, step):
+            _require_rate(value, Rate.FRAME)
+            require_within(value.span, (0, (1 << bits) - 1), "a phase")
+        upper = Ramp((start, step), (0, (1 << bits - low_bits) - 1), Rate.SAMPLE, 0, bits, low_bits)
+        return upper, RampFraction((upper,), (0, (1 << low_bits) - 1), Rate.SAMPLE, 0)
+
+    def carried(self, initial: Value, span: Span, passes: int) -> Carried:
+        """A variable of the kernel's one loop, which goes over each frame `passes` times."""
+        require_within(initial.span, span, "a loop's variable")
+        return Carried((initial,), span, Rate.FRAME, 0, passes)
+
+    def carry(self, variable: Carried, following: Value) -> None:
+        """Say what it is in the next pass."""
+        require_within(following.span, variable.span, "a loop's variable")
+        variable.following = following
+
     def running_sum(self, value: Value) -> Value:
         """Over the result's frames so far."""
         if self.frames == 1 or value.span == (0, 0):
@@ -90,6 +122,14 @@ class Kernel:
         if isinstance(value, Constant):
             return value
         return LastFrame((self._for_each_frame(value),), value.span, Rate.RESULT, 0)
+
+    def at_frame(self, value: Value, number: int) -> Value:
+        """0 in a frame before its first."""
+        if number < value.first_frame:
+            return as_value(0)
+        if number == self.frames - 1 or isinstance(value, Constant):
+            return self.last(value)
+        return AtFrame((self._for_each_frame(value),), value.span, Rate.RESULT, 0, number)
 
     def total(self, value: Value) -> Value:
         """Over all of the result's samples, or all of its frames."""

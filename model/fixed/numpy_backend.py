@@ -1,18 +1,22 @@
 """Kernels in NumPy: the golden model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Ints
-from .graph import Graph
+from .graph import Graph, with_operands
 from .integers import fold, proper_fraction, times_fraction, with_sign_of
 from .kernel import Kernel
 from .spans import require_within
 from .values import (
     MACHINE_BITS,
     Angle,
+    AtFrame,
+    Block,
+    BlockSums,
+    Carried,
     Claim,
     Constant,
     Fold,
@@ -26,6 +30,8 @@ from .values import (
     Minimum,
     Product,
     Quotient,
+    Ramp,
+    RampFraction,
     Rate,
     ResultBefore,
     RunningMaximum,
@@ -47,16 +53,27 @@ def evaluate(
     Each input has a row for each frame. If `checked`, every value is held to its span.
     """
     count, known = len(next(iter(inputs.values()))) // kernel.frames, dict[Value, Any]()
-    for value in Graph(values).order:
-        if isinstance(value, Input):
-            known[value] = _shaped(kernel, value, inputs[value.name])
-        else:
-            known[value] = _computed(value, [known[each] for each in value.operands], kernel, count)
-        if checked and count:
-            reached = _trimmed(kernel, value, known[value], count)
-            require_within(
-                (int(reached.min()), int(reached.max())), value.span, type(value).__name__
-            )
+
+    def work_out(order: Iterable[Value]) -> None:
+        for value in (each for each in order if each not in known):
+            if isinstance(value, Input):
+                known[value] = _shaped(kernel, value, inputs[value.name])
+            else:
+                operands = [known[each] for each in value.operands]
+                known[value] = _computed(value, operands, kernel, count)
+            if checked and count:
+                _check(kernel, value, known[value], count)
+
+    graph = Graph(values)
+    for _ in range(graph.passes - 1):
+        work_out(with_operands(graph.carried.values()))
+        following = {
+            variable: _own(value, known[value]) for variable, value in graph.carried.items()
+        }
+        known = {
+            value: found for value, found in known.items() if value not in graph.varying
+        } | following
+    work_out(with_operands(values))
     return [_trimmed(kernel, value, known[value], count) for value in values]
 
 
@@ -80,8 +97,18 @@ def _shaped(kernel: Kernel, value: Input, given: Ints) -> Ints:
     return given.reshape(-1, kernel.frames if value.rate == Rate.FRAME else 1, 1)
 
 
+def _check(kernel: Kernel, value: Value, found: Any, count: int) -> None:
+    reached = _trimmed(kernel, value, found, count)
+    require_within((int(reached.min()), int(reached.max())), value.span, type(value).__name__)
+
+
+def _own(value: Value, found: Any) -> Ints:
+    """Some nodes also hold the values of the nodes that pick from them."""
+    return found[0] if isinstance(value, Length | Ramp | BlockSums) else found
+
+
 def _trimmed(kernel: Kernel, value: Value, found: Any, count: int) -> Ints:
-    found = found[0] if isinstance(value, Length) else found
+    found = _own(value, found)
     if value.rate == Rate.SAMPLE:
         return found
     if value.rate == Rate.RESULT:
@@ -90,16 +117,16 @@ def _trimmed(kernel: Kernel, value: Value, found: Any, count: int) -> Ints:
 
 
 def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> Any:
-    if isinstance(value, Angle):
-        return operands[0][1]
+    if isinstance(value, Angle | RampFraction | Block):
+        return operands[0][value.number if isinstance(value, Block) else 1]
     pairs = zip(value.operands, operands, strict=True)
-    x = [found[0] if isinstance(operand, Length) else found for operand, found in pairs]
+    x = [_own(operand, found) for operand, found in pairs]
     match value:
         case Constant():
             return np.int64(value.number)
         case Sum():
             return _sum(value, x)
-        case Claim():
+        case Claim() | Carried():
             return x[0]
         case Fold():
             return fold(*x)
@@ -122,6 +149,13 @@ def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> 
             return np.take(value.table, x[0], mode="clip")
         case Length():
             return value.cordic.polar(*np.broadcast_arrays(*x))
+        case Ramp():
+            phase = np.broadcast_to(x[0], (count, kernel.frames, 1)) + x[1] * np.arange(
+                kernel.frame - kernel.skipped
+            )
+            return phase >> value.low_bits & value.span[1], phase & (1 << value.low_bits) - 1
+        case BlockSums():
+            return _block_sums(value, x[0])
         case FrameSum():
             return np.einsum("rfs->rf", x[0])[..., None]
         case ResultBefore():
@@ -143,9 +177,21 @@ def _sum(value: Sum, operands: list[Ints]) -> Ints:
     return total
 
 
+def _block_sums(value: BlockSums, samples: Ints) -> Ints:
+    length, runs = value.length, samples.shape[2] // value.length
+    samples = samples[..., : runs * length].reshape(*samples.shape[:2], runs, length)
+    sums = np.einsum("rfbs->brf", samples)
+    if value.order == 2:
+        rising = np.einsum("rfbs,s->brf", samples, np.arange(length))
+        sums = rising[:-1] + (length * sums - rising)[1:]
+    return sums[..., None]
+
+
 def _across_frames(value: Value, frames: Ints) -> Ints:
     if isinstance(value, LastFrame):
         return frames[:, -1:]
+    if isinstance(value, AtFrame):
+        return frames[:, value.number, None]
     if isinstance(value, FrameBefore):
         return np.roll(frames, 1, axis=1)
     step = {RunningSum: np.add, RunningMinimum: np.minimum, RunningMaximum: np.maximum}[type(value)]

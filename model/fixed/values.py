@@ -193,6 +193,45 @@ class FrameSum(Value):
     """Over a frame's samples."""
 
 
+@dataclass(eq=False, repr=False)
+class BlockSums(FrameSum):
+    """Over each run of `length` samples. It has no value itself: each `Block` is one of its sums.
+
+    At order 2 a block spans two runs, with weights that rise from 0 to `length` and fall again.
+    """
+
+    length: int
+    order: int
+
+
+@dataclass(eq=False, repr=False)
+class Block(Value):
+    number: int
+
+
+@dataclass(eq=False, repr=False)
+class Ramp(Value):
+    """The bits from `low_bits` up to `bits` of start + n * step, for a frame's sample n."""
+
+    bits: int
+    low_bits: int
+
+
+class RampFraction(Value):
+    """The bits below those of its operand, which is a `Ramp`."""
+
+
+@dataclass(eq=False, repr=False)
+class Carried(Value):
+    """Its operand in a loop's first pass, and in each later one what `following` was before.
+
+    Outside the loop, it and all that depends on it are as in the last pass.
+    """
+
+    passes: int
+    following: Value | None = None
+
+
 class RunningSum(Value):
     """Over a result's frames so far, this one included."""
 
@@ -211,6 +250,13 @@ class FrameBefore(Value):
 
 class LastFrame(Value):
     """Its operand in a result's last frame."""
+
+
+@dataclass(eq=False, repr=False)
+class AtFrame(Value):
+    """Its operand in one of a result's frames."""
+
+    number: int
 
 
 class ResultBefore(Value):

@@ -21,7 +21,7 @@
 {% macro expression(value) %}
 {%- set of, name = kind(value), names[value] %}
 {%- set a, b, c = names.get(value.operands[0] if value.operands else none), names.get(value.operands[1] if value.operands[1:] else none), names.get(value.operands[-1] if value.operands else none) %}
-{%- if of == "Input" %}{{ "samples[n]" if value.rate == Rate.SAMPLE else "in->" ~ value.name }}
+{%- if of == "Input" %}{{ "samples[n%s]" % (" + %d" % kernel.skipped if kernel.skipped else "") if value.rate == Rate.SAMPLE else "in->" ~ value.name }}
 {%- elif of == "Sum" %}{{ stages(value, value.in_stages() | length) }}
 {%- elif of == "Claim" %}{{ a }}
 {%- elif of == "Fold" %}fold({{ a }})
@@ -34,45 +34,92 @@
 {%- elif of == "Wrapped" %}(({{ a }} + {{ -value.span[0] }}) & {{ 2 ** value.bits - 1 }}) - {{ -value.span[0] }}
 {%- elif of == "Lookup" %}table_{{ name }}[{{ a }}]
 {%- elif of == "Length" %}polar_{{ name }}({{ a }}, {{ b }}, &{{ name }}_angle)
+{%- elif of == "Block" %}{{ a }}[{{ value.number + value.operands[0].order - 1 }}]
+{%- elif of == "Ramp" %}({{ a }} + n * {{ b }}) >> {{ value.low_bits }} & {{ value.span[1] }}
+{%- elif of == "RampFraction" %}({{ names[value.operands[0].operands[0]] }} + n * {{ names[value.operands[0].operands[1]] }}) & {{ value.span[1] }}
 {%- elif of == "Angle" %}{{ a }}_angle
-{%- elif of in ("FrameBefore", "LastFrame", "ResultBefore") %}{{ slot(value) }}
+{%- elif of in ("FrameBefore", "LastFrame", "AtFrame", "ResultBefore") %}{{ slot(value) }}
 {%- else %}{{ slot(value) }} = number == {{ value.first_frame }} ? {{ a }} :
 {{- " %s + %s" % (slot(value), a) if of == "RunningSum" else " %s(%s, %s)" % ("lesser" if of == "RunningMinimum" else "greater", slot(value), a) }}
 {%- endif %}
 {%- endmacro %}
 
-{% macro statement(value) %}
-{% if kind(value) == "FrameSum" %}
-wide {{ names[value] }} = 0;
-for (int n = {{ kernel.skipped }}; n < {{ kernel.frame }}; n++) {
-{% for each in for_each_sample(value)[0] %}
+{% macro sums(totals) %}
+{% for total in totals %}
+wide {{ names[total] }}{{ "[%d] = {0}" % (kernel.frame // total.length + 2) if kind(total) == "BlockSums" else " = 0" }};
+{% endfor %}
+for (int n = 0; n < {{ kernel.frame - kernel.skipped }}; n++) {
+{% for each in for_each_sample(totals) %}
     {{ statement(each) | trim | indent }}
 {% endfor %}
-    {{ names[value] }} += {{ names[value.operands[0]] }};
+{% for total in totals %}
+{% set name, term = names[total], names[total.operands[0]] %}
+{% if kind(total) == "FrameSum" %}
+    {{ name }} += {{ term }};
+{% elif total.order == 1 %}
+    {{ name }}[n / {{ total.length }}] += {{ term }};
+{% else %}
+    {{ name }}[n / {{ total.length }}] += ({{ total.length }} - n % {{ total.length }}) * {{ term }};
+    {{ name }}[n / {{ total.length }} + 1] += n % {{ total.length }} * {{ term }};
+{% endif %}
+{% endfor %}
 }
+{% endmacro %}
+
+{% macro statement(value) %}
+{% if value in graph.loop_sums %}
+{{ sums(graph.loop_sums) if value is sameas graph.loop_sums[0] -}}
+{% elif kind(value) in ("FrameSum", "BlockSums") %}
+{{ sums([value]) -}}
+{% elif kind(value) == "Carried" %}
+wide {{ names[value] }} = {{ names[value.operands[0]] }};
 {% elif kind(value) != "Constant" %}
 {% if kind(value) == "Length" %}
 wide {{ names[value] }}_angle;
 {% endif %}
 const wide {{ names[value] }} = {{ expression(value) }};
-{% if kind(value) == "Length" %}
+{% if kind(value) in ("Length", "Ramp") %}
 (void){{ names[value] }};
 {% endif %}
 {% endif %}
 {% endmacro %}
 
+{# The last pass follows the loop, so that its values stay in scope. #}
+{% macro earlier_passes() %}
+for (int pass = 1; pass < {{ graph.passes }}; pass++) {
+{% for value in looped if value in graph.varying and value.rate == Rate.FRAME and kind(value) != "Carried" and statement(value) %}
+    {{ statement(value) | trim | indent }}
+{% endfor %}
+{% for total in graph.loop_sums %}
+    (void){{ names[total] }};
+{% endfor %}
+{% for variable, following in graph.carried.items() %}
+    const wide next_{{ names[variable] }} = {{ names[following] }};
+{% endfor %}
+{% for variable in graph.carried %}
+    {{ names[variable] }} = next_{{ names[variable] }};
+{% endfor %}
+}
+{% endmacro %}
+
 {% macro frames_from(first) %}
 {% set framed = order | selectattr("rate", "eq", Rate.FRAME) | list %}
-{% for value in framed if value.first_frame == first %}
+{% for value in framed if value.first_frame == first and statement(value) %}
 {{ statement(value) | trim }}
+{% if value in graph.carried and value is sameas (graph.carried | list | last) %}
+{{ earlier_passes() | trim }}
+{% endif %}
+{% endfor %}
+{% for following in graph.carried.values() if not first %}
+(void){{ names[following] }};
 {% endfor %}
 {% if framed | selectattr("first_frame", "gt", first) | list %}
 if (number > {{ first }}) {
     {{ frames_from(first + 1) | trim | indent }}
 }
 {% endif %}
-{% for value in kept if kind(value) in ("FrameBefore", "LastFrame") and value.operands[0].first_frame == first %}
-{{ slot(value) }} = {{ names[value.operands[0]] }};
+{% for value in kept if kind(value) in ("FrameBefore", "LastFrame", "AtFrame") and value.operands[0].first_frame == first %}
+{{ "if (number == %d) " % value.number if kind(value) == "AtFrame" }}{{ slot(value) }} = {{ names[value.operands[0]] }};
 {% endfor %}
 {% endmacro %}
 

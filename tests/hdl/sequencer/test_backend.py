@@ -12,7 +12,8 @@ from streams import stream_through
 class Samples(FrameSource):
     def __init__(self, p, kernel):
         self.p, self.skipped = p, kernel.skipped
-        self.cells = [p.variable(LOW, HIGH) for _ in range(kernel.frame)]
+        array = p.variable(LOW, HIGH, kernel.frame)
+        self.cells, self.stored = [array[n] for n in range(kernel.frame)], array[kernel.skipped]
 
     def take_frame(self):
         for cell in self.cells:
