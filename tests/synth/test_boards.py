@@ -118,7 +118,7 @@ def test_the_printer_agrees_with_python(word, flags, rate):
     printer, text = HertzPrinter(rate, len(str(int(rate // 2) + 1)), 3), bytearray()
 
     async def bench(ctx):
-        ctx.set(printer.i.payload, {"word": word, "flags": flags})
+        ctx.set(printer.i.payload, {"words": [word], "flags": flags})
         ctx.set(printer.i.valid, 1)
         ctx.set(printer.o.ready, 1)
         while not text.endswith(b"\n"):
