@@ -20,10 +20,10 @@ def folded(v):
 class RandomKernel:
     """Arrays have axes for result, frame and sample, and hold Python integers."""
 
-    def __init__(self, seed, steps=22):
+    def __init__(self, seed, steps=22, rolled=False):
         self.rng = rng = random.Random(seed)
         self.kernel = k = Kernel(
-            rng.choice([1, 2, 3, 5]), rng.choice([4, 6]), rng.choice([0, 0, 1])
+            rng.choice([1, 2, 3, 5]), rng.choice([4, 6]), rng.choice([0, 0, 1]), rolled
         )
         shape = RESULTS, k.frames, k.frame
         draw = np.random.default_rng(seed)
@@ -87,8 +87,8 @@ class RandomKernel:
         steps = [self.linear, self.linear, self.signs, self.choice, self.product, self.table]
         steps += {
             Rate.SAMPLE: [self.polar],
-            Rate.FRAME: [self.polar, self.quotient, self.running, self.earlier_frame],
-            Rate.RESULT: [self.polar, self.quotient, self.earlier_result],
+            Rate.FRAME: [self.polar, self.quotient, self.running, self.earlier_frame, self.scan],
+            Rate.RESULT: [self.polar, self.quotient, self.earlier_result, self.scan],
         }[rate]
         for _ in range(count):
             a, x = self.pick(rate)
@@ -148,6 +148,19 @@ class RandomKernel:
         )
         exact = cordic.polar(*np.broadcast_arrays(np.asarray(x, int), np.asarray(y, int)))
         return op.polar(cordic, a, b)[part], exact[part].astype(object)
+
+    def scan(self, a, x, b, y):
+        def step(earlier, total, value, other):
+            return total, earlier + total + value - other
+
+        span, number = (-1 << 29, 1 << 29), self.rng.randrange(2)
+        found, exact = (
+            self.kernel.scan(step, [(3, span), (a, span)], [(a, b), (b, a), (a, a)]),
+            (3, x),
+        )
+        for row in ((x, y), (y, x), (x, x)):
+            exact = step(*exact, *row)
+        return found[number].known_within(-1 << 28, 1 << 28) >> 6, exact[number] >> 6
 
     def each_frame(self, exact):
         return np.broadcast_to(exact, (RESULTS, self.kernel.frames, 1))

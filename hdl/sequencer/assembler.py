@@ -5,7 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...model.fixed.integers import signed_bits
-from ...model.fixed.spans import Span, folded_span, narrowed_span, require_within, unfolded_span
+from ...model.fixed.spans import (
+    Span,
+    folded_span,
+    narrowed_span,
+    require_within,
+    shifted_span,
+    unfolded_span,
+)
 from .cells import Cell, Operand
 from .steps import JUMP_CLOCKS, WRITES, Claim, Mode, Op, Program, ResultWord, Step
 
@@ -22,7 +29,10 @@ class Assembler:
     refused. Where mathematics knows more, `known_within` says so, and `interpreter.py` checks it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, may_double: bool = False) -> None:
+        """Doubling in one step costs a LUT for each bit, which pays only in a long program."""
+        self.may_double = may_double
+        self._lengths: dict[int, int] = {}
         self._steps: list[Step] = []
         self._memory: list[int] = []
         self._constants: dict[int, Cell] = {}
@@ -46,6 +56,8 @@ class Assembler:
     def declare(self, cell: Cell, low: int, high: int) -> Cell:
         """The same word, known now to hold values from `low` to `high`."""
         self._word_bits = max(self._word_bits, signed_bits(low, high))
+        for address in cell.array:
+            self._lengths[address] = max(self._lengths.get(address, 1), signed_bits(low, high))
         return replace(cell, low=low, high=high)
 
     def variable(self, low: int, high: int, length: int = 1) -> Cell:
@@ -118,6 +130,11 @@ class Assembler:
         for _ in range(times):
             self._put_off(Op.HALF_ADD)
         return self._spanning(self.span[0] >> times, self.span[1] >> times)
+
+    def double(self) -> "Assembler":
+        self._settle()
+        self._put_off(Op.DOUBLE_ADD)
+        return self._spanning(*shifted_span(self.span, 1))
 
     def fold(self) -> "Assembler":
         """Complement a negative value, and remember whether it was."""
@@ -225,6 +242,7 @@ class Assembler:
             steps=(*opening, *body, Step(Op.GIVE), *[Step(Op.HOLD)] * JUMP_CLOCKS),
             restart=len(opening),
             memory=tuple(self._memory),
+            word_lengths=tuple(self._lengths[address] for address in range(len(self._memory))),
             zero_address=zero.address,
             word_bits=word_bits,
             accumulator_bits=accumulator_bits,

@@ -86,6 +86,7 @@ class _Interpreter:
         value = self._inputs.pop() if step.op == Op.TAKE else self._accumulator
         self._within(self._fitting(value, self._program.word_bits, "a word"), step.span, "a word")
         place = self._place(step)
+        self._fitting(value, self._program.word_lengths[np.min(place[0])], "its word")
         if step.op == Op.STORE_IF_FOLDED:
             value = np.where(self._folded, value, self._memory[place])
         self._memory[place] = value
@@ -111,6 +112,8 @@ class _Interpreter:
                 return ~value
             case Op.HALF_ADD:
                 return value >> 1
+            case Op.DOUBLE_ADD:
+                return 2 * value
             case Op.FOLD_ADD:
                 return fold(value)
             case Op.FLIP_ADD:

@@ -6,15 +6,27 @@ from amaranth.lib.wiring import In, Out
 
 from ...model.core.flags import FLAG_BITS
 from ...model.fixed.kernel import WORD_BITS
-from ..lib.memories import preset, read_only
+from ..lib.memories import read_only
 from ..lib.results import result_stream
+from .memory import DataMemory
 from .steps import Mode, Op, Program
 
+SHORT_CODES = 16
 # The ops that assert each control line.
 CONTROLS = {
-    "adds": (Op.LOAD, Op.ADD, Op.NOT_ADD, Op.HALF_ADD, Op.FOLD_ADD, Op.FLIP_ADD, Op.RELU_ADD),
+    "adds": (
+        Op.LOAD,
+        Op.ADD,
+        Op.NOT_ADD,
+        Op.HALF_ADD,
+        Op.FOLD_ADD,
+        Op.FLIP_ADD,
+        Op.RELU_ADD,
+        Op.DOUBLE_ADD,
+    ),
     "inverts": (Op.NOT_ADD, Op.LOAD),
     "halves": (Op.HALF_ADD, Op.LOAD),
+    "doubles": (Op.DOUBLE_ADD,),
     "folds": (Op.FOLD_ADD,),
     "flips": (Op.FLIP_ADD,),
     "rectifies": (Op.RELU_ADD,),
@@ -53,6 +65,11 @@ class Sequencer(wiring.Component):
         self._operand = Signal(signed(program.word_bits), name="operand")
         self._target = Signal(self._address_bits, reset_less=True, name="target")
         used = {step.op for step in program.steps}
+        # A later op takes the code of an earlier one that is not used, to keep the ROM narrow.
+        spare = iter(op for op in Op if op not in used)
+        self._codes = {
+            op: min(op, next(spare, op)) if op >= SHORT_CODES else op for op in sorted(used)
+        }
         self._line = {
             name: Signal(name=name) if used.intersection(ops) else Const(0)
             for name, ops in CONTROLS.items()
@@ -76,7 +93,7 @@ class Sequencer(wiring.Component):
         line, steps = self._line, self._program.steps
         fields = {"address": self._address_bits, "op": range(len(Op)), "mode": range(len(Mode))}
         layout, counter = data.StructLayout(fields), Signal(range(len(steps)))
-        rows = [{name: getattr(step, name) for name in fields} for step in steps]
+        rows = [{"address": s.address, "op": self._codes[s.op], "mode": s.mode} for s in steps]
         step = read_only(m, layout, rows, counter, self._advance, "steps")
 
         # After reset or a jump, the ROM's output belongs to the path not taken.
@@ -89,7 +106,13 @@ class Sequencer(wiring.Component):
             m.d.sync += counter.eq(Mux(line["gives"], self._program.restart, following))
             for name, ops in CONTROLS.items():
                 if isinstance(line[name], Signal):
-                    m.d.sync += line[name].eq(Mux(leaves | ~fetched, 0, step.op.matches(*ops)))
+                    m.d.sync += line[name].eq(
+                        Mux(
+                            leaves | ~fetched,
+                            0,
+                            step.op.matches(*(self._codes[op] for op in ops if op in self._codes)),
+                        )
+                    )
         return step
 
     def _address(self, m: Module, step: data.View) -> Value:
@@ -119,20 +142,15 @@ class Sequencer(wiring.Component):
         return address
 
     def _access_memory(self, m: Module, address: Value) -> None:
-        program, line = self._program, self._line
-        # The assembler never uses a word read in the clock that writes it. Saying so saves the
-        # logic that Yosys would add to define that case.
-        m.submodules.words = ram = preset(program.word_bits, program.memory, {"no_rw_check": 1})
-        stored = Signal.like(self._operand, name="stored")
-        read, write = ram.read_port(), ram.write_port()
+        line = self._line
+        m.submodules.data = memory = DataMemory(self._program)
         m.d.comb += [
-            read.addr.eq(address),
-            read.en.eq(self._advance),
-            self._operand.eq(read.data),
-            write.addr.eq(self._target),
-            stored.eq(Mux(line["takes"], self.i.payload, self._accumulator)),
-            write.data.eq(stored),
-            write.en.eq(line["stores"] | (line["stores_if_folded"] & self._folded)),
+            memory.address.eq(address),
+            memory.advance.eq(self._advance),
+            self._operand.eq(memory.operand),
+            memory.target.eq(self._target),
+            memory.stored.eq(Mux(line["takes"], self.i.payload, self._accumulator)),
+            memory.writes.eq(line["stores"] | (line["stores_if_folded"] & self._folded)),
         ]
 
     def _add(self, m: Module) -> None:
@@ -152,6 +170,7 @@ class Sequencer(wiring.Component):
             halve.eq(line["halves"] | clears),
         ]
         kept = Mux(halve, Mux(invert, 0, accumulator >> 1), Mux(invert, ~accumulator, accumulator))
+        kept = Mux(line["doubles"], accumulator << 1, kept)
         # No step both adds and gives. Where the result hides some of the accumulator, a proof by
         # induction needs to be told.
         hides = len(accumulator) + self._program.result_words[0].shift > WORD_BITS

@@ -22,12 +22,21 @@ def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0
     accumulator never holds the bits that the shift would drop.
     """
     terms = list(terms)
+    # A weight's digits all meet the same value, which interval arithmetic does not know.
+    span = shifted_span(sum_span((weight, cell.span) for weight, cell in terms), -shift)
     planes: dict[int, Plane] = defaultdict(list)
     for weight, cell in terms:
         for place, sign in signed_digits(weight):
             planes[place - shift].append((sign, cell))
     top = max(planes, default=0)
-    if top > 1:
+    if top > 1 and p.may_double:
+        _add_plane(p, planes[top], fresh=True)
+        for place in range(top - 1, -1, -1):
+            _add_plane(p.double(), planes[place], fresh=False)
+        if min(planes) == 0:
+            return p.known_within(*span)
+        planes[0], planes[1] = [(1, p.keep())], []
+    elif top > 1:
         planes[1] = [(1, _sum_by_doubling(p, [planes[place] for place in range(top, 0, -1)]))]
     planes[0] += 2 * planes[1]
 
@@ -36,8 +45,7 @@ def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0
         if place > lowest:
             p.halve()
         _add_plane(p, planes[place], fresh=place == lowest)
-    # A weight's digits all meet the same value, which interval arithmetic does not know.
-    return p.known_within(*shifted_span(sum_span((w, cell.span) for w, cell in terms), -shift))
+    return p.known_within(*span)
 
 
 def _sum_by_doubling(p: Assembler, planes: list[Plane]) -> Cell:

@@ -27,6 +27,7 @@ class Op(enum.IntEnum):
     SET_MULTIPLIER = 14  # multiplier = M; it shifts right on every later clock
     SET_INDEX = 15  # index = M
     PUT = 16  # the result's word that the address names = A
+    DOUBLE_ADD = 17  # A = 2 * A + M
 
 
 WRITES = (Op.STORE, Op.STORE_IF_FOLDED, Op.TAKE)
@@ -84,6 +85,8 @@ class Program:
     """The step that each result begins with. Those before it run only after reset."""
     memory: tuple[int, ...]
     """Initial contents. Constants and tables are never written, so they survive reset."""
+    word_lengths: tuple[int, ...]
+    """The bits that each word needs."""
     zero_address: int
     word_bits: int
     accumulator_bits: int

@@ -1,6 +1,7 @@
 """A core's arithmetic for each sample, frame and result, written once for every back end."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .graph import Graph
@@ -17,6 +18,7 @@ from .values import (
     Input,
     LastFrame,
     Negative,
+    Operand,
     Ramp,
     RampFraction,
     Rate,
@@ -24,6 +26,8 @@ from .values import (
     RunningMaximum,
     RunningMinimum,
     RunningSum,
+    Scan,
+    Scanned,
     Value,
     as_value,
     node,
@@ -50,8 +54,11 @@ class Kernel:
     on is never built.
     """
 
-    def __init__(self, frames: int = 1, frame: int = 0, skipped: int = 0) -> None:
-        """The first `skipped` samples of each frame do not count."""
+    def __init__(
+        self, frames: int = 1, frame: int = 0, skipped: int = 0, rolled: bool = False
+    ) -> None:
+        """The first `skipped` samples of each frame do not count. For `rolled`, see `scan`."""
+        self._rolled = rolled
         self.frames, self.frame, self.skipped = frames, frame, skipped
         self.outputs: list[Output] = []
         self.flags: list[tuple[int, Value]] = []
@@ -95,6 +102,35 @@ class Kernel:
         """Say what it is in the next pass."""
         require_within(following.span, variable.span, "a loop's variable")
         variable.following = following
+
+    def scan(
+        self,
+        step: Callable[..., Sequence[Value]],
+        state: Sequence[tuple[Operand, Span]],
+        rows: Sequence[Sequence[Value]],
+    ) -> list[Value]:
+        """The state after `step(*state, *row)` for each row. Its spans are claims.
+
+        A kernel for the sequencer is `rolled`, and keeps this as a loop so that its ROM is short.
+        """
+        values, spans = [as_value(first) for first, _ in state], [span for _, span in state]
+
+        def stepped(*operands: Value) -> list[Value]:
+            return [v.known_within(*span) for v, span in zip(step(*operands), spans, strict=True)]
+
+        operands = [*values, *(value for row in rows for value in row)]
+        if not self._rolled or all(isinstance(value, Constant) for value in operands):
+            for row in rows:
+                values = stepped(*values, *row)
+            return values
+        columns = [union(*(value.span for value in column)) for column in zip(*rows, strict=True)]
+        before, row = (
+            [self.input("", span, Rate.RESULT) for span in some] for some in (spans, columns)
+        )
+        scan = node(
+            Scan, operands, (0, 1), tuple(before), tuple(row), tuple(stepped(*before, *row))
+        )
+        return [node(Scanned, [scan], span, number) for number, span in enumerate(spans)]
 
     def running_sum(self, value: Value) -> Value:
         """Over the result's frames so far."""

@@ -17,7 +17,7 @@ class ProportionalLimit(Frozen):
     @classmethod
     def between(cls, low: float, high: float, allowance: int = 0) -> "ProportionalLimit":
         """Of the ratios from `low` to `high`, the one that needs the fewest adders."""
-        shift = max(6 - math.floor(math.log2(max(low, 1e-3))), 0)
+        shift = max(6 - math.floor(math.log2(low or 1)), 0)
         exact = (low + high) / 2 * 2**shift
         near = range(math.ceil(low * 2**shift), math.floor(high * 2**shift) + 1)
         factor = min(near, key=lambda f: (len(signed_digits(f)), abs(f - exact)), default=0)

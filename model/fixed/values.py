@@ -232,6 +232,24 @@ class Carried(Value):
     following: Value | None = None
 
 
+@dataclass(eq=False, repr=False)
+class Scan(Value):
+    """One step of arithmetic, done for each row of a table. Only the sequencer ever sees this.
+
+    Its operands are the first state and then the rows. Each `Scanned` is a part of the last state.
+    """
+
+    state: tuple[Value, ...]
+    row: tuple[Value, ...]
+    following: tuple[Value, ...]
+    """The next state, in terms of those two."""
+
+
+@dataclass(eq=False, repr=False)
+class Scanned(Value):
+    number: int
+
+
 class RunningSum(Value):
     """Over a result's frames so far, this one included."""
 

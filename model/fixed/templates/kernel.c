@@ -131,7 +131,7 @@ if (number > {{ first }}) {
 {{ polar("polar_" ~ names[value], value.cordic) }}
 {% endif %}
 {% endfor %}
-{% if kernel.frame %}
+{% if kernel.frame or kernel.frames > 1 %}
 /* The arithmetic for frame `number` of a result. */
 static void add_frame(core *state, const measured *in, const level *samples, wide number) {
     (void)state, (void)in, (void)samples, (void)number;
@@ -152,7 +152,7 @@ static void finish(core *state, const measured *in, answer *result) {
 {% for flag, test in kernel.flags %}
     if ({{ names[test] }} < 0) result->flags |= {{ flag }};
 {% endfor %}
-{% for out in kernel.outputs %}
+{% for out in kernel.outputs if out.name != "flags" %}
     result->{{ "word" if loop.first else out.name }} = (int32_t)UP({{ names[out.value] }}, {{ out.shift }});
 {% endfor %}
 }

@@ -27,14 +27,14 @@ class Samples(FrameSource):
 
 
 def program_of(case):
-    p = Assembler()
+    p = Assembler(may_double=case.rng.random() < 0.5)
     return write_kernel(p, case.kernel, Samples(p, case.kernel))
 
 
 @settings(max_examples=300)
 @given(st.integers(0, 10**6))
 def test_a_random_kernel_breaks_no_claim(seed):
-    case = RandomKernel(seed)
+    case = RandomKernel(seed, rolled=True)
     run = interpret(program_of(case), case.samples.reshape(1, -1))
     assert (run.words[0].tolist(), run.flags[0].tolist()) == (case.words, case.flags)
 
@@ -42,7 +42,7 @@ def test_a_random_kernel_breaks_no_claim(seed):
 @settings(max_examples=20)
 @given(st.integers(0, 10**6))
 def test_a_random_kernel_on_the_machine(seed):
-    case = RandomKernel(seed)
+    case = RandomKernel(seed, rolled=True)
     machine = Sequencer(program_of(case), 9)
     for run in stream_through(machine, case.samples.ravel(), RESULTS, random.Random(seed), runs=2):
         assert [given[:2] for given in run] == list(zip(case.words, case.flags, strict=True))
