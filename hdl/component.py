@@ -8,7 +8,7 @@ from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..model.core.flags import FLAG_BITS
+from ..model.core.flags import FLAG_BITS, FLAGS_FIELD
 from ..model.fixed.kernel import WORD_BITS
 from ..model.store.built import BuiltCore, open_core
 from .top.core import Core
@@ -33,7 +33,10 @@ class BuiltComponent(wiring.Component):
             inputs["last"] = In(1)
         if interface.input.loop_clocks:
             inputs = {"sense": In(1), "feedback": Out(1)}
-        names = ["word", *(field.name for field in interface.fields[1:])]
+        names = [
+            "word",
+            *("flags_word" if f.name == FLAGS_FIELD else f.name for f in interface.fields[1:]),
+        ]
         result = data.StructLayout(dict.fromkeys(names, signed(WORD_BITS)) | {"flags": FLAG_BITS})
         super().__init__(inputs | {"o": Out(stream.Signature(result))})
 

@@ -4,8 +4,9 @@ from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.flags import Flag
+from ...model.core.flags import FLAGS_FIELD, Flag
 from ...model.core.interface import InputLayout, Interface
+from ...model.fixed.kernel import WORD_BITS
 from ..inputs.comparator import ComparatorLoop
 from ..inputs.packets import PacketFitter
 from ..lib.queues import Latch
@@ -48,6 +49,11 @@ class Core(wiring.Component):
         m.d.comb += [
             self.m_axis_tdata.eq(results.payload.words),
             self.m_axis_tuser.eq(results.payload.flags | flags),
+            *(
+                self.m_axis_tdata.word_select(number, WORD_BITS).eq(self.m_axis_tuser)
+                for number, field in enumerate(self._interface.fields)
+                if field.name == FLAGS_FIELD
+            ),
             self.m_axis_tlast.eq(1),
             self.m_axis_tvalid.eq(results.valid & self.aresetn),
             results.ready.eq(self.m_axis_tready),

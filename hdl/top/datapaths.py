@@ -4,7 +4,7 @@ import abc
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from amaranth.lib import wiring
 
@@ -13,8 +13,11 @@ from ...model.core.design import Design
 from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath
 from ...model.tone.design import ToneDesign
+from ...model.tone.mixer.design import MixerDesign
+from ...model.tone.phase.estimator import Phase
 from ..carrier.datapath import CarrierDatapath
 from ..tone.area.datapath import AreaDatapath
+from ..tone.mixer import MixerDatapath
 from ..tone.speed.datapath import speed_datapath
 
 # The crystal of the slowest common boards, for a spec that names no clock.
@@ -56,11 +59,12 @@ class ToneDatapaths(Datapaths[ToneDesign]):
         clock, optimize = spec.input.clock_hz, spec.core.optimize
         every_clock = optimize == "speed" or (design.decimator.on_stream and clock is None)
         allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
-        if optimize == "area" or design.decimator.ratio >= MIN_CLOCKS_PER_SAMPLE:
+        is_padded = isinstance(design.estimator, Phase) and design.estimator.is_padded
+        if optimize == "area" or is_padded or design.decimator.ratio >= MIN_CLOCKS_PER_SAMPLE:
             if not every_clock and design.estimator.frame < ALWAYS_BUFFERED_FRAME:
                 yield "sequencer", max(min(allowed, LONGEST_STALL), 1)
             yield "buffered sequencer", allowed if clock or every_clock else math.inf
-        if may_pipeline or optimize == "speed":
+        if (may_pipeline or optimize == "speed") and not is_padded:
             yield "pipeline", math.inf
 
     def component(self, datapath: Datapath) -> wiring.Component:
@@ -71,6 +75,17 @@ class ToneDatapaths(Datapaths[ToneDesign]):
     def slack(self, datapath: Datapath) -> int:
         frame = 1 if datapath == "sequencer" else self.design.estimator.frame
         return self.design.decimator.ratio * frame
+
+
+class MixerDatapaths(Datapaths[MixerDesign]):
+    def candidates(self, may_pipeline: bool) -> Iterator[tuple[Datapath, float]]:
+        yield "mixer", math.inf
+
+    def component(self, datapath: Datapath) -> wiring.Component:
+        return MixerDatapath(self.design)
+
+    def slack(self, datapath: Datapath) -> int:
+        return 1
 
 
 class CarrierDatapaths(Datapaths[CarrierDesign]):
@@ -84,7 +99,9 @@ class CarrierDatapaths(Datapaths[CarrierDesign]):
         return self.design.centring.frame if self.design.network else self.design.samples_per_result
 
 
-def datapaths_of(spec: ResolvedSpec, design: Design) -> ToneDatapaths | CarrierDatapaths:
+def datapaths_of(spec: ResolvedSpec, design: Design) -> Datapaths[Any]:
+    if isinstance(design, MixerDesign):
+        return MixerDatapaths(spec, design)
     if isinstance(design, CarrierDesign):
         return CarrierDatapaths(spec, design)
     assert isinstance(design, ToneDesign)

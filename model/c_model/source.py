@@ -1,8 +1,11 @@
 """A Design as C99. Its kernel is generated; each method's template measures the frames."""
 
+from typing import NamedTuple
+
 from ..core.design import Design
 from ..core.flags import Flag
 from ..fixed.c_backend import c_templates, kernel_in_c
+from ..tone.mixer.design import MixerDesign
 
 
 def c_names(name: str) -> tuple[str, str]:
@@ -11,9 +14,20 @@ def c_names(name: str) -> tuple[str, str]:
 
 
 def to_c(name: str, design: Design) -> dict[str, str]:
+    return dict(zip(c_names(name), _rendered(name, design, is_inner=False), strict=True))
+
+
+class _Files(NamedTuple):
+    header: str
+    source: str
+
+
+def _rendered(name: str, design: Design, is_inner: bool) -> _Files:
     """Each method has a template of its own name, which gives both files."""
-    template = c_templates(__file__).get_template(f"{design.method}.c")
-    header, source = c_names(name)
-    values = {"name": name, "header": header, "d": design, "interface": design.interface}
-    values |= {"kernel": kernel_in_c(design.kernel()), "Flag": Flag}
-    return {file: template.render(values, is_header=file == header) for file in (header, source)}
+    values = {"name": name, "header": c_names(name)[0], "d": design, "is_inner": is_inner}
+    values |= {"interface": design.interface, "kernel": kernel_in_c(design.kernel()), "Flag": Flag}
+    kind = design.method
+    if isinstance(design, MixerDesign):
+        kind, values["search"] = "mixer", _rendered(f"{name}_search", design.search, is_inner=True)
+    template = c_templates(__file__).get_template(f"{kind}.c")
+    return _Files(*(template.render(values, is_header=is_header) for is_header in (True, False)))

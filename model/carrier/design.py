@@ -70,7 +70,7 @@ class CarrierDesign(Design):
             measured["total"] = self.network.total(frames, self.frames)
         return measured | {"clipped": clipped >> self.clipped_shift}
 
-    def kernel(self) -> Kernel:
+    def kernel(self, rolled: bool = False) -> Kernel:
         k, length, estimator = Kernel(), self.samples_per_result, self.estimator
         reading = estimator.read(estimator.vectors(k, self.correlator.radius(length)))
         estimate = self.network.frequency(k, length) if self.network else reading.frequency
@@ -78,4 +78,5 @@ class CarrierDesign(Design):
         self.guard.check(k, reading, clipped, estimate)
         frequency = self.guard.clamped(estimate, reading.coherence, estimator.half_turn)
         self.give_frequency(k, frequency, estimator.cordic.phase_bits)
+        self.give_fields(k, {})
         return k

@@ -55,7 +55,7 @@ def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, Carrier
     """The spec with every choice made, and its Design."""
     _check(spec)
     frame, frames, max_frames = _layout(spec)
-    goal = spec.goal.rms_error_hz
+    goal = spec.goal.planned_error_hz
     resolved, design = _designed(spec, frame, frames)
     for _ in range(MAX_RETRIES):
         if goal is None or frames >= max_frames:
@@ -121,7 +121,7 @@ def _layout(spec: AskedCarrierSpec) -> tuple[int, int, int]:
     max_frames = core.frames or min(allowed // frame, MAX_FRAMES)
     if rate or core.frames:
         return frame, max_frames, max_frames
-    if core.frame or spec.goal.rms_error_hz:
+    if core.frame or spec.goal.planned_error_hz:
         return frame, 1, max_frames
     low, high = spec.signal.relative_band
     wanted = math.ceil((FRAME_ERROR / (USUAL_SHARE * (high - low))) ** 2)

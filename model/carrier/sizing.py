@@ -113,6 +113,7 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
     )
     design = CarrierDesign(
         input=InputLayout.of(spec),
+        fields=spec.output.fields,
         centring=centring,
         frames=frames,
         correlator=correlator,

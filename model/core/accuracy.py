@@ -1,23 +1,48 @@
 """Measuring a core's error on fresh signals over its whole band."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, rms
+from ..fixed.frozen import Frozen
 from ..signals.converter import capture
 from ..signals.seeds import Purpose, generator
 from ..signals.trials import Trials
 from ..spec import Spec
 from .design import Design, Results
+from .goals import MAX_ERROR_DEVIATIONS, MAX_ERROR_SHARE
 
 Engine = Callable[[Ints], Results]
 """Runs samples through a core from reset: the golden model, or the Verilog."""
 
+# Errors and flags are also given for each of this many equal parts of the band.
+BAND_PARTS = 20
+# Long results get few trials, and so fewer parts, each of about this many.
+MIN_PART_TRIALS = 15
 MAX_TRIALS = 20_000
 MIN_TRIALS = 20
+
+
+class BandPart(Frozen):
+    low_hz: float
+    high_hz: float
+    trials: int
+    rms_error_hz: float
+    """Of the unflagged results."""
+    flagged: float
+
+
+class Misses(NamedTuple):
+    """For each trial."""
+
+    errors: Floats
+    flagged: NDArray[np.bool_]
+    hertz: Floats
 
 
 @dataclass(frozen=True)
@@ -31,6 +56,9 @@ class Accuracy:
     """The share of results that carry a flag. Their errors count like the rest."""
     misleading: float
     """The share that are grossly wrong and carry none."""
+    max_error_hz: float
+    """That nearly all of the unflagged results are within, in the worst part of the band."""
+    by_frequency: list[BandPart]
 
     @property
     def over_bound(self) -> float:
@@ -43,13 +71,14 @@ def measure(
     snr_db: float,
     engine: Engine | None = None,
     samples: int = 30_000_000,
+    at_limits: bool = False,
 ) -> Accuracy:
     """The error at the worse end of the spec's levels, from about `samples` input samples."""
     levels = sorted(set(spec.signal.level_dbfs))
     trials = samples // (design.samples_per_result * len(levels) * design.effort)
     trials = min(max(trials, MIN_TRIALS), MAX_TRIALS)
     return max(
-        (measure_at(spec, design, snr_db, level, trials, engine) for level in levels),
+        (measure_at(spec, design, snr_db, level, trials, engine, at_limits) for level in levels),
         key=lambda accuracy: accuracy.rms_error_hz,
     )
 
@@ -61,9 +90,14 @@ def measure_at(
     level_dbfs: float,
     trials: int,
     engine: Engine | None = None,
+    at_limits: bool = False,
 ) -> Accuracy:
-    source = Trials(spec, spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs))
-    errors, flagged = misses_of(design, source, trials, engine)
+    source = Trials(spec, spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs), at_limits)
+    errors, flagged, _ = misses = misses_of(design, source, trials, engine)
+    parts = _by_frequency(
+        misses, spec.signal.band, min(BAND_PARTS, max(trials // MIN_PART_TRIALS, 1))
+    )
+    tail = float(np.quantile(np.abs(errors * ~flagged), MAX_ERROR_SHARE))
     rate = spec.signal.sample_rate
     samples = design.samples_per_result // spec.input.transfers_per_sample
     gross = np.abs(errors) > design.gross_error(spec.signal, snr_db) * rate
@@ -75,20 +109,39 @@ def measure_at(
         bound_hz=source.bound(snr_db, samples) * rate,
         flagged=float(np.mean(flagged)),
         misleading=float(np.mean(gross & ~flagged)),
+        max_error_hz=max(tail, MAX_ERROR_DEVIATIONS * max(part.rms_error_hz for part in parts)),
+        by_frequency=parts,
     )
 
 
-def misses_of(
-    design: Design, source: Trials, trials: int, engine: Engine | None = None
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Each trial's error in Hz, and whether it was flagged."""
+def _by_frequency(misses: Misses, band: tuple[float, float], count: int) -> list[BandPart]:
+    errors, flagged, hertz = misses
+    edges = np.linspace(*band, count + 1)
+    place = np.digitize(hertz, edges[1:-1])
+    trials, raised, squares = (
+        np.bincount(place, weights, count) for weights in (None, flagged, (errors * ~flagged) ** 2)
+    )
+    return [
+        BandPart(
+            low_hz=edges[n],
+            high_hz=edges[n + 1],
+            trials=trials[n],
+            rms_error_hz=math.sqrt(squares[n] / max(trials[n] - raised[n], 1)),
+            flagged=raised[n] / max(trials[n], 1),
+        )
+        for n in range(count)
+    ]
+
+
+def misses_of(design: Design, source: Trials, trials: int, engine: Engine | None = None) -> Misses:
     spec, rate = source.spec, source.signal.sample_rate
     rng, repeats = generator(spec.seed, Purpose.MEASURING), design.settling_results + 1
     samples = design.samples_per_result // spec.input.transfers_per_sample
-    misses, flags = [], []
+    misses, flags, hertz = [], [], []
     for frequency, waves in source.batches(rng, trials, repeats * samples):
         inputs = capture(spec, waves, rng)
         results = (engine or design.results)(inputs.reshape(-1, *inputs.shape[2:]))
         misses.append(results.hertz(rate)[repeats - 1 :: repeats] - frequency * rate)
+        hertz.append(frequency * rate)
         flags.append(results.flags[repeats - 1 :: repeats])
-    return np.concatenate(misses), np.concatenate(flags) != 0
+    return Misses(np.concatenate(misses), np.concatenate(flags) != 0, np.concatenate(hertz))

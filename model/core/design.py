@@ -1,7 +1,7 @@
 """A whole core as frozen data, and its golden model."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ from ..arrays import Floats, Ints
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import WORD_BITS, Kernel
 from ..fixed.numpy_backend import kernel_results
-from ..fixed.values import Value
+from ..fixed.values import Value, as_value
 from ..spec import Signal
-from .flags import Flag
+from .flags import FLAGS_FIELD, Flag
 from .interface import InputLayout, Interface, ResultField
 
 
@@ -44,6 +44,8 @@ class Design(Frozen, abc.ABC):
 
     input: InputLayout
     settling_results: int = 0
+    fields: tuple[str, ...] = ()
+    """The result's words after the frequency."""
 
     @property
     @abc.abstractmethod
@@ -58,7 +60,8 @@ class Design(Frozen, abc.ABC):
     def window(self) -> Observation: ...
 
     @abc.abstractmethod
-    def kernel(self) -> Kernel: ...
+    def kernel(self, rolled: bool = False) -> Kernel:
+        """`rolled` is for the sequencer: see `Kernel.scan`."""
 
     @abc.abstractmethod
     def measure(self, inputs: Ints) -> dict[str, Ints]:
@@ -93,6 +96,13 @@ class Design(Frozen, abc.ABC):
         """The first word of every result, from a value in 2**-bits cycles per sample."""
         k.give("frequency_hz", frequency, self.input.sample_rate / 2**WORD_BITS, WORD_BITS - bits)
 
+    def give_fields(self, k: Kernel, offered: Mapping[str, tuple[Value, float]]) -> None:
+        """Those that the spec asked for, from each one's word and scale."""
+        # Some flags are raised outside the kernel, so their word is filled in there.
+        words = {**offered, FLAGS_FIELD: (as_value(0), 1)}
+        for name in self.fields:
+            k.give(name, *words[name])
+
     def results(self, inputs: Ints, checked: bool = False) -> Results:
         """What the core gives for these inputs after reset. A partial result gives nothing.
 
@@ -104,7 +114,7 @@ class Design(Frozen, abc.ABC):
         measured = self.measure(inputs[: len(inputs) // length * length])
         words, flags = kernel_results(kernel, measured, checked)
         flags[: self.settling_results] |= Flag.SETTLING
-        return Results(words, flags)
+        return self.flagged(words, flags)
 
     def packet_results(self, packets: Sequence[Ints]) -> Results:
         """One result for each packet, from its first samples. A short one is padded with zeros."""
@@ -113,7 +123,13 @@ class Design(Frozen, abc.ABC):
         fitted = [part for packet in packets for part in (packet[:length], zeros[len(packet) :])]
         words, flags = self.results(np.concatenate(fitted))
         short = np.array([len(packet) < length for packet in packets])
-        return Results(words, flags | short * Flag.NO_SIGNAL.value)
+        return self.flagged(words, flags | short * Flag.NO_SIGNAL.value)
+
+    def flagged(self, words: Ints, flags: Ints) -> Results:
+        """With the flags in their own field too, if there is one."""
+        if FLAGS_FIELD in self.fields:
+            words[:, 1 + self.fields.index(FLAGS_FIELD)] = flags
+        return Results(words, flags)
 
 
 class Replay:

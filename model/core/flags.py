@@ -20,3 +20,7 @@ class Flag(enum.IntFlag):
 
 
 ALL_FLAGS = sum(Flag)
+
+
+FLAGS_FIELD = "flags"
+"""The word of `m_axis_tdata` that repeats `m_axis_tuser`."""

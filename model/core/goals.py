@@ -4,6 +4,8 @@ from ..errors import CheckFailed
 
 # Times that a result is lengthened to meet an error goal. Each costs a whole new design.
 MAX_RETRIES = 3
+# `max_error_hz` is for this share of results, which for normal errors is this many deviations.
+MAX_ERROR_SHARE, MAX_ERROR_DEVIATIONS = 0.999, 3.29
 # Keeps a quotient that should be an integer from rounding down to the one below.
 ROUNDING_SLACK = 1e-12
 

@@ -11,6 +11,7 @@ from ..fixed.frozen import Frozen
 from ..fixed.kernel import WORD_BITS
 from ..spec import Spec
 from ..spec.values import InputFormat
+from .flags import FLAGS_FIELD
 
 TLAST = 1 << 48
 """Marks a port word as the last of its packet."""
@@ -103,6 +104,11 @@ class Interface(Frozen):
     @property
     def result_width(self) -> int:
         return WORD_BITS * len(self.fields)
+
+    @property
+    def measured_fields(self) -> dict[int, ResultField]:
+        """By their words' numbers: all but the frequency and the flags."""
+        return {n: field for n, field in enumerate(self.fields) if n and field.name != FLAGS_FIELD}
 
     @property
     def results_per_second(self) -> float:

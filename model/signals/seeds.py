@@ -12,6 +12,7 @@ class Purpose(enum.IntEnum):
     SIZING = 2
     MEASURING = 3
     VERIFYING = 4
+    CHALLENGING = 5
 
 
 def generator(seed: int, purpose: Purpose) -> np.random.Generator:

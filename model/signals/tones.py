@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +11,10 @@ from ..arrays import Floats
 from ..spec import ToneSignal
 
 HARMONICS = (2, 3, 4, 5)
+# Interference lies below the band divided by this, or above the band times this.
+INTERFERENCE_GAP = 1.25
+# Of full scale, for a tone and its interference together. Flags for clipping begin above it.
+HEADROOM = 0.8
 SINC_TAPS = 32
 BATCH_SAMPLES = 1 << 20
 
@@ -25,6 +29,10 @@ class Tones:
     dc: Floats
     harmonics: Floats
     """Amplitudes of harmonics 2 to 5, relative to the tone."""
+    interferer: Floats
+    """The frequency of a tone outside the band,"""
+    interference: Floats
+    """and its amplitude, relative to the tone."""
 
     def __getitem__(self, rows: slice) -> "Tones":
         return Tones(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -42,12 +50,13 @@ class Tones:
 
         Oversampled noise has the same power, and stays below half the sample rate.
         """
-        strengths = np.column_stack([np.ones(len(self)), self.harmonics])
+        strengths = np.column_stack([np.ones(len(self)), self.harmonics, self.interference])
         present = strengths.any(axis=0)
-        speeds = np.outer(self.frequency / oversampling, np.array([1, *HARMONICS])[present])
+        speeds = np.column_stack([np.outer(self.frequency, [1, *HARMONICS]), self.interferer])
+        speeds = speeds[:, present] / oversampling
         wave = _sum_of_cosines(rng, speeds, strengths[:, present], length * oversampling)
         sigma = np.sqrt(0.5 * 10 ** (-self.snr_db / 10))
-        wave += sigma[:, None] * _noise(rng, len(self), length, oversampling)
+        wave += sigma[:, None] * white_noise(rng, len(self), length, oversampling)
         wave *= self.amplitude[:, None]
         wave += self.dc[:, None]
         return wave
@@ -67,7 +76,7 @@ def _sum_of_cosines(
     return (coarse @ fine).reshape(len(frequencies), -1)[:, :length].copy()
 
 
-def _noise(rng: np.random.Generator, count: int, length: int, oversampling: int) -> Floats:
+def white_noise(rng: np.random.Generator, count: int, length: int, oversampling: int) -> Floats:
     if oversampling == 1:
         return rng.standard_normal((count, length))
     lags = (
@@ -79,12 +88,35 @@ def _noise(rng: np.random.Generator, count: int, length: int, oversampling: int)
     return (windows @ kernel).reshape(count, -1)
 
 
-def draw_tones(signal: ToneSignal, rng: np.random.Generator, count: int) -> Tones:
-    """Tones spread evenly over the band, and over the ranges of SNR and level in dB."""
-    return Tones(
+def draw_tones(
+    signal: ToneSignal, rng: np.random.Generator, count: int, at_limits: bool = False
+) -> Tones:
+    """Tones spread evenly over the band, and over the ranges of SNR and level in dB.
+
+    With `at_limits`, every harmonic is as strong as it may be.
+    """
+    harmonic = 10 ** (signal.harmonics_dbc / 20)
+    tones = Tones(
         frequency=rng.uniform(*signal.relative_band, count),
         amplitude=10 ** (rng.uniform(*signal.level_dbfs, count) / 20),
         snr_db=rng.uniform(*signal.snr_db, count),
         dc=rng.uniform(-signal.dc, signal.dc, count),
-        harmonics=rng.uniform(0, 10 ** (signal.harmonics_dbc / 20), (count, len(HARMONICS))),
+        harmonics=rng.uniform(harmonic * at_limits, harmonic, (count, len(HARMONICS))),
+        interferer=np.zeros(count),
+        interference=np.zeros(count),
+    )
+    return _with_interference(tones, signal, rng) if signal.interference_dbc > -math.inf else tones
+
+
+def _with_interference(tones: Tones, signal: ToneSignal, rng: np.random.Generator) -> Tones:
+    """At its strongest, as far as the two tones together stay clear of the rails."""
+    low, high = signal.relative_band
+    is_above = (rng.random(len(tones)) < 0.5) & (high * INTERFERENCE_GAP < 0.5)
+    shares = rng.random(len(tones))
+    above = 0.5 + shares * (high * INTERFERENCE_GAP - 0.5)
+    room = np.maximum(HEADROOM - signal.dc - tones.amplitude, 0) / tones.amplitude
+    return replace(
+        tones,
+        interferer=np.where(is_above, above, shares * low / INTERFERENCE_GAP),
+        interference=np.minimum(10 ** (signal.interference_dbc / 20), room),
     )

@@ -17,6 +17,8 @@ class Trials:
     spec: Spec
     signal: Signal
     """The spec's own, or a part of its ranges."""
+    at_limits: bool = False
+    """Whether every harmonic is as strong as the spec allows."""
 
     def batches(self, rng: Generator, count: int, samples: int) -> Iterator[tuple[Floats, Floats]]:
         """Frequencies in cycles per sample, and a row at the input's rate for each."""
@@ -26,7 +28,9 @@ class Trials:
                 yield carriers.offset, at_the_input(signal, rng, carriers.samples)
         else:
             assert isinstance(signal, ToneSignal)
-            for tones in draw_tones(signal, rng, count).batches(samples * oversampling):
+            for tones in draw_tones(signal, rng, count, self.at_limits).batches(
+                samples * oversampling
+            ):
                 yield tones.frequency, tones.waveform(rng, samples, oversampling)
 
     def bound(self, snr_db: float, samples: int) -> float:

@@ -66,7 +66,7 @@ class AskedSpec(Spec):
 
 
 class AskedToneSpec(AskedSpec):
-    methods = ("mlp", "fft")
+    methods = ("mlp", "fft", "phase")
     max_frame = 1024
     signal: ToneSignal
 
@@ -86,7 +86,11 @@ class AskedCarrierSpec(AskedSpec):
     signal: CarrierSignal
 
     @model_validator(mode="after")
-    def _input_is_pcm(self) -> Self:
+    def _input_and_fields_suit_it(self) -> Self:
+        if others := set(self.output.fields) - {"flags"}:
+            raise ValueError(
+                f"output.fields holds {min(others)!r}: a carrier core has only 'flags'"
+            )
         if self.input.is_stream:
             raise ValueError(
                 f"input.format = {self.input.format!r}: must be 'pcm' for signal.kind = 'cfo'"

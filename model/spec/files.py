@@ -16,7 +16,7 @@ from ..errors import BadInput
 from .asked import AskedCarrierSpec, AskedSpec, AskedToneSpec, Choices
 from .names import legal_name
 from .resolved import SPEC_OF_METHOD, ResolvedSpec
-from .sections import CarrierSignal, Goal, Input, Spec, ToneSignal
+from .sections import CarrierSignal, Goal, Input, OutputKeys, Spec, ToneSignal
 from .values import Section, as_toml
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ MAX_BYTES = 1 << 20
 SECTIONS: dict[str, tuple[type[Section], ...]] = {
     "signal": (ToneSignal, CarrierSignal),
     "input": (Input,),
+    "output": (OutputKeys,),
     "goal": (Goal,),
     "core": (Choices,),
 }

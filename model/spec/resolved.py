@@ -52,6 +52,10 @@ class FftCore(ToneCore):
     interpolation: Interpolation = "barycentric"
 
 
+class PhaseCore(ToneCore):
+    method: Literal["phase"] = "phase"
+
+
 class AutocorrCore(ResolvedCore):
     method: Literal["autocorr"] = "autocorr"
     activation_bits: int = 4
@@ -95,6 +99,10 @@ class FftSpec(ResolvedToneSpec):
     core: FftCore
 
 
+class PhaseSpec(ResolvedToneSpec):
+    core: PhaseCore
+
+
 class ResolvedCarrierSpec(ResolvedSpec):
     signal: CarrierSignal
 
@@ -110,6 +118,7 @@ class ResnetSpec(ResolvedCarrierSpec):
 SPEC_OF_METHOD: dict[str, type[ResolvedSpec]] = {
     "mlp": MlpSpec,
     "fft": FftSpec,
+    "phase": PhaseSpec,
     "autocorr": AutocorrSpec,
     "resnet": ResnetSpec,
 }

@@ -12,9 +12,11 @@ from pydantic import (
 
 from .names import name_problem
 from .values import (
+    FieldName,
     Frequency,
     InputFormat,
     LevelRange,
+    Listed,
     Modulation,
     Names,
     Ordered,
@@ -29,6 +31,10 @@ from .values import (
 )
 
 MIN_RELATIVE_BAND = 1e-6
+MAX_INTERFERENCE_DBC = 40
+CLEAR_MARGIN_DB = 10
+# 99.9% of normal errors are within 3.3 deviations, and a band's worst part is worse than its mean.
+MAX_OVER_RMS = 4
 KEYS_OF_FORMAT = {
     "pcm": ("bits", "encoding", "packets"),
     "bitstream": ("oversampling", "modulator_order"),
@@ -72,6 +78,11 @@ class Signal(Section):
             )
         return self
 
+    @property
+    def clear_snr_db(self) -> float:
+        """From here up, hardly any result within the spec may be flagged."""
+        return min(self.snr_db[0] + CLEAR_MARGIN_DB, self.snr_db[1])
+
     def narrowed(self, snr_db: float, level_dbfs: float | None = None) -> Self:
         """The same signal at one SNR, and perhaps at one level."""
         levels = self.level_dbfs if level_dbfs is None else (level_dbfs, level_dbfs)
@@ -102,6 +113,17 @@ class ToneSignal(Signal):
     snr_db: SnrRange = (10.0, 40.0)
     level_dbfs: LevelRange = (-30.0, -3.0)
     harmonics_dbc: Annotated[float, Field(strict=True)] = -40.0
+    interference_dbc: Annotated[float, Field(strict=True)] = -math.inf
+
+    def idle_keys(self) -> set[str]:
+        return {"interference_dbc"} if self.interference_dbc == -math.inf else set()
+
+    @field_validator("interference_dbc")
+    @classmethod
+    def _not_overwhelming(cls, value: float) -> float:
+        if not value <= MAX_INTERFERENCE_DBC:
+            raise ValueError(f"must be at most {MAX_INTERFERENCE_DBC}, or -inf for none")
+        return value
 
     @field_validator("harmonics_dbc")
     @classmethod
@@ -157,11 +179,31 @@ class Input(Section):
         return {"pcm": self.bits, "ternary": 2}.get(self.format, 1)
 
 
+class OutputKeys(Section):
+    """`[output]`."""
+
+    fields: Annotated[tuple[FieldName, ...], Listed] = ()
+
+    @field_validator("fields")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(names)) < len(names):
+            raise ValueError("names a field twice")
+        return names
+
+
 class Goal(Section):
     """`[goal]`."""
 
     results_per_second: Positive | None = None
     rms_error_hz: Positive | None = None
+    max_error_hz: Positive | None = None
+
+    @property
+    def planned_error_hz(self) -> float | None:
+        """The RMS error that meets both goals of error."""
+        from_the_max = self.max_error_hz and self.max_error_hz / MAX_OVER_RMS
+        return min(filter(None, (self.rms_error_hz, from_the_max)), default=None)
 
 
 class Spec(Section):
@@ -171,8 +213,12 @@ class Spec(Section):
     seed: Annotated[int, integer(0, 2**63 - 1)] = 0
     signal: Signal
     input: Input = Input()
+    output: OutputKeys = OutputKeys()
     goal: Goal = Goal()
     core: Section
+
+    def idle_keys(self) -> set[str]:
+        return set() if self.output.fields else {"output"}
 
     @field_validator("name")
     @classmethod

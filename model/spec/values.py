@@ -43,6 +43,8 @@ Level = Annotated[float, number(ge=-120, le=0)]
 Spacing = Annotated[float, number(ge=2, le=256)]
 Modulation = Literal["bpsk", "2fsk", "16qam", "4pam", "qpsk", "8psk"]
 InputFormat = Literal["pcm", "bitstream", "ternary", "comparator"]
+FieldName = Literal["uncertainty_hz", "snr_db", "flags"]
+Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Combine = Literal["coherent", "mean"]
 Optimize = Literal["area", "speed"]
 Weights = Literal["multibit", "ternary", "binary"]

@@ -10,13 +10,16 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from ..carrier.design import CarrierDesign
+from ..core.accuracy import BandPart
 from ..core.design import Design
 from ..core.interface import Interface, ResultField
 from ..errors import BadInput
 from ..files.atomic import finish_replacing
 from ..files.digest import digest
 from ..spec import ResolvedSpec, load_resolved_spec
+from ..tone.challenges import Challenge
 from ..tone.design import ToneDesign
+from ..tone.mixer.design import MixerDesign
 from .migrations import FORMAT, migrated_design, migrated_manifest
 
 MANIFEST, DESIGN, SPEC = "core.json", "design.json", "resolved.toml"
@@ -29,7 +32,9 @@ def _inside_the_directory(name: str) -> str:
 
 
 FileName = Annotated[str, AfterValidator(_inside_the_directory)]
-Datapath = Literal["sequencer", "buffered sequencer", "pipeline", "correlator", "convolver"]
+Datapath = Literal[
+    "sequencer", "buffered sequencer", "pipeline", "mixer", "correlator", "convolver"
+]
 
 
 class Timing(BaseModel):
@@ -87,6 +92,12 @@ class Manifest(Timing, Listing):
     resistor_ohms: float | None = None
     capacitor_farads: float | None = None
     error_against_snr: list[Measured] = []
+    max_error_hz: float | None = None
+    clear_snr_db: float | None = None
+    error_against_frequency: list[BandPart] = []
+    """At the worst SNR."""
+    clear_error_against_frequency: list[BandPart] = []
+    challenges: list[Challenge] = []
     resources: dict[str, Used] = {}
     """For each device that the core has been synthesised for."""
 
@@ -158,7 +169,8 @@ def open_core(folder: Path) -> BuiltCore:
     spec = load_resolved_spec(folder / SPEC)
     with _blaming(folder / DESIGN):
         stored = migrated_design(json.loads(_read(folder / DESIGN)), listing.format, spec)
-        design = (CarrierDesign if spec.signal.is_complex else ToneDesign).model_validate(stored)
+        tone = MixerDesign if "oscillator" in stored else ToneDesign
+        design = (CarrierDesign if spec.signal.is_complex else tone).model_validate(stored)
     derived = stated_interface(design.interface)
     with _blaming(folder / MANIFEST):
         manifest = Manifest.model_validate(migrated_manifest(table, derived))

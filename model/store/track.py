@@ -20,7 +20,7 @@ class Track:
 
     def __init__(self, interface: Interface) -> None:
         self._interface = interface
-        others = [(field.name, "f8") for field in interface.fields[1:]]
+        others = [(field.name, "f8") for field in interface.measured_fields.values()]
         self._row = np.dtype([("time_s", "f8"), ("frequency_hz", "f8"), ("flags", "i8"), *others])
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -32,7 +32,7 @@ class Track:
     def append(self, results: Results) -> None:
         interface, count = self._interface, len(results.flags)
         time_s = interface.instants(self._length + np.arange(count)) / interface.input.rate
-        frequency, *others = interface.values(results.words).T
+        frequency, *others = interface.values(results.words)[:, [0, *interface.measured_fields]].T
         rows = np.rec.fromarrays([time_s, frequency, results.flags, *others], dtype=self._row)
         self._file.seek(self._length * self._row.itemsize)
         self._file.write(rows.tobytes())
@@ -58,7 +58,7 @@ class Track:
 
     def write_csv(self, file: TextIO) -> None:
         file.write(",".join(self.columns) + "\n")
-        line = "%.14g,%.13g,%d" + ",%.10g" * (len(self._interface.fields) - 1) + "\n"
+        line = "%.14g,%.13g,%d" + ",%.10g" * len(self._interface.measured_fields) + "\n"
         for block in self.blocks():
             file.writelines(line % row for row in block.tolist())
 

@@ -6,7 +6,7 @@ from ..fixed import operations as op
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import Kernel
 from ..fixed.spans import sum_span
-from ..fixed.values import Value, as_value
+from ..fixed.values import Operand, Value, as_value
 from .estimator import FrameEstimate
 
 
@@ -19,7 +19,7 @@ class Unwrapping(Frozen):
     origin: int
     """The advance at the band's centre. It is taken off to keep the sums short."""
 
-    def advance(self, k: Kernel, estimate: FrameEstimate[Value]) -> Value:
+    def advance(self, k: Kernel, estimate: FrameEstimate) -> Value:
         """The change of phase, with the turns that bring it nearest to what is expected."""
         bits, half_turn = self.phase_bits, 1 << self.phase_bits - 1
         expected = estimate.frequency * self.frame >> self.frequency_bits - bits
@@ -54,7 +54,8 @@ class Combiner(Frozen):
     result_bits: int
     """The result is in units of 2**-result_bits cycles for each sample at the spec's rate."""
 
-    def combine(self, k: Kernel, estimate: FrameEstimate[Value]) -> Combined:
+    def combine(self, k: Kernel, estimate: FrameEstimate, tuning: Operand = 0) -> Combined:
+        """`tuning` is a frequency that the samples had been mixed down by."""
         frames = self.frames
         if self.unwrapping:
             # Each running sum of a running sum raises the degree of the weights by one.
@@ -65,6 +66,7 @@ class Combiner(Frozen):
             total = total.known_within(*sum_span([(frames * (frames**2 - 1) // 6, term.span)]))
             curvature = 2 * k.last(ramp) - frames * k.last(plain)
         else:
-            term, total, curvature = estimate.frequency, k.total(estimate.frequency), as_value(0)
-        frequency = (total * self.scale >> self.shift) + self.base
+            term, total = estimate.frequency, k.total(estimate.frequency)
+            curvature = as_value(0)
+        frequency = (total * self.scale >> self.shift) + self.base + tuning
         return Combined(op.clip(frequency, 0, (1 << self.result_bits - 1) - 1), term, curvature)

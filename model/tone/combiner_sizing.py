@@ -29,8 +29,7 @@ def size_combiner(layout: Layout, estimator: Estimator) -> Combiner:
             phase_bits=estimator.phase_bits,
             origin=round((low + high) / 2 * per_cycle),
         )
-        # A least-squares slope weighs the advances by a parabola, whose sum is n (n**2 - 1) / 6.
-        start, unit = unwrapping.origin / per_cycle, 6 / (per_cycle * frames * (frames**2 - 1))
+        start, unit = unwrapping.origin / per_cycle, _slope_unit(layout, estimator.phase_bits)
         reach = (high - low) / unit
     else:
         unwrapping, start, unit = None, 0.0, 2.0**-coarse_bits / frames
@@ -39,14 +38,37 @@ def size_combiner(layout: Layout, estimator: Estimator) -> Combiner:
     if layout.mirrored:
         start, unit = 0.5 - start, -unit
 
+    return _scaled(layout, unwrapping, start, unit, reach, MIN_RESULT_BITS)
+
+
+def offset_combiner(layout: Layout, phase_bits: int, min_bits: int) -> Combiner:
+    """For frames that were mixed down to within half a turn of one another."""
+    unwrapping = Unwrapping(frame=layout.frame, frequency_bits=0, phase_bits=phase_bits, origin=0)
+    unit = _slope_unit(layout, phase_bits)
+    return _scaled(layout, unwrapping, 0, unit, 1 / (2 * layout.frame * unit), min_bits)
+
+
+def _slope_unit(layout: Layout, phase_bits: int) -> float:
+    """A least-squares slope weighs the advances by a parabola, whose sum is n (n**2 - 1) / 6."""
+    return 6 / ((layout.frame << phase_bits) * layout.frames * (layout.frames**2 - 1))
+
+
+def _scaled(
+    layout: Layout,
+    unwrapping: Unwrapping | None,
+    start: float,
+    unit: float,
+    reach: float,
+    min_bits: int,
+) -> Combiner:
     finest = layout.framing.bound(layout.spec.signal.snr_db[1]) / STEPS_PER_BOUND
-    bits = min(max(math.ceil(-math.log2(finest)), MIN_RESULT_BITS), WORD_BITS)
+    bits = min(max(math.ceil(-math.log2(finest)), min_bits), WORD_BITS)
     exact, shift = unit * 2**bits, 0
     # Rounding the scale may move a result by half a step at most.
     while abs(round(exact * 2**shift) / 2**shift - exact) * reach > 0.5:
         shift += 1
     return Combiner(
-        frames=frames,
+        frames=layout.frames,
         unwrapping=unwrapping,
         scale=round(exact * 2**shift),
         shift=shift,

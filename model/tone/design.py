@@ -9,23 +9,36 @@ from ..core.design import Design, Observation
 from ..fixed.kernel import SAMPLES, Kernel
 from ..fixed.linear import Linear
 from ..spec import Signal
+from .analysis import analyse
 from .combiner import Combiner
 from .decimator import CicDecimator
 from .fft.estimator import Fft
+from .fields import NoiseScale
+from .fit import SineFit
 from .framing import Framing
 from .guard import Guard
 from .mlp.estimator import Mlp
+from .phase.estimator import Phase
 
 
 class ToneDesign(Design):
     """decimator -> estimator, for each frame -> combiner -> result, with the guard beside them."""
 
     decimator: CicDecimator
-    estimator: Annotated[Mlp | Fft, Field(discriminator="method")]
+    estimator: Annotated[Mlp | Fft | Phase, Field(discriminator="method")]
     combiner: Combiner
     guard: Guard
     lead_in: int
     """Samples dropped before each result's first frame, so that a packet stands alone."""
+    noise_scale: NoiseScale | None = None
+
+    @property
+    def fit(self) -> SineFit | None:
+        return self.guard.fit or self.estimator.own_fit
+
+    @property
+    def effort(self) -> int:
+        return 1 + (self.fit.passes if self.fit else 0) // self.decimator.ratio
 
     @property
     def method(self) -> str:
@@ -72,12 +85,15 @@ class ToneDesign(Design):
         frames = frames[:, self.lead_in :].reshape(-1, self.estimator.frame)
         return {SAMPLES: frames, **self.estimator.measure(frames)}
 
-    def kernel(self) -> Kernel:
-        span = self.decimator.span
-        k = Kernel(self.combiner.frames, self.estimator.frame, self.decimator.skipped)
-        estimate = self.estimator.estimate(k, span)
-        combined = self.combiner.combine(k, estimate)
-        readings = self.guard.meter.read(k, k.samples(span), estimate)
-        self.guard.check(k, readings, combined)
+    def kernel(self, rolled: bool = False) -> Kernel:
+        k, guard = (
+            Kernel(self.combiner.frames, self.estimator.frame, self.decimator.skipped, rolled),
+            self.guard,
+        )
+        combined, readings, residuals = analyse(
+            k, self.decimator.span, self.estimator, self.combiner, guard
+        )
+        guard.check(k, readings, combined, residuals)
         self.give_frequency(k, combined.frequency, self.combiner.result_bits)
+        self.give_fields(k, self.noise_scale.words(residuals) if self.noise_scale else {})
         return k

@@ -1,30 +1,42 @@
 """What every tone method provides."""
 
 import abc
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ..arrays import Ints
 from ..fixed.frozen import Frozen
-from ..fixed.kernel import Kernel
+from ..fixed.kernel import SAMPLES, Kernel
 from ..fixed.linear import Linear
 from ..fixed.numpy_backend import evaluate
 from ..fixed.spans import Span
 from ..fixed.values import Value
+from .fit import Fitted, SineFit
 
-Number = TypeVar("Number")
 
-
-class FrameEstimate(NamedTuple, Generic[Number]):
+class FrameEstimate(NamedTuple):
     """What an estimator finds in each frame. What a core does not want is zero."""
 
-    frequency: Number
+    frequency: Value
     """From 0 to just under half a cycle for each of the frame's samples."""
-    amplitude: Number
+    amplitude: Value
     """Of the tone in the band, in any unit."""
-    phase: Number
+    phase: Value
     """At the frame's centre, give or take a constant and whole turns."""
-    detuning: Number
+    detuning: Value
     """Over the amplitude, it grows with distance from the band's centre."""
+    fitted: Fitted | None = None
+    """Where the estimator is itself a fit."""
+    undertone: Value | None = None
+    """The amplitude of the strongest lower tone, which may be the true fundamental."""
+
+
+class FrameNumbers(NamedTuple):
+    """A `FrameEstimate`, worked out for many frames."""
+
+    frequency: Ints
+    amplitude: Ints
+    phase: Ints
+    detuning: Ints
 
 
 class Estimator(Frozen, abc.ABC):
@@ -43,23 +55,29 @@ class Estimator(Frozen, abc.ABC):
         """The part that each engine does in its own way: the kernel's inputs for each row."""
 
     @abc.abstractmethod
-    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate[Value]:
+    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:
         """The part that is written once."""
 
     @abc.abstractmethod
     def summary(self) -> str:
         """The estimator in a few words, for tables."""
 
-    def estimates(self, frames: Ints, sample_span: Span) -> FrameEstimate[Ints]:
+    def estimates(self, frames: Ints, sample_span: Span) -> FrameNumbers:
         """Both parts, for each row."""
-        k = Kernel()
-        found = evaluate(k, self.estimate(k, sample_span), self.measure(frames))
-        return FrameEstimate(*(each.ravel() for each in found))
+        k = Kernel(frame=self.frame)
+        found = evaluate(
+            k, self.estimate(k, sample_span)[:4], {SAMPLES: frames, **self.measure(frames)}
+        )
+        return FrameNumbers(*(each.ravel() for each in found))
 
     @property
     def twice_centre(self) -> int:
         """Twice the index of the sample that a frame's estimate is for."""
         return self.frame - 1
+
+    @property
+    def own_fit(self) -> SineFit | None:
+        return None
 
     @property
     def on_samples(self) -> Linear | None:

@@ -54,9 +54,13 @@ def draw_samples(
     short = _stand_in(decimator)
     faster = decimator.decimation / short.decimation
     apparent = decimator.frequency(tones.frequency) / short.decimation
+    # What the real decimator stops must not fold into the stand-in's passband.
+    other = decimator.frequency(tones.interferer) / short.decimation
+    other = np.where(other > 0.5, 0.5 - other % 0.25, other)
     tones = replace(
         tones,
         frequency=0.5 - apparent if decimator.mirrored else apparent,
+        interferer=0.5 - other if decimator.mirrored else other,
         snr_db=tones.snr_db + 10 * math.log10(faster),
     )
     slower = spec.signal.model_copy(update={"sample_rate": spec.signal.sample_rate / faster})

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pydantic import Field
+
 from ..core.flags import Flag
 from ..fixed import operations as op
 from ..fixed.frozen import Frozen
@@ -10,6 +12,8 @@ from ..fixed.limits import ProportionalLimit
 from ..fixed.values import Value
 from .combiner import Combined
 from .estimator import FrameEstimate
+from .fit import SineFit
+from .residuals import Curve, ResidualLimit, Residuals, Statistic
 
 
 class Readings(NamedTuple):
@@ -33,7 +37,7 @@ class SampleMeter(Frozen):
     """Bits dropped from each distance, to keep a long sum short."""
     clip_level: int
 
-    def read(self, k: Kernel, sample: Value, estimate: FrameEstimate[Value]) -> Readings:
+    def read(self, k: Kernel, sample: Value, estimate: FrameEstimate) -> Readings:
         size = op.fold(sample)
         distance = size
         if self.mean_factor:
@@ -46,13 +50,21 @@ class SampleMeter(Frozen):
         )
 
 
-class Guard(Frozen):
-    """Each limit lies just beyond what signals within the spec reach. None is no limit."""
+class Instruments(Frozen):
+    """How the guard measures."""
 
     meter: SampleMeter
+    fit: SineFit | None = None
+    """For the residuals, where the estimator has no fit of its own. It starts from the estimate."""
+    curve: Curve = Curve()
+
+
+class Guard(Instruments):
+    """Each limit lies just beyond what signals within the spec reach. None is no limit."""
+
     min_amplitude: int
     max_amplitude: int | None
-    max_deviation: ProportionalLimit
+    max_deviation: ProportionalLimit | None
     """Noise, and any tone outside the band, move the samples more than the amplitude explains."""
     max_detuning: ProportionalLimit | None
     max_excess: int
@@ -61,11 +73,17 @@ class Guard(Frozen):
     max_curvature: int | None
     band: tuple[int, int]
     """The lowest and highest unflagged result."""
+    max_residuals: dict[Statistic, ResidualLimit] = Field(default_factory=dict)
 
-    def check(self, k: Kernel, readings: Readings, combined: Combined) -> None:
+    def check(
+        self, k: Kernel, readings: Readings, combined: Combined, residuals: Residuals
+    ) -> None:
         amplitude, frequency = readings.amplitude, combined.frequency
         k.flag_if(amplitude < self.min_amplitude, Flag.NO_SIGNAL)
-        k.flag_if(readings.deviation > self.max_deviation.of(amplitude), Flag.NO_SIGNAL)
+        for name, limit in self.max_residuals.items():
+            k.flag_if(residuals.statistics[name] > limit.of(residuals, name), Flag.NO_SIGNAL)
+        if self.max_deviation is not None:
+            k.flag_if(readings.deviation > self.max_deviation.of(amplitude), Flag.NO_SIGNAL)
         if self.max_amplitude is not None:
             k.flag_if(amplitude > self.max_amplitude, Flag.NO_SIGNAL)
         if self.max_spread is not None:

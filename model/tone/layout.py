@@ -12,6 +12,7 @@ from ..spec import AskedToneSpec, ResolvedToneSpec, Spec, ToneSpec
 from ..spec.asked import MAX_DECIMATION, MAX_FRAMES
 from .decimator import CicDecimator
 from .estimator import Estimator
+from .footprint import Footprint
 from .framing import Framing
 
 # In cycles for each decimated sample. Above it, a CIC folds in more noise and needs more stages.
@@ -33,6 +34,8 @@ ORDER_SLACK = 1e-9
 
 # Decimations tried below the greatest, as shares of it: they move the band within the frame's bins.
 DECIMATION_SHARES = (0.9, 0.8, 0.7, 0.5)
+# A frame of any length can make use of finer steps.
+NEAR_SHARES = tuple(n / 40 for n in range(24, 41))
 # With this few frames a part-frame left over is a real loss, so exact fits are tried as well.
 FITTED_FRAME_COUNTS = range(2, 9)
 
@@ -90,8 +93,26 @@ class Layout:
     @property
     def lost_frames(self) -> float:
         """About how many times frames that are lost in the noise raise the error."""
-        snr = 10 ** (self.spec.signal.snr_db[0] / 10) * self.frame * self.decimation
-        return 1 + self.frames * max(SAFE_FRAME_SNR / snr - 1, 0)
+        return 1 + self.frames * max(SAFE_FRAME_SNR / self.frame_snr - 1, 0)
+
+    @property
+    def spans_an_octave(self) -> bool:
+        """Whether a tone and its harmonic can both lie in the band."""
+        return self.spec.signal.band[1] >= 2 * self.spec.signal.band[0]
+
+    @property
+    def frame_snr(self) -> float:
+        """Over a whole frame, at the spec's worst."""
+        return 10 ** (self.spec.signal.snr_db[0] / 10) * self.frame * self.decimation
+
+    def may_be_pipelined(self, clocks_per_sample: int) -> bool:
+        """Whether a sequencer that takes so long for each decimated sample would be too slow."""
+        spec, optimize = self.spec, self.spec.core.optimize
+        clock_hz = spec.input_rate if optimize == "speed" else spec.input.clock_hz or math.inf
+        return (
+            optimize != "area"
+            and clock_hz * self.decimation < clocks_per_sample * spec.signal.sample_rate
+        )
 
     @property
     def framing(self) -> Framing:
@@ -163,6 +184,10 @@ class Planner(abc.ABC):
         """
 
     @abc.abstractmethod
+    def footprint(self, layout: Layout) -> Footprint:
+        """Of the estimator."""
+
+    @abc.abstractmethod
     def design(self, layout: Layout) -> Candidate:
         """Train or size the estimator."""
 
@@ -172,21 +197,41 @@ class Planner(abc.ABC):
 
     def layouts(self, frames: Iterable[int], longest: int) -> Iterator[Layout]:
         """The ways to fill `longest` samples with each frame, within what the spec fixes."""
-        core, port = self.spec.core, self.spec.input
-        longest = min(longest, MAX_TRANSFERS // port.transfers_per_sample)
+        core = self.spec.core
         for frame in [core.frame] if core.frame else frames:
             for decimation in self._decimations(frame, longest):
-                room = longest // decimation - Layout(self.spec, frame, decimation, 1).lead_in
-                max_frames = min(room // frame, MAX_FRAMES, MAX_FRAME_SAMPLES // frame)
+                max_frames = min(self.room(longest, decimation) // frame, MAX_FRAMES)
                 if max_frames >= (core.frames or 1):
                     yield Layout(self.spec, frame, decimation, core.frames or max_frames)
+
+    def room(self, longest: int, decimation: int) -> int:
+        """The decimated samples that a result's frames may take."""
+        longest = min(longest, MAX_TRANSFERS // self.spec.input.transfers_per_sample)
+        return min(
+            longest // decimation - Layout(self.spec, 1, decimation, 1).lead_in, MAX_FRAME_SAMPLES
+        )
+
+    @property
+    def _max_decimation(self) -> float:
+        alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.max_order)))
+        return min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
+
+    def decimations_near_the_greatest(self, limit: int) -> list[int]:
+        if self.spec.core.decimation:
+            return [self.spec.core.decimation]
+        greatest = min(self._max_decimation, limit)
+        return self._usable(greatest * share for share in NEAR_SHARES)
+
+    def _usable(self, wanted: Iterable[float]) -> list[int]:
+        step = 2 if _is_high(self.spec) else 1
+        usable = {max(int(min(d, self._max_decimation)) // step * step, 1) for d in wanted}
+        return sorted(usable, reverse=True)
 
     def _decimations(self, frame: int, longest: int) -> list[int]:
         core = self.spec.core
         if core.decimation:
             return [core.decimation]
-        alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.max_order)))
-        max_decimation = min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
+        max_decimation = self._max_decimation
         spare = MAX_LEAD_IN * self.spec.input.packets
         counts = core.frames or 1, *FITTED_FRAME_COUNTS
         fitting = [longest / (frame * count + spare) for count in counts]
@@ -195,10 +240,7 @@ class Planner(abc.ABC):
             *(max_decimation * share for share in DECIMATION_SHARES),
             *fitting,
         ]
-        step = 2 if _is_high(self.spec) else 1
-        return sorted(
-            {max(int(min(d, max_decimation)) // step * step, 1) for d in wanted}, reverse=True
-        )
+        return self._usable(wanted)
 
 
 def check_layout(spec: AskedToneSpec) -> None:

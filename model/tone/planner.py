@@ -3,21 +3,15 @@
 import logging
 import math
 
-import numpy as np
-
-from ..arrays import rms
-from ..core.goals import MAX_RETRIES, rate_missed, samples_at_rate
-from ..core.interface import InputLayout
+from ..core.goals import MAX_ERROR_DEVIATIONS, MAX_RETRIES, rate_missed, samples_at_rate
 from ..errors import BadInput, CheckFailed
 from ..signals.bounds import cramer_rao, samples_for_error
-from ..signals.seeds import Purpose, generator
+from ..signals.tones import INTERFERENCE_GAP
 from ..spec import AskedToneSpec, Goal, ResolvedToneSpec
+from .assembly import complete
 from .circuit import with_loop_parts
-from .combiner_sizing import size_combiner
 from .decimator import CicDecimator
 from .design import ToneDesign
-from .estimator import Estimator
-from .fft.estimator import Fft
 from .fft.planner import FRAMES as FFT_FRAMES
 from .fft.planner import FftPlanner
 from .layout import (
@@ -29,24 +23,20 @@ from .layout import (
     Planner,
     check_layout,
 )
-from .mlp.estimator import Mlp
+from .mixer.design import MixerDesign
+from .mixer.sizing import design_mixer, mixer_layout
 from .mlp.planner import MlpPlanner
-from .thresholds import size_guard
-from .trial import Trial, draw_trial, shortened
+from .phase.planner import PhasePlanner
+from .search import best_candidate, error_of, say_what_stops_it
 
 log = logging.getLogger(__name__)
 
-PLANNERS: dict[str, type[Planner]] = {"mlp": MlpPlanner, "fft": FftPlanner}
-"""Smaller cores first: of two that are equally good, the earlier is chosen."""
+PLANNERS: dict[str, type[Planner]] = {"mlp": MlpPlanner, "fft": FftPlanner, "phase": PhasePlanner}
 
-# A smaller core is chosen over one whose error is lower by less than this.
-WORTH_MORE_AREA = 1.12
 # With no goal, a result is long enough for the bound to be this share of the band.
 USUAL_RESOLUTION = 1 / 150
 # Observations are planned so that a goal is this many times the bound.
-GOAL_OVER_BOUND = 1.6
-# Nearer than this to DC or Nyquist, a real tone overlaps its own image, and `build` warns.
-MIN_CLEARANCE_BINS = 1
+GOAL_OVER_BOUND = 1.3
 
 # Where no rate is asked for, a result has room for a frame of at least this many decimated samples,
 PLANNED_FRAME = 16
@@ -55,8 +45,6 @@ PLANNED_CLEARANCE_BINS = 4
 # and that reaches this many times SAFE_FRAME_SNR.
 FRAME_SNR_MARGIN = 2
 
-# Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
-TRIAL_TONES = 2000
 # A trial must beat the goal by this factor, for the scatter between it and the final measurement.
 TRIAL_MARGIN = 1.08
 # Error falls as length**-1.5 when frames combine by phase, and as length**-0.5 in a mean.
@@ -65,24 +53,29 @@ LENGTH_EXPONENTS = {"coherent": 2 / 3, "mean": 2}
 RETRY_OVERSHOOT = 1.1
 
 
-def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign]:
+def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign | MixerDesign]:
     """The spec with every choice made, and its Design."""
     check_layout(spec)
     spec = _with_implied_layout(with_loop_parts(spec))
     planners = _planners(spec)
     longest, allowed = _observation(spec)
+    may_mix = any(isinstance(planner, PhasePlanner) for planner in planners)
+    if may_mix and (layout := mixer_layout(spec, longest)):
+        return design_mixer(spec, layout)
     best = _best_candidate(spec, planners, longest)
-    goal = spec.goal.rms_error_hz
+    goal = spec.goal.planned_error_hz
     for _ in range(MAX_RETRIES):
         if goal is None or longest >= allowed:
             break
-        error = _error(best, spec.signal.snr_db[0])
+        error = error_of(best, spec.signal.snr_db[0])
         shortfall = TRIAL_MARGIN * error * spec.signal.sample_rate / goal
         if shortfall <= 1:
             break
         power = LENGTH_EXPONENTS[spec.core.combine]
         longest = min(math.ceil(RETRY_OVERSHOOT * longest * shortfall**power), allowed)
         best = _best_candidate(spec, planners, longest)
+    core = spec.core
+    say_what_stops_it(best, Layout.of(best.spec).samples if core.frame and core.frames else longest)
     _warn_of_limits(Layout.of(best.spec), best.decimator)
     return best.spec, complete(best.spec, best.decimator, best.estimator)
 
@@ -107,27 +100,9 @@ def variants(spec: AskedToneSpec) -> list[AskedToneSpec]:
     ]
 
 
-def complete(spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimator) -> ToneDesign:
-    """The estimator with a combiner and a guard sized for it."""
-    layout = Layout.of(spec)
-    combiner = size_combiner(layout, estimator)
-    rng = generator(spec.seed, Purpose.SIZING)
-    settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
-    assert isinstance(estimator, Mlp | Fft)
-    return ToneDesign(
-        input=InputLayout.of(spec),
-        decimator=decimator,
-        estimator=estimator,
-        combiner=combiner,
-        guard=size_guard(layout, decimator, estimator, combiner, rng),
-        lead_in=layout.lead_in,
-        settling_results=int(settles),
-    )
-
-
 def _with_implied_layout(spec: AskedToneSpec) -> AskedToneSpec:
     core, goal = spec.core, spec.goal
-    if core.frame is None or goal.results_per_second or goal.rms_error_hz:
+    if core.frame is None or goal != Goal():
         return spec
     return spec.with_core(frames=core.frames or 1, decimation=core.decimation or 1)
 
@@ -153,11 +128,6 @@ def _planners(spec: AskedToneSpec) -> list[Planner]:
 
 def _warn_of_limits(layout: Layout, decimator: CicDecimator) -> None:
     rate = layout.spec.signal.sample_rate
-    if layout.clearance_bins < MIN_CLEARANCE_BINS:
-        log.warning(
-            "tones within %.4g Hz of DC or Nyquist meet their own image, and measure poorly",
-            MIN_CLEARANCE_BINS * rate / (layout.frame * layout.decimation),
-        )
     if decimator.order < layout.alias_proof_order:
         log.warning(
             "core.decimation = %d can fold tones above %.6g Hz into the band: filter them first",
@@ -172,8 +142,9 @@ def _observation(spec: AskedToneSpec) -> tuple[int, int]:
     allowed = MAX_TRANSFERS // spec.input.transfers_per_sample
     if goal.results_per_second:
         allowed = min(samples_at_rate(rate, goal.results_per_second), allowed)
-    if goal.rms_error_hz and allowed > 1:
-        _check_goal_against_bound(spec, allowed, goal.rms_error_hz)
+    for key, deviations in (("rms_error_hz", 1), ("max_error_hz", MAX_ERROR_DEVIATIONS)):
+        if getattr(goal, key) and allowed > 1:
+            _check_goal_against_bound(spec, allowed, key, deviations)
     if goal.results_per_second or (core.frame and core.frames):
         return allowed, allowed
 
@@ -186,22 +157,28 @@ def _observation(spec: AskedToneSpec) -> tuple[int, int]:
         FRAME_SNR_MARGIN * safe,
     )
     wanted = frame * (core.frames or 1)
-    if goal.rms_error_hz:
-        wanted = max(wanted, samples_for_error(snr_db, goal.rms_error_hz / rate / GOAL_OVER_BOUND))
+    if signal.interference_dbc > -math.inf:
+        gap = low * (1 - 1 / INTERFERENCE_GAP)
+        wanted = max(wanted, PLANNED_CLEARANCE_BINS / gap)
+    if error_hz := goal.planned_error_hz:
+        wanted = max(wanted, samples_for_error(snr_db, error_hz / rate / GOAL_OVER_BOUND))
     elif not core.frames:
         wanted = max(wanted, samples_for_error(snr_db, USUAL_RESOLUTION * (high - low)))
     return min(math.ceil(wanted), allowed), allowed
 
 
-def _check_goal_against_bound(spec: AskedToneSpec, allowed: int, goal_hz: float) -> None:
+def _check_goal_against_bound(
+    spec: AskedToneSpec, allowed: int, key: str, deviations: float
+) -> None:
+    goal_hz = getattr(spec.goal, key)
     rate, snr_db = spec.signal.sample_rate, spec.signal.snr_db[0]
-    bound_hz = cramer_rao(snr_db, allowed) * rate
+    bound_hz = deviations * cramer_rao(snr_db, allowed) * rate
     if goal_hz < bound_hz:
-        needed = samples_for_error(snr_db, goal_hz / rate)
+        needed = samples_for_error(snr_db, goal_hz / rate / deviations)
         can_wait = needed * spec.input.transfers_per_sample <= MAX_TRANSFERS
         slower = f", or results_per_second at most {rate / needed:.3g}" * can_wait
         raise CheckFailed(
-            f"goal.rms_error_hz = {goal_hz:g} is below the Cramér–Rao bound, {bound_hz:.3g} Hz "
+            f"goal.{key} = {goal_hz:g} is below the Cramér–Rao bound, {bound_hz:.3g} Hz "
             f"for {allowed} samples at {snr_db:g} dB. The bound meets it with snr_db from "
             f"{snr_db + 20 * math.log10(bound_hz / goal_hz):.1f}{slower}; real cores need a "
             "little more"
@@ -209,44 +186,9 @@ def _check_goal_against_bound(spec: AskedToneSpec, allowed: int, goal_hz: float)
 
 
 def _best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -> Candidate:
-    candidates = [
-        planner.design(layout)
-        for planner in planners
-        for layout in planner.worth_trying(longest, len(planners) == 1)
-    ]
-    if not candidates:
-        core = spec.core
-        shortest = Layout(spec, core.frame or FFT_FRAMES[0], core.decimation or 1, core.frames or 1)
-        min_samples = shortest.samples + shortest.lead_in * shortest.decimation
-        raise rate_missed(spec.signal.sample_rate, longest, min_samples)
-    if len(candidates) == 1:
-        return candidates[0]
-    worst, best = spec.signal.snr_db
-    # Both errors are referred to the worst SNR, so that neither hides the other.
-    middle, quieter = (worst + best) / 2, 10 ** ((best - worst) / 40)
-    scores = [
-        rms(np.array([_error(one, worst), quieter * _error(one, middle)])) for one in candidates
-    ]
-    for one, score in zip(candidates, scores, strict=True):
-        layout = Layout.of(one.spec)
-        log.info(
-            "tried %s, decimation %d, frames %d: about %.3g Hz",
-            *(one.estimator.summary(), layout.decimation, layout.frames),
-            score * spec.signal.sample_rate,
-        )
-    enough = WORTH_MORE_AREA * min(scores)
-    return next(one for one, score in zip(candidates, scores, strict=True) if score <= enough)
-
-
-def _error(candidate: Candidate, snr_db: float) -> float:
-    """In cycles per sample at the weakest level, from results of a few frames."""
-    spec, layout = candidate.spec, Layout.of(candidate.spec)
-    rng = generator(spec.seed, Purpose.SIZING)
-    weakest = spec.signal.level_dbfs[0]
-    drawn = draw_trial(layout, candidate.decimator, rng, snr_db, weakest, TRIAL_TONES)
-    errors = Trial(layout, candidate.decimator, candidate.estimator, *drawn).errors
-    short = shortened(layout)
-    # More frames wear noise down fast, but also bring more slips.
-    slipped = np.abs(errors) > short.framing.gross_error(snr_db)
-    noise = rms(errors * ~slipped) * layout.framing.bound(snr_db) / short.framing.bound(snr_db)
-    return math.hypot(noise, rms(errors * slipped) * math.sqrt(short.frames / layout.frames))
+    if best := best_candidate(spec, planners, longest):
+        return best
+    core = spec.core
+    shortest = Layout(spec, core.frame or FFT_FRAMES[0], core.decimation or 1, core.frames or 1)
+    min_samples = shortest.samples + shortest.lead_in * shortest.decimation
+    raise rate_missed(spec.signal.sample_rate, longest, min_samples)

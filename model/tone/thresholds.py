@@ -12,9 +12,18 @@ from ..signals.tones import draw_tones
 from .combiner import Combiner
 from .decimator import CicDecimator
 from .estimator import Estimator
+from .fields import NoiseScale
 from .frames import Budget, affordable, draw_samples
-from .guard import Guard, SampleMeter
+from .guard import Guard, Instruments, Readings, SampleMeter
 from .layout import Layout
+from .residual_sizing import (
+    allowed_drift,
+    checking_fit,
+    curve_for,
+    residual_limits,
+    size_noise_scale,
+    wants_noise,
+)
 from .trial import Trial, draw_trial, shortened
 
 # The share of the hardest signals within the spec that each check may flag.
@@ -65,16 +74,10 @@ DECIMATED_RAIL = 0.85
 # Clipping fewer samples than this does no harm worth a flag.
 CLIPPED_SHARE = 1 / 8
 
-# A frequency may drift by this share of itself during one result, as a power grid's does, and
-# by at most MAX_DRIFT_TURNS turns over the result's length.
-DRIFT = 0.002
-MAX_DRIFT_TURNS = 2
 # Terms are integers, so rounding alone scatters them by up to half a step.
 MIN_SCATTER = 0.5
 # The largest of n normal values is near sqrt(2 ln n) deviations. The limit is this many beyond.
 SPREAD_DEVIATIONS = 1.5
-# An empirical allowance for the curvature that noise gives, in scatters for each frame.
-CURVATURE_DEVIATIONS = 4.5
 # However noisy the spec, a frame that slips a turn or finds another peak must be flagged.
 MAX_SPREAD_TURNS = 0.7
 MAX_SPREAD_BINS = 2
@@ -101,15 +104,19 @@ def size_guard(
     estimator: Estimator,
     combiner: Combiner,
     rng: np.random.Generator,
-) -> Guard:
+    may_fit: bool,
+) -> tuple[Guard, NoiseScale | None]:
     """Each threshold, from trials at the corners of the spec's SNRs and levels."""
     signal, meter = layout.spec.signal, _meter(layout, decimator)
-    trials = _corner_trials(layout, decimator, estimator, rng)
+    fit = checking_fit(layout, decimator, estimator, rng) if may_fit else None
+    instruments = Instruments(meter=meter, fit=fit, curve=curve_for(layout))
+    *trials, at_edges = _corner_trials(layout, decimator, estimator, instruments, rng)
     tried = shortened(layout).frames
     # Axes: corner, tone. Each is scaled to a whole result.
-    amplitude, detuning, deviation, excess = np.swapaxes(
-        [trial.readings(meter) for trial in trials], 0, 1
-    ) * (layout.frames / tried)
+    amplitude, detuning, deviation, excess = (
+        np.array([trial.found[name] for trial in (*trials, at_edges)]) * (layout.frames / tried)
+        for name in Readings._fields
+    )
 
     weakest, strongest = _amplitude_limits(amplitude)
     amplitude = np.maximum(amplitude, 1)
@@ -119,41 +126,58 @@ def size_guard(
     max_detuning = None
     if estimator.sees_detuning:
         at_margin = _detuning_at(layout, decimator, estimator, margin, rng)
-        ratio = max(at_margin, _highest((detuning / amplitude)[2:]))
+        ratio = max(at_margin, _highest((detuning / amplitude)[2:-1]))
         below, above = DETUNING_LATITUDE
         max_detuning = ProportionalLimit.between(below * ratio, above * ratio)
 
-    samples = (layout.frame - decimator.skipped) * layout.frames
-    max_spread, max_curvature = _fit_limits(layout, estimator, trials)
-    return Guard(
-        meter=meter,
+    samples, any_fit = (layout.frame - decimator.skipped) * layout.frames, fit or estimator.own_fit
+    guard = Guard(
+        **dict(instruments),
         min_amplitude=max(int(weakest), layout.frames),
         max_amplitude=int(strongest) if estimator.needs_known_level else None,
-        max_deviation=_deviation_limit(layout, deviation, amplitude),
+        max_deviation=None if any_fit else _deviation_limit(layout, deviation, amplitude),
         max_detuning=max_detuning,
         max_excess=int(
             max(_highest(excess), CLIPPED_SHARE * samples * (decimator.span[1] - meter.clip_level))
         ),
-        max_spread=max_spread,
-        max_curvature=max_curvature,
+        max_spread=_spread_limit(layout, estimator, [*trials, at_edges]),
+        max_curvature=None,
         band=(
             max(math.floor((low - margin) * 2**combiner.result_bits), 0),
             math.ceil(min(high + margin, 0.5) * 2**combiner.result_bits),
         ),
+        max_residuals=residual_limits(layout, estimator, any_fit, trials, at_edges),
     )
+    return guard, size_noise_scale(layout, trials) if wants_noise(layout) else None
 
 
 def _corner_trials(
-    layout: Layout, decimator: CicDecimator, estimator: Estimator, rng: np.random.Generator
+    layout: Layout,
+    decimator: CicDecimator,
+    estimator: Estimator,
+    instruments: Instruments,
+    rng: np.random.Generator,
 ) -> list[Trial]:
-    """Noisy and quiet, noisy and loud, middling and quiet, then clean and loud."""
-    (worst, best), (quiet, loud) = layout.spec.signal.snr_db, layout.spec.signal.level_dbfs
+    """Noisy and quiet, noisy and loud, middling and quiet, clean and loud, the band's edges."""
+    signal = layout.spec.signal
+    (worst, best), (quiet, loud) = signal.snr_db, signal.level_dbfs
     corners = (worst, quiet), (worst, loud), ((worst + best) / 2, quiet), (best, loud)
     drawn = (
-        draw_trial(layout, decimator, rng, snr, level, CORNER_TONES, any_order=True)
-        for snr, level in corners
+        draw_trial(
+            layout,
+            decimator,
+            rng,
+            snr,
+            level,
+            CORNER_TONES,
+            any_order=True,
+            at_edges=n == len(corners),
+        )
+        for n, (snr, level) in enumerate([*corners, (best, quiet)])
     )
-    return [Trial(layout, decimator, estimator, tones, frames) for tones, frames in drawn]
+    return [
+        Trial(layout, decimator, estimator, tones, frames, instruments) for tones, frames in drawn
+    ]
 
 
 def _amplitude_limits(amplitude: Floats) -> tuple[float, float]:
@@ -169,7 +193,7 @@ def _deviation_limit(layout: Layout, deviation: Floats, amplitude: Floats) -> Pr
     check at every level.
     """
     quiet, loud = layout.spec.signal.level_dbfs
-    purity = PURITY_MARGIN * _highest((deviation / amplitude)[1::2])
+    purity = PURITY_MARGIN * _highest((deviation / amplitude)[1:4:2])
     allowance = math.ceil(max(_highest(deviation - purity * amplitude), 0)) * (quiet < loud)
     return ProportionalLimit.between(purity, PURITY_LATITUDE * purity, allowance)
 
@@ -230,31 +254,22 @@ def _meter(layout: Layout, decimator: CicDecimator) -> SampleMeter:
     )
 
 
-def _fit_limits(
-    layout: Layout, estimator: Estimator, trials: list[Trial]
-) -> tuple[int | None, int | None]:
+def _spread_limit(layout: Layout, estimator: Estimator, trials: list[Trial]) -> int | None:
     """How much the frames of one steady or slowly drifting tone can disagree."""
     # It takes two terms to disagree, and a coherent term lies between two frames.
     if layout.frames < (3 if layout.coherent else 2):
-        return None, None
+        return None
     scatter = MIN_SCATTER
-    for trial in trials:
-        count = trial.terms.shape[1]
-        deviations = trial.terms - trial.terms.mean(axis=1, keepdims=True)
+    for terms in (trial.found["terms"] for trial in trials):
+        count, deviations = terms.shape[1], terms - terms.mean(axis=1, keepdims=True)
         # A quantile, since the rare frame that slips a whole turn is what the check is for.
         tail = np.quantile(np.abs(deviations), TAIL_QUANTILE)
-        typical = tail / TAIL_DEVIATIONS * math.sqrt(count / (count - 1))
-        scatter = max(scatter, float(typical))
-    span = layout.frame * layout.decimation
-    drift = min(DRIFT * layout.spec.signal.relative_band[1], MAX_DRIFT_TURNS / layout.samples)
-    if layout.coherent:
-        drift *= span << estimator.phase_bits
-    else:
-        drift *= layout.decimation << estimator.result_bits
-    spread = 2 * scatter * (math.sqrt(2 * math.log(layout.frames)) + SPREAD_DEVIATIONS) + drift
-    curvature = CURVATURE_DEVIATIONS * scatter * layout.frames + drift * layout.frames**2 / 6
+        scatter = max(scatter, float(tail / TAIL_DEVIATIONS * math.sqrt(count / (count - 1))))
     one_bin = (
         2**estimator.phase_bits if layout.coherent else 2**estimator.result_bits / layout.frame
     )
-    spread = min(spread, one_bin * (MAX_SPREAD_TURNS if layout.coherent else MAX_SPREAD_BINS))
-    return math.ceil(spread), math.ceil(curvature) if layout.coherent else None
+    drift = allowed_drift(layout) * layout.frame * layout.decimation * one_bin
+    spread = 2 * scatter * (math.sqrt(2 * math.log(layout.frames)) + SPREAD_DEVIATIONS) + drift
+    return math.ceil(
+        min(spread, one_bin * (MAX_SPREAD_TURNS if layout.coherent else MAX_SPREAD_BINS))
+    )

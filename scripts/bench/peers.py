@@ -12,6 +12,7 @@ from ...hdl.top.verilog import netlist_to_verilog
 from ...model.errors import CheckFailed
 from ...model.fixed.integers import signed_bits
 from ...model.spec import AskedToneSpec
+from ...model.tone.design import ToneDesign
 from ...model.tone.mlp.estimator import Mlp
 from ...model.tone.planner import design_tone
 from ...synth.resources import Resources, count_resources
@@ -42,7 +43,7 @@ def alkaid_mlp(spec: AskedToneSpec, stage_depth: int) -> list[Resources]:
     from alkaid.codegen import RTLModel
 
     design = design_tone(spec)[1]
-    if not isinstance(design.estimator, Mlp):
+    if not isinstance(design, ToneDesign) or not isinstance(design.estimator, Mlp):
         raise ValueError("alkaid compiles networks")
     logic = _traced(design.estimator, design.decimator.span, stage_depth)
     with scratch_folder() as folder:

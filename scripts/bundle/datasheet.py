@@ -10,6 +10,7 @@ from ...model.files.digest import digest
 from ...model.fixed.kernel import WORD_BITS
 from ...model.spec import Spec, spec_to_toml
 from ...model.store.built import MANIFEST, BuiltCore, Manifest, Used, open_core
+from ...model.tone.residual_sizing import WRONG_ERRORS
 from ...synth.devices import DEVICES
 from ...synth.resources import Resources
 from ..report.rendering import TEMPLATES, embedded
@@ -20,7 +21,7 @@ DATASHEET = "datasheet.html"
 
 
 def datasheet_of(spec: Spec, interface: Interface, stated: Manifest) -> str:
-    from ..report.plots import plot_stated_error
+    from ..report.plots import plot_across_the_band, plot_stated_error
 
     return TEMPLATES.get_template(DATASHEET).render(
         spec=spec,
@@ -31,6 +32,10 @@ def datasheet_of(spec: Spec, interface: Interface, stated: Manifest) -> str:
         WORD_BITS=WORD_BITS,
         devices=DEVICES,
         toml=spec_to_toml(spec),
+        band_plot=embedded(plot_across_the_band(stated))
+        if stated.error_against_frequency
+        else None,
+        WRONG_ERRORS=WRONG_ERRORS,
         plot=embedded(plot_stated_error(stated)),
     )
 

@@ -15,6 +15,7 @@ from ...model.store.built import Manifest, Measured, stated_interface
 from ...model.store.migrations import FORMAT
 from ...verif.testbench import testbench_of
 from ..hardware import Hardware
+from ..judging import Verdict
 from ..report.rendering import with_prefix
 from .datasheet import DATASHEET, datasheet_of
 
@@ -41,11 +42,11 @@ def file_names(spec: Spec) -> list[str]:
 
 
 def bundle(
-    design: Design, hardware: Hardware, curve: Sequence[Accuracy]
+    design: Design, hardware: Hardware, curve: Sequence[Accuracy], verdict: Verdict
 ) -> tuple[Manifest, dict[str, str]]:
     """`curve` starts at the worst SNR."""
     spec = hardware.spec
-    manifest = _manifest(design, hardware, curve)
+    manifest = _manifest(design, hardware, curve, verdict)
     needed_hz = manifest.cycles_per_sample * spec.input_rate
     templates = templates_beside(__file__)
     templates.globals |= {"spec": spec, "stated": manifest, "ports": ports_of(design.interface)}
@@ -64,7 +65,9 @@ def bundle(
     return manifest, files | {built.MANIFEST: manifest.text()}
 
 
-def _manifest(design: Design, hardware: Hardware, curve: Sequence[Accuracy]) -> Manifest:
+def _manifest(
+    design: Design, hardware: Hardware, curve: Sequence[Accuracy], verdict: Verdict
+) -> Manifest:
     spec, worst = hardware.spec, curve[0]
     return Manifest(
         format=FORMAT,
@@ -81,6 +84,11 @@ def _manifest(design: Design, hardware: Hardware, curve: Sequence[Accuracy]) -> 
         resistor_ohms=spec.input.resistor_ohms,
         capacitor_farads=spec.input.capacitor_farads,
         error_against_snr=[Measured.model_validate(vars(point)) for point in curve],
+        max_error_hz=worst.max_error_hz,
+        clear_snr_db=verdict.clear.snr_db if verdict.clear else None,
+        error_against_frequency=worst.by_frequency,
+        clear_error_against_frequency=verdict.clear.by_frequency if verdict.clear else [],
+        challenges=verdict.challenges,
         files={},
         **hardware.timing.model_dump(),
     )

@@ -10,13 +10,14 @@ from ...model.errors import BadInput, CheckFailed
 from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
 from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
+from ...model.tone.mixer.design import MixerDesign
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..hardware import TooSlow, checked_hardware
 from ..jobs import KEPT, Job, run_jobs
+from ..judging import judge
 from ..output import check_file_is_ours
 from ..report.pareto import Point, front_of
-from .build import judge
 
 log = logging.getLogger(__name__)
 
@@ -76,11 +77,11 @@ def try_variant(variant: AskedSpec, device: str) -> list[Point | str]:
     """A point for each architecture, or why there is none."""
     try:
         resolved, design = design_core(variant)
-        accuracy = judge(resolved, design)[0]
+        accuracy = judge(resolved, design).ends[0]
     except (BadInput, CheckFailed) as refusal:
         return [str(refusal)]
     outcomes: list[Point | str] = []
-    for optimize in ("area", "speed"):
+    for optimize in ("speed",) if isinstance(design, MixerDesign) else ("area", "speed"):
         spec = resolved.with_core(optimize=optimize)
         try:
             hardware = checked_hardware(spec, design)

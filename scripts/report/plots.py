@@ -1,7 +1,7 @@
 """The figures."""
 
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from matplotlib import rc_context
@@ -46,9 +46,19 @@ def plot_track(track: Track, title: str) -> Figure:
     flagged = rows["flags"] != 0
     good = np.where(flagged, np.nan, rows["frequency_hz"])
     axes.plot(rows["time_s"], good, ".-", linewidth=0.7, markersize=2, label="result")
+    if "uncertainty_hz" in track.columns:
+        bars = rows[~flagged]
+        style: dict[str, Any] = {
+            "fmt": "none",
+            "elinewidth": 0.7,
+            "alpha": 0.5,
+            "label": "standard error",
+        }
+        axes.errorbar(bars["time_s"], bars["frequency_hz"], bars["uncertainty_hz"], **style)
     if flagged.any():
         bad = rows[flagged]
         axes.plot(bad["time_s"], bad["frequency_hz"], "x", color="C3", ms=4, label="flagged")
+    if len(axes.get_legend_handles_labels()[0]) > 1:
         axes.legend()
     axes.ticklabel_format(useOffset=False)
     axes.set_title(title, parse_math=False)
@@ -89,6 +99,32 @@ def plot_stated_error(stated: Manifest) -> Figure:
     axes.semilogy(snr, [point.rms_error_hz for point in points], "o-", ms=4, label="this core")
     axes.semilogy(snr, [point.bound_hz for point in points], "_--", c="0.3", lw=1, label="bound")
     _centre_lines([stated.band_centre_error_hz], axes)
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def plot_across_the_band(stated: Manifest) -> Figure:
+    figure, errors = new_figure(
+        "frequency, Hz", "RMS error with no flag, Hz", columns=2, height=3.2
+    )
+    flags = figure.axes[1]
+    flags.set_ylabel("flagged, %")
+    series = [(stated.error_against_snr[0].snr_db, stated.error_against_frequency)]
+    if stated.clear_snr_db not in (None, series[0][0]):
+        series.append((stated.clear_snr_db or 0, stated.clear_error_against_frequency))
+    for number, (snr_db, parts) in enumerate(series):
+        edges = [parts[0].low_hz, *(part.high_hz for part in parts)]
+        style: dict[str, Any] = {
+            "baseline": None,
+            "color": f"C{number}",
+            "linewidth": 1.5,
+            "clip_on": False,
+        }
+        errors.stairs([part.rms_error_hz for part in parts], edges, label=f"{snr_db:g} dB", **style)
+        flags.stairs([100 * part.flagged for part in parts], edges, **style)
+    errors.axhline(stated.rms_error_hz, color="0.3", linestyle=":", label="stated")
+    errors.set_ylim(0, 1.1 * errors.get_ylim()[1])
+    flags.set_ylim(0, max(flags.get_ylim()[1], 1))
     figure.legend(loc="outside right upper", frameon=False)
     return figure
 

@@ -10,6 +10,7 @@ from ...model.signals.bounds import cramer_rao
 from ...model.signals.seeds import Purpose, generator
 from ...model.signals.trials import Trials
 from ...model.spec import AskedToneSpec, MlpSpec, ResolvedSpec, Spec
+from ...model.tone.design import ToneDesign
 from ...model.tone.fft.estimator import Fft
 from ...model.tone.planner import design_tone
 from ...model.tone.rivals import spectral_estimate
@@ -66,6 +67,7 @@ def _in_floats(spec: ResolvedSpec, core: object) -> Estimator:
 def three_arithmetics(asked: AskedToneSpec, trials: int) -> dict[str, list[Point]]:
     """Each meets the same tones."""
     spec, design = design_tone(asked)
+    assert isinstance(design, ToneDesign)
     length, floating = design.samples_per_result, _in_floats(spec, design.estimator)
     table: dict[str, list[Point]] = {"float": [], "integer": [], "RTL": []}
     with compile_harness(checked_hardware(spec, design).verilog, spec, design) as harness:

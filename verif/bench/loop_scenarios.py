@@ -87,9 +87,8 @@ class LoopScenarios:
         cocotb.start_soon(stall())
         words, flags = await self._track(self._tone(4)[1], 1, 0)
         flags[2] |= Flag.LOST
-        require_equal(
-            self._ports.take_results(), Results(np.delete(words, 1, axis=0), np.delete(flags, 1))
-        )
+        kept = self._core.design.flagged(np.delete(words, 1, axis=0), np.delete(flags, 1))
+        require_equal(self._ports.take_results(), kept)
         return 3
 
     def _tone(self, results: int) -> tuple[float, Floats]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....model.tone.fft.estimator import AROUND_THE_PEAK, Fft
+from ....model.tone.fft.estimator import AROUND_THE_PEAK, MAIN_LOBE_BINS, Fft
 from ...sequencer import Assembler, Cell
 from ...sequencer.backend import FrameSource
 from ...sequencer.routines import polar, weighted_sum
@@ -28,6 +28,9 @@ class FftRoutine(FrameSource):
     def samples(self) -> Iterator[Cell]:
         return self._transform.samples()
 
+    def slot(self, place: Cell) -> Cell:
+        return self._transform.slot(place)
+
     def measure(self) -> dict[str, Cell]:
         p, fft, words = self._p, self._fft, self._transform.words
         self._transform.transform()
@@ -50,6 +53,10 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
     vector = [p.variable(*words.span) for _ in range(2 if fft.phases else 0)]
     best_vector = [p.variable(*words.span) for _ in vector]
     p.load(-1).store(best[1])
+    # The greatest magnitude so far, as it was three, two and one candidates ago, and at the peak.
+    highs = [p.variable(*span) for _ in range(MAIN_LOBE_BINS + 1 if fft.sees_undertone else 0)]
+    for cell in highs:
+        p.load(0).store(cell)
     with p.repeat_while_negative():
         _slide(p, recent)
         latest = bins.next()
@@ -62,11 +69,16 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
             searched = candidate.known_within(*best_position.span)
             for source, target in zip([searched, *recent, *vector], kept, strict=True):
                 p.load(source).store_if_folded(target)
+            if highs:
+                p.load(highs[0]).store_if_folded(highs[-1])
+                _slide(p, highs)
+                p.load(best[1].known_within(*span)).store(highs[MAIN_LOBE_BINS - 1])
         for source, target in zip(latest, vector, strict=False):
             p.load(source).store(target)
         p.load(candidate).add(one_bin).store_known(candidate).subtract(candidate.high)
     names = ("position", *AROUND_THE_PEAK, "real", "imaginary")
-    return dict(zip(names, [best_position, *best, *best_vector], strict=False))
+    measured = dict(zip(names, [best_position, *best, *best_vector], strict=False))
+    return measured | ({"undertone": highs[-1]} if highs else {})
 
 
 def _slide(p: Assembler, cells: list[Cell]) -> None:

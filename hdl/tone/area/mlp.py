@@ -20,7 +20,8 @@ class MlpRoutine(FrameSource):
 
     def __init__(self, p: Assembler, decimator: CicDecimator, mlp: Mlp) -> None:
         self._p, self._mlp, self._decimator = p, mlp, decimator
-        self._samples = [p.variable(*decimator.span) for _ in range(mlp.frame)]
+        frame = p.variable(*decimator.span, mlp.frame)
+        self._samples, self.stored = [frame[n] for n in range(mlp.frame)], frame[decimator.skipped]
         spans = mlp.on_samples.spans(decimator.span) if decimator.on_stream else []
         self._stream_sums = [p.variable(*span) for span in spans]
 

@@ -37,10 +37,14 @@ class RealFft:
 
     def samples(self) -> Iterator[Cell]:
         """One cell, which stands for each sample in turn in the loop written around it."""
-        limit = self._fft.sample_limit
         with self._p.repeat(self._fft.frame) as counter:
             # The count's low bits run from 0 up, and only those are reversed.
-            yield self.words.via(counter, Mode.REVERSED).known_within(-limit, limit)
+            yield self.slot(counter)
+
+    def slot(self, place: Cell) -> Cell:
+        """For the sample whose number is the low bits of `place`."""
+        limit = self._fft.sample_limit
+        return self.words.via(place, Mode.REVERSED).known_within(-limit, limit)
 
     def transform(self) -> None:
         p, size = self._p, self._fft.frame

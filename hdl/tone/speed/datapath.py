@@ -3,6 +3,7 @@
 from ....model.tone.design import ToneDesign
 from ....model.tone.fft.estimator import Fft
 from ....model.tone.mlp.estimator import Mlp
+from ....model.tone.phase.estimator import Phase
 from ...pipeline.framing import Arrivals, WordFraming
 from ...pipeline.machine import Pipeline
 from ...pipeline.schedule import Timed
@@ -27,5 +28,7 @@ def speed_datapath(design: ToneDesign, dsp: bool) -> Pipeline:
                 return mlp.measure(arrivals, decimator, estimator)
             case Fft():
                 return fft.measure(arrivals, estimator)
+            case Phase():
+                return fft.measure(arrivals, estimator.search) if estimator.search else {}
 
     return Pipeline(front_end(design), framing, measure, design.kernel(), dsp)

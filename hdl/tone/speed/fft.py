@@ -4,7 +4,7 @@ from amaranth import Cat, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ....model.tone.fft.estimator import AROUND_THE_PEAK, Fft
+from ....model.tone.fft.estimator import AROUND_THE_PEAK, MAIN_LOBE_BINS, Fft
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed, shape_for
@@ -24,8 +24,15 @@ def measure(arrivals: Arrivals, fft: Fft) -> dict[str, Timed]:
     magnitudes = a.polar(s, fft.magnitudes, vector[0], vector[1], limit)[0]
     around = [magnitudes.skipping(step) for step in range(len(AROUND_THE_PEAK))]
     carried = [component.skipping(1) for component in vector if fft.phases]
+    names = [*AROUND_THE_PEAK, *("real", "imaginary")[: len(carried)], "undertone"]
+    if fft.sees_undertone:
+        carried.append(
+            _highest_so_far(s, around[1], fft.bins[1] - fft.bins[0] + 1 - MAIN_LOBE_BINS).skipping(
+                -MAIN_LOBE_BINS
+            )
+        )
     peak, found = _search(s, fft, around + carried)
-    named = zip((*AROUND_THE_PEAK, "real", "imaginary"), found, strict=False)
+    named = zip(names, found, strict=False)
     return {"position": peak.shifted(fft.fraction_bits), **dict(named)}
 
 
@@ -75,6 +82,14 @@ def _reordered(
         read.addr.eq(Cat(~bank, reading.value)),
     ]
     return [Timed(read.data[n], vector[0].span, reading.start + 1, None) for n in range(2)], place
+
+
+def _highest_so_far(s: Schedule, magnitudes: Timed, count: int) -> Timed:
+    """Of the stream's first `count` elements. It is 0 for a main lobe's width before it starts."""
+    highest, value = s.register(magnitudes.span), magnitudes.value
+    counted = s.during(magnitudes.start, count)
+    s.m.d.sync += highest.eq(Mux(counted, Mux(value > highest, value, highest), 0))
+    return Timed(highest, magnitudes.span, magnitudes.start + 1, None)
 
 
 def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Timed]]:

@@ -18,18 +18,19 @@ extern "C" {
 
 #define {{ name | upper }}_SAMPLES_PER_RESULT {{ interface.hop }}L
 #define {{ name | upper }}_HZ_PER_STEP {{ interface.fields[0].scale }}
-{% for field in interface.fields[1:] %}
+{% for field in interface.measured_fields.values() %}
 #define {{ name | upper }}_{{ field.name | upper }}_PER_STEP {{ field.scale }}
 {% endfor %}
 
 typedef struct {
     int32_t word;  /* m_axis_tdata: times {{ name | upper }}_HZ_PER_STEP, the frequency in Hz */
-{% for field in interface.fields[1:] %}
+{% for field in interface.measured_fields.values() %}
     int32_t {{ field.name }}; /* times {{ name | upper }}_{{ field.name | upper }}_PER_STEP */
 {% endfor %}
     uint8_t flags; /* m_axis_tuser: use the result only if this is 0 */
 } {{ name }}_result;
 
+{% block declarations %}{% endblock %}
 /* All that the model remembers. It may be large, so make it static. */
 typedef struct {
     uint32_t taken;
@@ -61,13 +62,17 @@ bool {{ name }}_push({{ name }}_state *state, {{ parameters }}, {{ name }}_resul
 
 #endif
 {% else %}
+{% if not is_inner %}
 #include "{{ header }}"
+{% endif %}
 
 typedef {{ name }}_state core;
 typedef {{ name }}_result answer;
+{% if not is_inner %}
 {% include "integers.c" %}
 
 enum { {% for flag in Flag %}{{ flag.name }} = {{ flag.value }}{{ ", " if not loop.last }}{% endfor %} };
+{% endif %}
 
 static wide decoded(int32_t bits) {
 {% if port.format == "pcm" %}

@@ -1,14 +1,15 @@
 {% extends "tone.c" %}
+{% set fft = d.estimator.search if d.method == "phase" else d.estimator %}
 
 {% block estimator_state %}
-    {{ [-d.estimator.spectrum_limit, d.estimator.spectrum_limit] | c_type }} spectra[2][{{ d.estimator.frame }}][2];
+    {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} spectra[2][{{ fft.frame }}][2];
 {% endblock %}
 
-{% block measured %}position, below, peak, above, real, imaginary{% endblock %}
+{% block measured %}position, below, peak, above, real, imaginary, undertone{% endblock %}
 
 {% block estimator %}
 {% from "cordic.c" import polar %}
-{% set fft = d.estimator %}
+enum { POINTS = {{ fft.frame }} };
 typedef {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} part;
 typedef part bin[2];
 
@@ -25,17 +26,28 @@ static void halve_into(part *target, wide real, wide imaginary) {
 
 /* Each stage joins the half-spectra of two interleaved runs of samples. */
 static bin *transform(core *state) {
-    for (int n = 0; n < FRAME; n++) {
+{% if fft.frame > d.estimator.frame %}
+{% set gain, padding = d.estimator.fit.mean_gain, d.estimator.padding %}
+    wide mean = 0;
+    for (int n = 0; n < FRAME; n++) mean += state->frame[n];
+    mean = clamp(DOWN(mean * {{ gain.factor }}, {{ gain.shift }}), -{{ fft.sample_limit }}, {{ fft.sample_limit }});
+{% endif %}
+    for (int n = 0; n < POINTS; n++) {
+{% if fft.frame > d.estimator.frame %}
+        const bool inside = n >= {{ padding }} && n < {{ padding }} + FRAME;
+        state->spectra[0][n][0] = (part)(inside ? state->frame[n - {{ padding }}] : mean);
+{% else %}
         state->spectra[0][n][0] = (part)state->frame[n];
+{% endif %}
         state->spectra[0][n][1] = 0;
     }
     for (int stage = 0; stage < {{ fft.stages }}; stage++) {
-        const int runs = FRAME >> (stage + 1), last = 1 << stage, bins = last / 2 + 1;
+        const int runs = POINTS >> (stage + 1), last = 1 << stage, bins = last / 2 + 1;
         bin *from = state->spectra[stage & 1], *to = state->spectra[~stage & 1];
         for (int run = 0; run < runs; run++, to += last + 1) {
             for (int k = 0; k < bins; k++) {
                 const part *even = from[run * bins + k], *odd = from[(run + runs) * bins + k];
-                const int cosine = k * runs, sine = FRAME / 4 - cosine;
+                const int cosine = k * runs, sine = POINTS / 4 - cosine;
                 const wide real = twiddled(odd[0], cosine) + twiddled(odd[1], sine);
                 const wide imaginary = twiddled(odd[1], cosine) - twiddled(odd[0], sine);
                 halve_into(to[last - k], even[0] - real, imaginary - even[1]);
@@ -48,7 +60,7 @@ static bin *transform(core *state) {
 
 static wide windowed(bin *spectrum, int k, int p) {
 {% if fft.window == "hann" %}
-    if (k > 0 && k < FRAME / 2)
+    if (k > 0 && k < POINTS / 2)
         return DOWN(2 * (wide)spectrum[k][p] - spectrum[k - 1][p] - spectrum[k + 1][p], 2);
 {% endif %}
     return spectrum[k][p];
@@ -72,6 +84,11 @@ static measured measure(core *state) {
         const wide here = height(spectrum, k);
         if (here > found.peak) found.peak = here, peak = k;
     }
+    found.undertone = 0;
+{% if fft.sees_undertone %}
+    for (int k = {{ fft.bins[0] }}; k <= peak - {{ fft.main_lobe_bins }}; k++)
+        found.undertone = greater(found.undertone, height(spectrum, k));
+{% endif %}
     found.position = UP(peak, {{ fft.fraction_bits }});
     found.below = height(spectrum, peak - 1);
     found.above = height(spectrum, peak + 1);

@@ -1,7 +1,7 @@
 """The FFT reference in integers: real transform, window, magnitudes, peak, interpolation."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ...fixed.values import Value, as_value, weighted_sum
 from ..estimator import Estimator, FrameEstimate
 
 Taps = tuple[int, int, int]
+# The Hann window spreads a tone over fewer bins than this on either side.
+MAIN_LOBE_BINS = 3
 AROUND_THE_PEAK = ("below", "peak", "above")
 
 
@@ -24,6 +26,7 @@ class Fft(Estimator):
     The frequency is the band's strongest bin, plus an offset from its neighbours' magnitudes.
     """
 
+    main_lobe_bins: ClassVar[int] = MAIN_LOBE_BINS
     method: Literal["fft"] = "fft"
     sample_limit: int
     """No sample is larger. Each stage halves, so the spectrum is the DFT over N."""
@@ -37,6 +40,8 @@ class Fft(Estimator):
     magnitudes: Cordic
     phases: Cordic | None
     interpolation: Literal["barycentric", "quadratic", "peak"]
+    sees_undertone: bool = False
+    """Whether it also finds the strongest of the band's bins below the peak's main lobe."""
 
     @property
     def phase_bits(self) -> int:
@@ -110,14 +115,19 @@ class Fft(Estimator):
         real, imag = (part[:, first - 1 : last + 2] for part in self.windowed_spectrum(frames))
         magnitudes = self.magnitudes.polar(real, imag)[0]
         rows, peak = np.arange(len(frames)), np.argmax(magnitudes[:, 1:-1], axis=1) + 1
-        return {
+        measured = {
             "position": first - 1 + peak << self.fraction_bits,
             **{name: magnitudes[rows, peak + n] for n, name in enumerate(AROUND_THE_PEAK, -1)},
             "real": real[rows, peak],
             "imaginary": imag[rows, peak],
         }
+        if self.sees_undertone:
+            bins = np.arange(1, magnitudes.shape[1])
+            is_lower = bins <= peak[:, None] - MAIN_LOBE_BINS
+            measured["undertone"] = (magnitudes[:, 1:] * is_lower).max(axis=1)
+        return measured
 
-    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate[Value]:
+    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:
         limit, zero = self.spectrum_limit, as_value(0)
         position = k.input("position", shifted_span(self.bins, self.fraction_bits))
         around = [k.input(name, (0, self.magnitudes.limit(limit))) for name in AROUND_THE_PEAK]
@@ -129,7 +139,8 @@ class Fft(Estimator):
             # Taken at the window's centre, the phase is the same whichever bin is the peak.
             to_centre = position * self.twice_centre >> self.result_bits + 1 - self.phase_bits
             phase = op.polar(self.phases, real, imaginary, limit)[1] + to_centre
-        return FrameEstimate(frequency, around[1], phase, zero)
+        undertone = k.input("undertone", around[1].span) if self.sees_undertone else None
+        return FrameEstimate(frequency, around[1], phase, zero, undertone=undertone)
 
     def _offset(self, position: Value, below: Value, peak: Value, above: Value) -> Value:
         """From the peak's bin to the tone, as a ratio of two weighted sums of the magnitudes."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...errors import BadInput
 from ...spec import FftSpec
+from ..footprint import FFT_STEPS, FFT_WORDS, Footprint, fft_luts
 from ..layout import Candidate, Layout, Planner
 from .sizing import design_fft
 
@@ -50,6 +51,9 @@ class FftPlanner(Planner):
             if _predicted_error(one) < MAX_PREDICTED_RATIO * _predicted_error(ranked[0])
         ]
         return sorted(near[:MAX_TRIED], key=lambda one: one.frame)
+
+    def footprint(self, layout: Layout) -> Footprint:
+        return Footprint(FFT_STEPS, layout.frame * 5 // 4 + FFT_WORDS, fft_luts(layout.frame))
 
     def design(self, layout: Layout) -> Candidate:
         spec = FftSpec.of(self.spec, **layout.choices)

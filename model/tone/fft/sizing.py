@@ -11,11 +11,11 @@ from ...fixed.cordic import Cordic
 from ...signals.converter import largest_dc
 from ...signals.seeds import Purpose, generator
 from ...spec import FftSpec
-from ...spec.values import Window
+from ...spec.values import Interpolation, Window
 from ..decimator import CicDecimator
 from ..layout import Layout
 from ..trial import Trial, draw_trial
-from .estimator import Fft
+from .estimator import MAIN_LOBE_BINS, Fft
 
 # Together the word lengths may move a result by this share of the estimator's own error, which
 # raises that error by 2%. However poor the estimator, they move it no further than MAX_BINS.
@@ -99,26 +99,38 @@ def _typical(errors: Floats) -> float:
 
 
 def make_fft(spec: FftSpec, lengths: WordLengths) -> tuple[CicDecimator, Fft]:
-    layout, frame, core = Layout.of(spec), spec.core.frame, spec.core
+    layout, core = Layout.of(spec), spec.core
     decimator = layout.decimator()
     shift = lengths.word_bits - 1 - math.ceil(math.log2(decimator.full_scale))
     decimator = decimator.model_copy(update={"shift": shift})
+    return decimator, fft_for(layout, decimator, lengths, core.window, core.interpolation)
+
+
+def fft_for(
+    layout: Layout,
+    decimator: CicDecimator,
+    lengths: WordLengths,
+    window: Window,
+    interpolation: Interpolation,
+) -> Fft:
+    frame = layout.frame
     low, high = (edge * frame for edge in layout.band)
     first, last = np.clip([math.floor(low), math.ceil(high)], 1, frame // 2 - 1).tolist()
     one = 1 << lengths.twiddle_bits
     quarter = np.rint(one * np.cos(2 * np.pi * np.arange(1, frame // 4 + 1) / frame))
-    return decimator, Fft(
+    return Fft(
         frame=frame,
         result_bits=frame.bit_length() - 1 + lengths.fraction_bits,
         sample_limit=-decimator.span[0],
         twiddle_bits=lengths.twiddle_bits,
         cosines=(one, *np.minimum(quarter, one - 1).astype(int).tolist()),
-        window=core.window,
-        dc_removal=_dc_removal(layout, core.window, low),
+        window=window,
+        dc_removal=_dc_removal(layout, window, low),
         bins=(first, last),
         magnitudes=Cordic(steps=lengths.magnitude_steps),
         phases=Cordic.with_phase(lengths.phase_steps) if layout.coherent else None,
-        interpolation=core.interpolation,
+        interpolation=interpolation,
+        sees_undertone=layout.spans_an_octave and last - first > MAIN_LOBE_BINS,
     )
 
 

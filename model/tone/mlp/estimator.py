@@ -12,7 +12,6 @@ from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_o
 from ...fixed.kernel import Kernel
 from ...fixed.linear import Linear
 from ...fixed.spans import Span, radius_of
-from ...fixed.values import Value
 from ..estimator import Estimator, FrameEstimate
 
 
@@ -127,7 +126,7 @@ class Mlp(Estimator):
             "detuning": self.probes.detuning(frames),
         }
 
-    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate[Value]:
+    def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:
         probes, last = self.probes, self.layers[-1]
         [(low, high)] = last.spans((~self.tanh[-1], self.tanh[-1]))
         output = k.input("output", (low + last.bias[0], high + last.bias[0]))

@@ -5,7 +5,10 @@ from typing import Any
 
 from ...errors import BadInput
 from ...spec import MlpSpec
+from ..footprint import MLP_STEPS, MLP_WORDS, WEIGHT_LUTS, WEIGHT_STEPS, Footprint
 from ..layout import Candidate, Layout, Planner
+from ..residual_sizing import needs_fit
+from .sizing import BINS_PER_PROBE
 
 # The first layer holds most of the weights, and training time grows as their cube.
 MAX_FRAME = 256
@@ -32,6 +35,8 @@ WIDTH_LOSS, COHERENT_WIDTH_LOSS = 0.1, 0.03
 IMAGE_BINS, IMAGE_EXPONENT = 0.9, 4
 # Area counts as this share of error for each sample of the frame, and for each bin of band.
 COST_PER_SAMPLE, COST_PER_BIN = 0.003, 0.1
+# A frame counts as one cycle long to within this share of a cycle.
+WHOLE_CYCLE = 0.02
 
 
 class MlpPlanner(Planner):
@@ -56,19 +61,34 @@ class MlpPlanner(Planner):
         return bool(sized or core.weights != "multibit" or core.recipe == "paper")
 
     def worth_trying(self, longest: int, by_choice: bool) -> list[Layout]:
-        layout = min(self.layouts(FRAMES, longest), key=_predicted_error, default=None)
-        if layout is None or not (by_choice or layout.width_bins <= WIDEST_UNASKED):
-            return []
-        return [layout]
+        ranked = sorted(self.layouts(FRAMES, longest), key=_predicted_error)
+        if by_choice or not ranked:
+            return ranked[:1]
+        # The frames' own phases check a result far more cheaply than a fit does.
+        lined = [one for one in ranked if not needs_fit(one)]
+        # Probes can null the harmonics where a frame holds a whole number of cycles.
+        whole = [one for one in ranked if abs(sum(one.band) / 2 * one.frame - 1) < WHOLE_CYCLE]
+        wanted = dict.fromkeys([*(lined or ranked)[:1], *whole[:1]])
+        return [one for one in wanted if one.width_bins <= WIDEST_UNASKED]
+
+    def _hidden(self, layout: Layout) -> tuple[int, int]:
+        width = layout.width_bins / (COHERENT_WIDENING if layout.coherent else 1)
+        first, second = next(size for widest, size in SIZES if width <= widest)
+        return self.spec.core.hidden or (min(first, MAX_FIRST_LAYER // layout.frame), second)
+
+    def footprint(self, layout: Layout) -> Footprint:
+        first, second = self._hidden(layout)
+        probes = 2 * math.ceil(layout.width_bins / BINS_PER_PROBE)
+        weights = layout.frame * (first + probes) + first * second
+        return Footprint(
+            MLP_STEPS + WEIGHT_STEPS * weights, layout.frame + MLP_WORDS, WEIGHT_LUTS * weights
+        )
 
     def design(self, layout: Layout) -> Candidate:
         # Only a build that trains should wait for torch.
         from .training.designer import design_mlp
 
-        width = layout.width_bins / (COHERENT_WIDENING if layout.coherent else 1)
-        first, second = next(size for widest, size in SIZES if width <= widest)
-        hidden = self.spec.core.hidden or (min(first, MAX_FIRST_LAYER // layout.frame), second)
-        spec = MlpSpec.of(self.spec, **layout.choices, hidden=hidden)
+        spec = MlpSpec.of(self.spec, **layout.choices, hidden=self._hidden(layout))
         return Candidate(spec, *design_mlp(spec))
 
     def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:

@@ -30,8 +30,8 @@ def test_a_result_depends_on_its_window_and_on_nothing_earlier(shape):
 
 
 class WithChange(ToneDesign):
-    def kernel(self):
-        k = super().kernel()
+    def kernel(self, rolled=False):
+        k = super().kernel(rolled)
         frequency = k.outputs[0].value
         k.give("change", frequency - k.result_before(k.result_before(frequency)), 0.5)
         return k

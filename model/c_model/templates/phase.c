@@ -1,0 +1,1 @@
+{% extends "fft.c" if d.estimator.search else "unsearched.c" %}

@@ -1,0 +1,40 @@
+"""From an estimator to a whole Design."""
+
+from ..core.interface import InputLayout
+from ..signals.seeds import Purpose, generator
+from ..spec import ResolvedToneSpec
+from .combiner_sizing import size_combiner
+from .decimator import CicDecimator
+from .design import ToneDesign
+from .estimator import Estimator
+from .fft.estimator import Fft
+from .layout import Layout
+from .mlp.estimator import Mlp
+from .phase.estimator import Phase
+from .thresholds import size_guard
+
+
+def complete(
+    spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimator, may_fit: bool = True
+) -> ToneDesign:
+    """The estimator with a combiner and a guard sized for it.
+
+    `may_fit` is false for a coarse search, whose results something else will check.
+    """
+    layout = Layout.of(spec)
+    combiner = size_combiner(layout, estimator)
+    rng = generator(spec.seed, Purpose.SIZING)
+    settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
+    assert isinstance(estimator, Mlp | Fft | Phase)
+    guard, noise_scale = size_guard(layout, decimator, estimator, combiner, rng, may_fit)
+    return ToneDesign(
+        input=InputLayout.of(spec),
+        decimator=decimator,
+        estimator=estimator,
+        combiner=combiner,
+        guard=guard,
+        fields=spec.output.fields,
+        noise_scale=noise_scale,
+        lead_in=layout.lead_in,
+        settling_results=int(settles),
+    )

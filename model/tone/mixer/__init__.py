@@ -1,0 +1,1 @@
+"""The phase method for a fast ADC."""

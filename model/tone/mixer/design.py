@@ -1,0 +1,149 @@
+"""The phase method for a fast ADC: only a mixer and its sums run at the sample rate."""
+
+import numpy as np
+
+from ...arrays import Ints
+from ...core.design import Design, Observation
+from ...core.flags import ALL_FLAGS, Flag
+from ...fixed import operations as op
+from ...fixed.cordic import Cordic
+from ...fixed.frozen import Frozen
+from ...fixed.kernel import WORD_BITS, Kernel
+from ...fixed.spans import Span
+from ...fixed.values import Value, as_value
+from ...spec import Signal
+from ..combiner import Combined, Combiner
+from ..decimator import CicDecimator
+from ..design import ToneDesign
+from ..estimator import FrameEstimate
+from ..fields import NoiseScale
+from ..framing import Framing
+from ..residuals import Curve, ResidualLimit, Residuals, Statistic, across_frames
+
+
+class Oscillator(Frozen):
+    """exp(-2 pi j n tuning / 2**turn_bits), from a table of few bits."""
+
+    turn_bits: int
+    cosines: tuple[int, ...]
+    """In the middle of each step of a whole turn."""
+
+    @property
+    def index_shift(self) -> int:
+        return self.turn_bits - (len(self.cosines).bit_length() - 1)
+
+    @property
+    def rails(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The real part's table, and the imaginary part's."""
+        quarter = len(self.cosines) // 4
+        return self.cosines, self.cosines[quarter:] + self.cosines[:quarter]
+
+    def mixed(self, samples: Ints, tuning: Ints) -> list[Ints]:
+        """Each row from a phase of zero."""
+        index = (
+            tuning[:, None] * np.arange(samples.shape[1]) >> self.index_shift
+            & len(self.cosines) - 1
+        )
+        return [samples * np.take(table, index) for table in self.rails]
+
+
+class MixerDesign(Design):
+    """search -> tuning -> mixer -> CIC -> each block's phase -> a least-squares line.
+
+    A slow FFT core searches a snapshot of each result's first samples. It has the rest of that
+    result's time to do so, and tunes the mixer for the next. The first block after retuning is
+    dropped, and each of the others is a frame for the combiner.
+    """
+
+    search: ToneDesign
+    oscillator: Oscillator
+    decimator: CicDecimator
+    cordic: Cordic
+    combiner: Combiner
+    curve: Curve
+    max_residuals: dict[Statistic, ResidualLimit]
+    min_amplitude: int
+    max_spread: int
+    max_retuning: int
+    """How far a result may be from its own snapshot's frequency."""
+    band: tuple[int, int]
+    noise_scale: NoiseScale | None = None
+
+    @property
+    def method(self) -> str:
+        return "phase"
+
+    @property
+    def samples_per_result(self) -> int:
+        return self.decimator.ratio * (self.combiner.frames + 1)
+
+    @property
+    def window(self) -> Observation:
+        # The blocks' triangles start from nothing at the first sample.
+        return Observation(self.samples_per_result, self.samples_per_result / 2 - 1)
+
+    @property
+    def effort(self) -> int:
+        return 2
+
+    def gross_error(self, signal: Signal, snr_db: float) -> float:
+        return Framing(self.decimator.ratio, self.combiner.frames, coherent=True).gross_error(
+            snr_db
+        )
+
+    def summary(self) -> str:
+        blocks = f"{self.combiner.frames} blocks of {self.decimator.ratio}"
+        return f"mixer tuned by FFT {self.search.samples_per_result}, {blocks} by phase"
+
+    def measure(self, inputs: Ints) -> dict[str, Ints]:
+        rows, frames = inputs.reshape(-1, self.samples_per_result), self.combiner.frames
+        words, flags = self.search.results(rows[:, : self.search.samples_per_result].ravel())
+        coarse = words[:, 0] >> WORD_BITS - self.oscillator.turn_bits
+        rails = self.oscillator.mixed(rows, np.concatenate([[0], coarse[:-1]]))
+        real, imaginary = (self.decimator.apply(rail)[:, 1:].ravel() for rail in rails)
+        found = {"coarse": coarse, "coarse_flags": flags}
+        return {"real": real, "imaginary": imaginary} | {
+            name: np.repeat(v, frames) for name, v in found.items()
+        }
+
+    @property
+    def word_spans(self) -> dict[str, Span]:
+        """Of the kernel's inputs, in the order in which they come for each block."""
+        return {
+            "real": self.decimator.span,
+            "imaginary": self.decimator.span,
+            "coarse": (0, (1 << self.oscillator.turn_bits - 1) - 1),
+            "coarse_flags": (0, ALL_FLAGS),
+        }
+
+    def analyse(self, k: Kernel) -> tuple[Value, Value, Combined, Residuals]:
+        """The snapshot's frequency in the result's unit and its flags, and what the blocks give."""
+        real, imaginary, coarse, flags = (k.input(*each) for each in self.word_spans.items())
+        amplitude, phase = op.polar(self.cordic, real, imaginary)
+        coarse, shift = k.last(coarse), self.combiner.result_bits - self.oscillator.turn_bits
+        estimate = FrameEstimate(as_value(0), amplitude, phase, as_value(0))
+        combined = self.combiner.combine(k, estimate, tuning=k.result_before(coarse) << shift)
+        residuals = across_frames(k, self.combiner, combined, self.curve)
+        return (
+            coarse << shift,
+            k.last(flags),
+            combined,
+            residuals._replace(level=k.total(amplitude)),
+        )
+
+    def kernel(self, rolled: bool = False) -> Kernel:
+        k = Kernel(self.combiner.frames, rolled=rolled)
+        coarse, flags, (frequency, term, _), residuals = self.analyse(k)
+        for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
+            # A bit is set where it is the sign of the bits up to it.
+            k.flag_if(op.wrapped(flags, flag.place + 1) < 0, flag)
+        for name, limit in self.max_residuals.items():
+            k.flag_if(residuals.statistics[name] > limit.of(residuals, name), Flag.NO_SIGNAL)
+        k.flag_if(residuals.level < self.min_amplitude, Flag.NO_SIGNAL)
+        k.flag_if(k.highest(term) - k.lowest(term) > self.max_spread, Flag.NO_SIGNAL)
+        k.flag_if(op.fold(frequency - coarse) > self.max_retuning, Flag.NO_SIGNAL)
+        k.flag_if(frequency < self.band[0], Flag.OUT_OF_BAND)
+        k.flag_if(frequency > self.band[1], Flag.OUT_OF_BAND)
+        self.give_frequency(k, frequency, self.combiner.result_bits)
+        self.give_fields(k, self.noise_scale.words(residuals) if self.noise_scale else {})
+        return k

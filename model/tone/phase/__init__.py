@@ -1,0 +1,1 @@
+"""A coarse search, and then a sine fit."""

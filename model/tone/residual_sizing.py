@@ -1,0 +1,304 @@
+"""Which residuals a core needs, how large they may be, and the error bars that follow from them."""
+
+import math
+from typing import get_args
+
+import numpy as np
+
+from ..arrays import Floats, Ints, rms
+from ..core.flags import FLAGS_FIELD
+from ..fixed.kernel import WORD_BITS, Kernel
+from ..fixed.limits import ProportionalLimit
+from ..fixed.values import Value
+from .decimator import CicDecimator
+from .estimator import Estimator
+from .fields import DB_PER_STEP, NoiseScale
+from .fit import SineFit, block_times
+from .fit_sizing import block_gain, size_fit, with_enough_passes
+from .layout import Layout
+from .residuals import (
+    LINE_BLOCKS,
+    MIN_LINE_FRAMES,
+    WITHIN_FRAMES,
+    Curve,
+    Groups,
+    ResidualLimit,
+    Statistic,
+    blocks_wanted,
+    parabola,
+)
+from .trial import TRIAL_FRAMES, Trial, shortened
+
+# A result this many errors from the truth is wrong, and must be flagged.
+WRONG_ERRORS = 8
+# Fewer samples than this cannot tell noise from a tone, however well they are fitted.
+MIN_FITTED_SAMPLES = 32
+# Second differences of fewer frames' phases than this give too rough a measure of the noise.
+MIN_JITTER_FRAMES = 16
+# Among many frames, a few blocks in each are enough.
+FEW_BLOCKS = 4
+# A line's coefficients, and a parabola's, keep this many bits below those that the noise reaches.
+CURVE_BITS, DB_PER_BIT = {False: 4, True: 7}, 6
+# Advances of phase are followed this many deviations of a frame's phase from the first, and this
+# many turns further for the estimator's bias. One beyond that is flagged, whatever its size.
+ADVANCE_DEVIATIONS, ADVANCE_BIAS = 20, 0.01
+# A fit that only sets flags resolves noise this far below the spec's worst.
+CHECKING_MARGIN_DB = 12
+
+# A frequency may drift during one result by this share of itself, as a power grid's does,
+DRIFT = 0.002
+# by this share of the band, beyond which it would pass for a change of note,
+DRIFT_OF_BAND = 0.006
+# and by this many turns over the result's length.
+MAX_DRIFT_TURNS = 2
+# A real tone's phase wanders by this many turns from one part of a result to the next.
+MIN_WANDER = 2e-4
+# A drift of this many times the bound moves the phases no further from a line than noise does.
+UNSEEN_DRIFT = 8
+
+# A limit lies this many deviations above a statistic's median at the worst SNR. Those that see a
+# jump of phase must be tight, since one that does harm is only just above the noise.
+TIGHT: dict[Statistic, float] = {"misfit": 2.4, "wander": 2.4, "slip": 2.8}
+MIN_DEVIATIONS, USUAL_DEVIATIONS = 2.1, 3.6
+# The same for a statistic over its yardstick, in logarithms.
+RATIO_DEVIATIONS, TINY = 3.4, 1e-9
+# A limit that follows the noise stays this far above what harmonics and rounding give,
+DISTORTION_MARGIN = 1.3
+# and above this share of its highest, where a fault moves a result by under three errors.
+HARMLESS_SHARE = 0.3
+# From this SNR of a decimated sample up, the residual shows a tone that is there only in part.
+FADING_SNR = 4
+# A limit follows the noise only if that can lower it by this factor.
+WORTH_FOLLOWING = 1.3
+# Tails are taken from the quantile at this share, which for a normal variable lies here.
+SHOULDER, SHOULDER_DEVIATIONS = 0.9, 1.28
+# A limit in proportion to the amplitude may be this much higher, for a factor of fewer adders.
+LATITUDE = 1.03
+
+# The noise at the worst SNR is this share of what its word can hold,
+NOISE_HEADROOM = 1 / 4
+# and at the best SNR it keeps this many bits.
+NOISE_BITS = 6
+# An error this many times what the noise explains has a bias in it.
+BIASED = 1.15
+
+
+def wants_noise(layout: Layout) -> bool:
+    return bool(set(layout.spec.output.fields) - {FLAGS_FIELD})
+
+
+def allowed_drift(layout: Layout) -> float:
+    """In cycles per sample, from a result's start to its end."""
+    low, high = layout.spec.signal.relative_band
+    return min(DRIFT * high, DRIFT_OF_BAND * (high - low), MAX_DRIFT_TURNS / layout.samples)
+
+
+def drift_shows(layout: Layout) -> bool:
+    """Whether the drift that is allowed would bend the phases visibly beyond their noise."""
+    return allowed_drift(layout) > UNSEEN_DRIFT * layout.framing.bound(layout.spec.signal.snr_db[0])
+
+
+def curve_for(layout: Layout) -> Curve:
+    """Words are sized for the best SNR, so at the worst the noise alone has bits to spare."""
+    worst, best = layout.spec.signal.snr_db
+    fraction_bits = max(CURVE_BITS[drift_shows(layout)] - int((best - worst) / DB_PER_BIT), 0)
+    drift = allowed_drift(layout) * layout.frame * layout.decimation
+    reach = ADVANCE_DEVIATIONS / math.sqrt(layout.frame_snr) / math.tau + 2 * drift + ADVANCE_BIAS
+    shift = max(math.floor(-math.log2(reach)), 1)
+    return Curve(allows_drift=drift_shows(layout), fraction_bits=fraction_bits, advance_shift=shift)
+
+
+def needs_fit(layout: Layout) -> bool:
+    """Whether the residuals must come from the samples, since the frames' phases are too few."""
+    (low, high), worst = layout.spec.signal.relative_band, layout.spec.signal.snr_db[0]
+    if layout.coherent:
+        return layout.frames < (MIN_JITTER_FRAMES if wants_noise(layout) else LINE_BLOCKS)
+    # In a band this narrow no result can be far off.
+    is_harmless = WRONG_ERRORS * layout.framing.bound(worst) >= high - low
+    return wants_noise(layout) or not is_harmless or layout.samples >= MIN_FITTED_SAMPLES
+
+
+def blocks_for(layout: Layout) -> int:
+    """Of each frame's fit."""
+    if layout.coherent and layout.frames >= MIN_LINE_FRAMES:
+        return FEW_BLOCKS
+    return blocks_wanted(drift_shows(layout) or wants_noise(layout))
+
+
+def checking_fit(
+    layout: Layout, decimator: CicDecimator, estimator: Estimator, rng: np.random.Generator
+) -> SineFit | None:
+    """A fit for the residuals alone."""
+    # A harmonic in the band has steady phases too. Only a spectrum or a fit shows it up.
+    hides_harmonics = layout.spans_an_octave and estimator.method == "mlp"
+    if estimator.own_fit or not (needs_fit(layout) or hides_harmonics):
+        return None
+    signal = layout.spec.signal
+    snr_db = signal.snr_db[1]
+    if not wants_noise(layout):
+        snr_db = min(snr_db, signal.snr_db[0] + CHECKING_MARGIN_DB)
+
+    def coarse(k: Kernel) -> tuple[Value, int]:
+        return estimator.estimate(k, decimator.span).frequency, estimator.result_bits
+
+    order = 2 if signal.interference_dbc > -math.inf else 1
+    fit = size_fit(layout, decimator, snr_db, blocks_for(layout), order, passes=2)
+    return with_enough_passes(fit, layout, decimator, snr_db, coarse, estimator.measure, rng)
+
+
+def residual_limits(
+    layout: Layout, estimator: Estimator, fit: SineFit | None, corners: list[Trial], at_edges: Trial
+) -> dict[Statistic, ResidualLimit]:
+    """The first two corners are at the worst SNR. The last, and the edges, are at the best."""
+    growth, drifting, signal = (
+        _growth(layout),
+        from_drift(layout, estimator.phase_bits, fit),
+        layout.spec.signal,
+    )
+
+    def limit_of(name: Statistic) -> ResidualLimit:
+        is_proportional, grown = name in WITHIN_FRAMES, growth.get(name, 1)
+
+        def relative(trial: Trial) -> Floats:
+            return (
+                grown
+                * trial.found[name]
+                / (np.maximum(trial.found["level"], 1) if is_proportional else 1)
+            )
+
+        def as_limit(reached: float) -> ProportionalLimit:
+            limit = reached + drifting.get(name, 0)
+            if is_proportional:
+                return ProportionalLimit.between(limit, LATITUDE * limit)
+            return ProportionalLimit(factor=0, shift=0, allowance=math.ceil(limit))
+
+        # The tones are at the two edges in turn.
+        clean = [relative(at_edges)[::2], relative(at_edges)[1::2], relative(corners[-1])]
+        distortion = max(beyond(each, USUAL_DEVIATIONS) for each in clean)
+        noisy = [relative(trial) for trial in corners[:2]]
+        noise = max(
+            beyond(np.concatenate(noisy), TIGHT.get(name, USUAL_DEVIATIONS)),
+            beyond(noisy[0], MIN_DEVIATIONS),
+        )
+        at_clear_snr = noise * 10 ** ((signal.snr_db[0] - signal.clear_snr_db) / 20)
+        highest = max(
+            noise, math.hypot(distortion, at_clear_snr) if at_clear_snr < noise else distortion
+        )
+        lowest = max(DISTORTION_MARGIN * distortion, HARMLESS_SHARE * highest)
+        has_yardstick = f"{name} yardstick" in at_edges.found and (
+            name in ("undertone", "slip") or drift_shows(layout)
+        )
+        if not has_yardstick or highest < WORTH_FOLLOWING * lowest:
+            return ResidualLimit(highest=as_limit(highest))
+        ratios = np.concatenate(
+            [t.found[name] / np.maximum(t.found[f"{name} yardstick"], 1) for t in corners[:2]]
+        )
+        # A ratio's tail is long, and that of its logarithm is not.
+        ratio = grown * math.exp(beyond(np.log(np.maximum(ratios, TINY)), RATIO_DEVIATIONS))
+        if fit is None:
+            ratio *= (shortened(layout).frames - 2) / (layout.frames - 2)
+        following = ProportionalLimit.between(ratio, LATITUDE * ratio)
+        return ResidualLimit(
+            highest=as_limit(highest), lowest=as_limit(lowest), following=following
+        )
+
+    names = [name for name in get_args(Statistic) if name in at_edges.found]
+    if 10 ** (signal.snr_db[0] / 10) * layout.decimation >= FADING_SNR and "fade" in names:
+        names.remove("fade")
+    return {name: limit_of(name) for name in names}
+
+
+def beyond(values: Floats | Ints, deviations: float) -> float:
+    """By quantiles, since the rare outlier is what the check is for."""
+    median, shoulder = np.quantile(values, [0.5, SHOULDER])
+    return float(median + (shoulder - median) * deviations / SHOULDER_DEVIATIONS)
+
+
+def _growth(layout: Layout) -> dict[Statistic, float]:
+    """From a trial's few frames to a whole result, for white noise on the frames' phases."""
+    if not layout.coherent or layout.frames <= TRIAL_FRAMES:
+        return {"disagreement": layout.frames / shortened(layout).frames}
+    allows_drift = drift_shows(layout)
+
+    def sizes(frames: int) -> Floats:
+        """The deviations of the largest running sum and of the second moment."""
+        count, stride, length = Groups.of(frames, allows_drift)
+        places = np.arange(frames) - stride * np.arange(count)[:, None]
+        sums, powers = (
+            (places >= 0) & (places < length),
+            np.vander(np.arange(count), 2 + allows_drift),
+        )
+        running = np.cumsum(sums - powers @ np.linalg.lstsq(powers, sums)[0], axis=0)
+        return np.array(
+            [np.linalg.norm(running, axis=1).max(), np.linalg.norm(parabola(count) @ sums)]
+        )
+
+    wander, bow = (sizes(layout.frames) / sizes(TRIAL_FRAMES)).tolist()
+    return {"wander": wander, "bow": bow, "fade": _extreme(layout.frames) / _extreme(TRIAL_FRAMES)}
+
+
+def from_drift(layout: Layout, phase_bits: int, fit: SineFit | None) -> dict[Statistic, float]:
+    """What a tone that drifts as far as it may adds to each statistic."""
+    drift, added = allowed_drift(layout), dict[Statistic, float]()
+
+    def second_moment(count: int, spacing: int) -> float:
+        """Of the phase in turns, at that many instants so many decimated samples apart."""
+        times = np.array(block_times(count)) * spacing * layout.decimation / 2
+        return float(parabola(count) @ times**2) * drift / (2 * layout.samples)
+
+    if layout.coherent and layout.frames >= MIN_LINE_FRAMES:
+        count, stride, length = Groups.of(layout.frames, drift_shows(layout))
+        one_turn = length << phase_bits
+        added["bow"] = second_moment(count, stride * layout.frame) * one_turn
+        added["wander"] = MIN_WANDER * one_turn
+    if fit:
+        count = layout.frame // fit.block_length - fit.block_order + 1
+        gain = block_gain(fit) / 2**fit.noise_shift
+        added["sag"] = second_moment(count, fit.block_length) * math.tau * gain
+        added["misfit"] = MIN_WANDER * math.tau * gain
+        added["scatter"] = drift * layout.decimation * 2**fit.turn_bits
+    return added
+
+
+def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
+    """So that errors over their uncertainty have an RMS of 1, and the SNR reads true."""
+    signal, short, (noisy, *_, clean) = layout.spec.signal, shortened(layout), corners
+    worst, best = signal.snr_db
+    level_shift, ratio_bits = 0, 0
+    if has_fit := "residual" in noisy.found:
+        usual = float(np.median(noisy.found["noise"] / np.maximum(noisy.found["level"], 1)))
+        level_shift = max(math.ceil(math.log2(usual / NOISE_HEADROOM)), 0)
+        ratio_bits = (
+            math.ceil(math.log2(2**level_shift / usual * 10 ** ((best - worst) / 20))) + NOISE_BITS
+        )
+
+    def words(trial: Trial) -> Floats:
+        if has_fit:
+            return (
+                trial.found["noise"]
+                * 2.0 ** (ratio_bits - level_shift)
+                / np.maximum(trial.found["level"], 1)
+                + 1
+            )
+        return trial.found["noise"] * (layout.frames - 2) / (short.frames - 2) + 1
+
+    def errors(trial: Trial) -> tuple[Floats, Floats]:
+        """Of whole results in Hz, and their words. Those that slipped are flagged."""
+        kept = np.abs(trial.errors) < short.framing.gross_error(worst)
+        scale = signal.sample_rate * layout.framing.bound(worst) / short.framing.bound(worst)
+        return scale * trial.errors[kept], words(trial)[kept]
+
+    hertz_per_step = rms(np.concatenate([np.divide(*errors(trial)) for trial in corners[:2]]))
+    is_biased = rms(np.divide(*errors(clean))) > BIASED * hertz_per_step
+    return NoiseScale(
+        level_shift=level_shift,
+        ratio_bits=min(ratio_bits, WORD_BITS - 1),
+        hertz_per_step=hertz_per_step,
+        floor=round(rms(errors(clean)[0]) / hertz_per_step) if is_biased else 0,
+        snr_offset=round(float(np.mean(worst + 20 * np.log10(words(corners[1])))) / DB_PER_STEP),
+    )
+
+
+def _extreme(frames: int) -> float:
+    """The range of that many normal values, over their sum's size, but for a constant."""
+    return math.sqrt(math.log(frames)) / frames

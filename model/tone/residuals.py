@@ -1,0 +1,250 @@
+"""How badly one steady tone explains a result's samples. Flags and error bars come from this."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..fixed import operations as op
+from ..fixed.frozen import Frozen
+from ..fixed.kernel import Kernel
+from ..fixed.limits import ProportionalLimit
+from ..fixed.scaling import Scaling
+from ..fixed.spans import Span, shifted_span, sum_span, union
+from ..fixed.values import Operand, Value, as_value, weighted_sum
+from .combiner import Combined, Combiner, Unwrapping
+from .fit import Fitted, SineFit, block_times
+
+# From this many frames on, their phases alone leave enough degrees of freedom to judge a line by.
+MIN_LINE_FRAMES = 6
+# So many blocks or groups lose under 1% of a line's slope, and show a step of phase that is large
+# enough to do harm. A parabola hides a step better than a line does, and so needs more.
+LINE_BLOCKS, PARABOLA_BLOCKS, MAX_GROUPS = 8, 12, 16
+# A group more or fewer than that is taken if it cuts the groups' overlap by this share.
+GROUP_COST = 0.12
+# They are taken off to a share of 2**-this, since an allowed drift can be far above the noise.
+PROJECTION_BITS = 10
+# Of the residual over the amplitude, as a yardstick.
+RELATIVE_BITS = 12
+
+Statistic = Literal[
+    "residual",
+    "undertone",
+    "fade",
+    "misfit",
+    "sag",
+    "scatter",
+    "slip",
+    "disagreement",
+    "wander",
+    "bow",
+]
+"""The first five grow with the tone's amplitude.
+
+residual      of the samples, less the fitted tone
+undertone     the strongest tone in the band below this one
+fade          the change of amplitude
+misfit        of the blocks' phases, less a line or a parabola
+sag           that parabola's curvature
+scatter       between the frames' fitted frequencies
+slip          between each advance of phase and the frequencies fitted on either side of it
+disagreement  between the estimator's frequency and the fit's
+wander        of the frames' phases, in groups, less a line or a parabola
+bow           that parabola's curvature
+"""
+WITHIN_FRAMES: tuple[Statistic, ...] = ("residual", "undertone", "fade", "misfit", "sag")
+
+
+def blocks_wanted(allows_drift: bool) -> int:
+    return PARABOLA_BLOCKS if allows_drift else LINE_BLOCKS
+
+
+class Curve(Frozen):
+    """What the phases are held to."""
+
+    allows_drift: bool = False
+    """A parabola, rather than a line."""
+    fraction_bits: int = 0
+    """Of its coefficients."""
+    advance_shift: int = 1
+    """Advances of phase saturate at 2**-advance_shift turns from the first."""
+
+
+class Groups(NamedTuple):
+    """Evenly spaced runs of frames, which overlap where the frames do not divide."""
+
+    groups: int
+    stride: int
+    length: int
+
+    @classmethod
+    def of(cls, frames: int, allows_drift: bool) -> "Groups":
+        def cost(count: int) -> float:
+            return frames % count * count / frames + GROUP_COST * abs(
+                count - blocks_wanted(allows_drift)
+            )
+
+        count = min(range(MIN_LINE_FRAMES, min(frames, MAX_GROUPS) + 1), key=cost)
+        return cls(count, frames // count, frames - (count - 1) * (frames // count))
+
+
+class Residuals(NamedTuple):
+    statistics: dict[Statistic, Value]
+    level: Value
+    """The sum of the frames' amplitudes."""
+    noise: Value
+    """It grows as the noise near the tone does. A fit's is to be divided by `level`."""
+    yardsticks: dict[Statistic, Value]
+    """For a statistic, another measure of the noise, which a fault raises much less."""
+
+
+class ResidualLimit(Frozen):
+    """Above what the spec's worst noise gives. It is lower where a yardstick shows less."""
+
+    highest: ProportionalLimit
+    lowest: ProportionalLimit | None = None
+    """Both are of the level."""
+    following: ProportionalLimit | None = None
+    """Of the yardstick."""
+
+    def of(self, residuals: Residuals, name: Statistic) -> Value:
+        highest = self.highest.of(residuals.level)
+        if self.lowest is None or self.following is None:
+            return highest
+        following = self.following.of(residuals.yardsticks[name])
+        return op.clip(following, self.lowest.of(residuals.level), highest)
+
+
+def across_frames(k: Kernel, combiner: Combiner, combined: Combined, curve: Curve) -> Residuals:
+    """From the frames' phases alone, if there are enough of them."""
+    if combiner.unwrapping is None or k.frames < MIN_LINE_FRAMES:
+        return Residuals({}, as_value(0), as_value(0), {})
+    # Counted from the first advance, the phases of any tone that is not flagged stay short.
+    limit = 1 << combiner.unwrapping.phase_bits - curve.advance_shift
+    change = combined.term - k.frame_before(combined.term)
+    reach = change.span[1]
+    advance = op.clip(k.running_sum(change).known_within(-reach, reach), -limit, limit)
+    wander, bow = misfit_of(
+        k, _group_phases(k, k.running_sum(k.running_sum(advance)), curve.allows_drift), curve
+    )
+    jitter = k.total(op.fold(change))
+    statistics: dict[Statistic, Value] = {"wander": wander}
+    if curve.allows_drift:
+        statistics["bow"] = op.fold(bow)
+    return Residuals(statistics, as_value(0), jitter, {"wander": jitter})
+
+
+def with_fit(k: Kernel, found: Residuals, fit: SineFit, fitted: Fitted, curve: Curve) -> Residuals:
+    """Those, and what a fit to each frame leaves."""
+    residual, level = k.total(fitted.residual), k.total(fitted.amplitude)
+    noise = k.total(_roughness(fitted.in_phase) + _roughness(fitted.quadrature) >> fit.noise_shift)
+    statistics: dict[Statistic, Value] = {**found.statistics, "residual": residual}
+    if "wander" in statistics:
+        statistics["fade"] = k.highest(fitted.amplitude) - k.lowest(fitted.amplitude)
+    else:
+        tilt = weighted_sum(
+            zip(block_times(len(fitted.in_phase)), fitted.in_phase, strict=True), fit.noise_shift
+        )
+        statistics["fade"] = k.total(op.fold(tilt))
+        misfit, sag = misfit_of(k, fitted.quadrature, curve, fit.noise_shift)
+        statistics["misfit"] = k.total(misfit)
+        if curve.allows_drift:
+            statistics["sag"] = op.fold(k.total(sag))
+        if k.frames > 1:
+            statistics["scatter"] = k.highest(fitted.frequency) - k.lowest(fitted.frequency)
+    relative = op.proper_fraction(residual >> k.frame.bit_length() - 1, level, RELATIVE_BITS)
+    yardsticks: dict[Statistic, Value] = {
+        "undertone": residual,
+        "misfit": residual,
+        "wander": relative,
+        "slip": relative,
+    }
+    return Residuals(statistics, level, noise, yardsticks)
+
+
+def slip_of(
+    k: Kernel, unwrapping: Unwrapping, advance: Value, fit: SineFit, fitted: Fitted
+) -> Value:
+    both = fitted.frequency + k.frame_before(fitted.frequency)
+    expected = both * unwrapping.frame >> fit.turn_bits + 1 - unwrapping.phase_bits
+    return k.total(op.fold(advance + unwrapping.origin - expected))
+
+
+def parabola(count: int) -> list[int]:
+    """The discrete Legendre polynomial of degree 2, in the smallest integers."""
+    weights = [3 * time**2 - (count**2 - 1) for time in block_times(count)]
+    return [weight // (math.gcd(*weights) or 1) for weight in weights]
+
+
+def misfit_of(
+    k: Kernel, values: Sequence[Value], curve: Curve, shift: int = 0
+) -> tuple[Value, Value]:
+    """The largest running sum of what the least-squares curve leaves, and the second moment.
+
+    That is the CUSUM test, which is matched to a step anywhere. The values first lose `shift` bits.
+    """
+    count, bits, rows = len(values), curve.fraction_bits, [[value] for value in values]
+    span = shifted_span(union((0, 0), *(value.span for value in values)), -shift)
+    polynomials = np.array([[1] * count, block_times(count), parabola(count)])
+    # Sums of sums weigh the values by polynomials of rising degree, which mix into those above.
+    binomials = np.array(
+        [[math.comb(count - n + order - 1, order) for n in range(count)] for order in range(3)]
+    )
+    mixes = np.rint(np.linalg.lstsq(binomials.T, polynomials.T)[0].T).astype(int).tolist()
+
+    def summed(first: Value, second: Value, third: Value, value: Value) -> list[Value]:
+        first = (first + (value >> shift)).known_within(*spans[0])
+        second = (second + first).known_within(*spans[1])
+        return [first, second, third + second]
+
+    spans = [sum_span([(int(row.sum()), span)]) for row in binomials]
+    sums = k.scan(summed, [(0, each) for each in spans], rows)
+    moments = [
+        weighted_sum(zip(mix, sums, strict=True)).known_within(*sum_span((w, span) for w in row))
+        for mix, row in zip(mixes, polynomials.tolist(), strict=True)
+    ]
+    fitted = polynomials[: 2 + curve.allows_drift]
+    coefficients = [
+        Scaling.near(2**bits / int(row @ row), PROJECTION_BITS).of(moment)
+        for row, moment in zip(fitted, moments, strict=False)
+    ]
+    # The curve goes from value to value by its differences.
+    differences = [
+        weighted_sum(zip(np.diff(fitted, order)[:, 0].tolist(), coefficients, strict=True))
+        for order in range(3)
+    ]
+    # What a projection gives or leaves is no longer than what it started from.
+    reach = max(-span[0], span[1]) * count + count**3 << bits
+    within = -reach, reach
+
+    def left(
+        running: Value, largest: Value, level: Value, slope: Value, curvature: Value, value: Value
+    ) -> list[Value]:
+        running = (running + (value >> shift << bits) - level).known_within(*within)
+        return [
+            running,
+            op.maximum(op.fold(running), largest),
+            level + slope,
+            slope + curvature,
+            curvature,
+        ]
+
+    state: list[tuple[Operand, Span]] = [(0, within), (0, (0, reach))]
+    state += [(each.known_within(*within), within) for each in differences]
+    return k.scan(left, state, rows[:-1])[1] >> bits, moments[2]
+
+
+def _roughness(values: Sequence[Value]) -> Value:
+    total = as_value(0)
+    for earlier, later in itertools.pairwise(values):
+        total = op.fold(later - earlier) + total
+    return total
+
+
+def _group_phases(k: Kernel, phase_sum: Value, allows_drift: bool) -> list[Value]:
+    count, stride, length = Groups.of(k.frames, allows_drift)
+    at_frame = functools.cache(lambda number: k.at_frame(phase_sum, number))
+    return [at_frame(n * stride + length - 1) - at_frame(n * stride - 1) for n in range(count)]

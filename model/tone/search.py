@@ -1,0 +1,139 @@
+"""Trying layouts, smallest first, until one is near the bound."""
+
+import logging
+import math
+
+import numpy as np
+
+from ..arrays import rms
+from ..signals.bounds import cramer_rao
+from ..signals.seeds import Purpose, generator
+from ..spec import AskedToneSpec, ResolvedToneSpec
+from .framing import Framing
+from .layout import Candidate, Layout, Planner
+from .phase.planner import PhasePlanner
+from .residual_sizing import needs_fit
+from .trial import Trial, draw_trial, shortened
+
+log = logging.getLogger(__name__)
+
+# The search stops at a core whose error is within this factor of the bound for the whole time.
+NEAR_THE_BOUND = 1.17
+# Where none is, a smaller core is chosen over one whose error is lower by less than this.
+WORTH_MORE_AREA = 1.06
+# Beyond this factor, `build` says what stopped it.
+REMARKABLE = 1.25
+# Errors are judged at the worst SNR, and this far above it, where a bias shows.
+JUDGED_RANGE_DB = 25
+# Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
+TRIAL_TONES = 2000
+# With fewer cycles than this in a frame, the tone's image and DC raise even the exact bound.
+FEW_CYCLES = 3
+# About the fewest clocks that a sequencer takes for each decimated sample.
+SEQUENCER_CLOCKS = 50
+
+
+def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -> Candidate | None:
+    plans = [
+        (planner, layout)
+        for planner in planners
+        for layout in planner.worth_trying(longest, len(planners) == 1)
+    ]
+    if len(plans) < 2:
+        return next((planner.design(layout) for planner, layout in plans), None)
+    worst, best = spec.signal.snr_db
+    snrs = sorted({worst, min(best, worst + JUDGED_RANGE_DB)})
+    tried: list[tuple[float, Candidate]] = []
+    for planner, layout in sorted(plans, key=lambda plan: _share_of_a_device(*plan)):
+        time = layout.samples if spec.core.frame and spec.core.frames else longest
+        ideal = (
+            Framing(time, 1, coherent=False)
+            if layout.coherent or layout.frames == 1
+            else layout.framing
+        )
+        # No estimator makes up for a layout whose own bound is too high.
+        if tried and layout.framing.bound(0) / ideal.bound(0) >= min(score for score, _ in tried):
+            continue
+        candidate = planner.design(layout)
+        score = max(error_of(candidate, snr) / ideal.bound(snr) for snr in snrs)
+        log.info(
+            "tried %s, decimation %d, frames %d: %.3g times the bound",
+            *(candidate.estimator.summary(), layout.decimation, layout.frames, score),
+        )
+        tried.append((score, candidate))
+        if score <= NEAR_THE_BOUND:
+            return candidate
+    enough = WORTH_MORE_AREA * min(score for score, _ in tried)
+    return next(candidate for score, candidate in tried if score <= enough)
+
+
+def _share_of_a_device(planner: Planner, layout: Layout) -> float:
+    footprint = planner.footprint(layout)
+    if not isinstance(planner, PhasePlanner) and needs_fit(layout):
+        footprint = footprint.with_fit(layout.frame)
+    return footprint.share(layout.frame, layout.may_be_pipelined(SEQUENCER_CLOCKS))
+
+
+def error_of(candidate: Candidate, snr_db: float, spec: ResolvedToneSpec | None = None) -> float:
+    """In cycles per sample at the weakest level, from results of a few frames."""
+    layout = Layout.of(spec or candidate.spec)
+    rng, weakest = generator(layout.spec.seed, Purpose.SIZING), layout.spec.signal.level_dbfs[0]
+    drawn = draw_trial(layout, candidate.decimator, rng, snr_db, weakest, TRIAL_TONES)
+    errors, short = (
+        Trial(layout, candidate.decimator, candidate.estimator, *drawn).errors,
+        shortened(layout),
+    )
+    # More frames wear noise down fast, but also bring more slips.
+    slipped = np.abs(errors) > short.framing.gross_error(snr_db)
+    noise = rms(errors * ~slipped) * layout.framing.bound(snr_db) / short.framing.bound(snr_db)
+    return math.hypot(noise, rms(errors * slipped) * math.sqrt(short.frames / layout.frames))
+
+
+def say_what_stops_it(candidate: Candidate, longest: int) -> None:
+    """If the core is well short of the bound, find the cause by taking each suspect away."""
+    spec, layout = candidate.spec, Layout.of(candidate.spec)
+    signal, (worst, best) = spec.signal, spec.signal.snr_db
+    ratios = {
+        snr: error_of(candidate, snr) / cramer_rao(snr, longest)
+        for snr in sorted({worst, min(best, worst + JUDGED_RANGE_DB)})
+    }
+    snr_db = max(ratios, key=ratios.__getitem__)
+    if ratios[snr_db] <= REMARKABLE:
+        return
+    without = {
+        "the harmonics of signal.harmonics_dbc": spec.changed(
+            signal=signal.changed(harmonics_dbc=-math.inf)
+        ),
+        "the tone of signal.interference_dbc": spec.changed(
+            signal=signal.changed(interference_dbc=-math.inf)
+        ),
+        "the converter's own noise at the weakest level": spec.changed(
+            signal=signal.changed(level_dbfs=(signal.level_dbfs[1],) * 2)
+        ),
+    }
+    error = ratios[snr_db] * cramer_rao(snr_db, longest)
+    gains = {
+        cause: error / error_of(candidate, snr_db, one)
+        for cause, one in without.items()
+        if one != spec
+    }
+    gains["frames that are averaged, or too few to fill the time"] = layout.framing.bound(
+        0
+    ) / cramer_rao(0, longest)
+    gains["frames that do not stand out of the noise"] = (
+        layout.lost_frames if snr_db == worst else 1
+    )
+    cause = max(gains, key=gains.__getitem__)
+    if gains[cause] < math.sqrt(min(ratios[snr_db], 2)):
+        is_near = layout.clearance_bins < FEW_CYCLES
+        cause = (
+            "too few cycles clear of DC or Nyquist"
+            if is_near
+            else f"the {spec.core.method} method's own error"
+        )
+    log.info(
+        "at %g dB the error is about %.3g times the bound. What stops it: %s",
+        snr_db,
+        ratios[snr_db],
+        cause,
+    )

@@ -1,0 +1,154 @@
+"""Measuring a Design, trying to fool it, and refusing one that is not worth having."""
+
+import logging
+import math
+from typing import NamedTuple
+
+from ..model.core.accuracy import Accuracy, BandPart, measure
+from ..model.core.design import Design
+from ..model.errors import CheckFailed
+from ..model.signals.bounds import band_centre_error
+from ..model.spec import ResolvedSpec
+from ..model.spec.sections import CLEAR_MARGIN_DB
+from ..model.tone.challenges import Challenge, challenge
+from ..model.tone.residual_sizing import MIN_FITTED_SAMPLES
+
+log = logging.getLogger(__name__)
+
+MAX_FLAGGED = 0.5
+MAX_MISLEADING = 0.02
+# At a clear SNR, a part of the band is not measured if it has more flags than this share,
+MAX_PART_FLAGGED = 0.1
+# or an error of this many times the stated one.
+MAX_PART_ERRORS = 2
+# The shares of noise, and of events in a tone, that may give a wrong result with no flag.
+MAX_FOOLED_BY_NOISE, MAX_FOOLED_BY_EVENTS = 0.005, 0.05
+# A very short frame cannot tell all noise from a tone.
+MAX_FOOLED_WHEN_SHORT = 0.05
+# A share is held against a core only if its count is this many deviations over what is allowed.
+SURE_DEVIATIONS = 3
+BAND_SAMPLES, CHALLENGE_SAMPLES = 10_000_000, 1_000_000
+# With this many cycles in a result, a fit can tell the tone from its image and from DC.
+ENOUGH_CYCLES = 1.5
+
+
+class Verdict(NamedTuple):
+    ends: list[Accuracy]
+    """At the worst SNR, and at the best if that differs."""
+    clear: Accuracy | None
+    """Of a tone core, at a clear SNR and with every harmonic at its limit."""
+    challenges: list[Challenge]
+
+
+def judge(spec: ResolvedSpec, design: Design) -> Verdict:
+    """Raises `CheckFailed` with the cause and a remedy."""
+    signal = spec.signal
+    ends = [measure(spec, design, snr_db) for snr_db in sorted(set(signal.snr_db))]
+    _judge_errors(spec, design, ends)
+    clear, challenges = None, []
+    if not signal.is_complex:
+        log.info("trying to fool it")
+        stated = ends[0].rms_error_hz
+        clear = measure(spec, design, signal.clear_snr_db, samples=BAND_SAMPLES, at_limits=True)
+        _judge_band(spec, design, clear, stated)
+        challenges = challenge(spec, design, stated, signal.clear_snr_db, CHALLENGE_SAMPLES)
+        _judge_challenges(spec, design, challenges)
+        if signal.snr_db[0] < signal.clear_snr_db:
+            challenges += challenge(spec, design, stated, signal.snr_db[0], CHALLENGE_SAMPLES)
+    _judge_goals(spec, design, ends[0])
+    return Verdict(ends, clear, challenges)
+
+
+def _judge_errors(spec: ResolvedSpec, design: Design, ends: list[Accuracy]) -> None:
+    best = ends[-1]
+    guess = band_centre_error(spec.signal.band)
+    # The margin is for the measurement's own scatter, so that a constant answer cannot pass.
+    if best.rms_error_hz >= guess * (1 - 2 / best.trials**0.5):
+        raise CheckFailed(
+            f"{design.summary()} is no better than answering the band's centre: its "
+            f"error at {best.snr_db:g} dB is {best.rms_error_hz:.3g} Hz against {guess:.3g} Hz. "
+            "Give it a larger core.frame or core.frames"
+        )
+    for accuracy in ends:
+        # A carrier's range may reach into the noise, as the paper's does. Flags then say so.
+        may_drown = spec.signal.is_complex and accuracy is not best
+        if may_drown and accuracy.flagged > MAX_FLAGGED:
+            log.warning("at %g dB, %.0f%% are flagged", accuracy.snr_db, 100 * accuracy.flagged)
+        shares = (
+            (accuracy.flagged, 1 if may_drown else MAX_FLAGGED, "flagged"),
+            (accuracy.misleading, MAX_MISLEADING, "far off with no flag"),
+        )
+        for share, most, fault in shares:
+            if share > most:
+                raise CheckFailed(
+                    f"{design.summary()} cannot measure this signal: at {accuracy.snr_db:g} dB and "
+                    f"{accuracy.level_dbfs:g} dBFS, {share:.0%} of its results are {fault}. It "
+                    "needs a longer frame, another method, a narrower band or a higher snr_db"
+                )
+
+
+def _judge_goals(spec: ResolvedSpec, design: Design, worst: Accuracy) -> None:
+    for key in ("rms_error_hz", "max_error_hz"):
+        goal, reached = getattr(spec.goal, key), getattr(worst, key)
+        if goal is not None and reached > goal:
+            raise CheckFailed(
+                f"goal.{key} = {goal:g} is missed: {design.summary()} reached {reached:.3g} Hz at "
+                f"{worst.snr_db:g} dB and {worst.level_dbfs:g} dBFS, where the bound is "
+                f"{worst.bound_hz:.3g} Hz"
+            )
+
+
+def _judge_band(spec: ResolvedSpec, design: Design, clear: Accuracy, stated_hz: float) -> None:
+    # Where the spec has one SNR, noise alone raises some flags, and scatters the parts.
+    slack = 2 if spec.signal.clear_snr_db < spec.signal.snr_db[0] + CLEAR_MARGIN_DB else 1
+    for part in clear.by_frequency:
+        if _exceeds(part.flagged, slack * MAX_PART_FLAGGED, part.trials):
+            fault = f"{part.flagged:.0%} of its results are flagged"
+        elif part.rms_error_hz > slack * MAX_PART_ERRORS * stated_hz:
+            fault = f"its error is {part.rms_error_hz:.3g} Hz, against {stated_hz:.3g} Hz overall"
+        else:
+            continue
+        raise CheckFailed(
+            f"{design.summary()} cannot measure {part.low_hz:.6g} to {part.high_hz:.6g} Hz: "
+            f"at {clear.snr_db:g} dB, {fault}. {_remedy(spec, design, part)}"
+        )
+
+
+def _judge_challenges(spec: ResolvedSpec, design: Design, challenges: list[Challenge]) -> None:
+    is_short = design.samples_per_result < MIN_FITTED_SAMPLES * spec.input.transfers_per_sample
+    by_noise = MAX_FOOLED_WHEN_SHORT if is_short else MAX_FOOLED_BY_NOISE
+    for one in sorted(challenges, key=lambda one: -one.wrong):
+        if _exceeds(one.wrong, MAX_FOOLED_BY_EVENTS if one.has_tone else by_noise, one.trials):
+            cause = (
+                f"is fooled when {one.event}"
+                if one.has_tone
+                else f"cannot tell {one.event} from a tone"
+            )
+            raise CheckFailed(
+                f"{design.summary()} {cause}: {one.wrong:.1%} of its results are wrong with no "
+                f"flag. {_remedy(spec, design)}"
+            )
+
+
+def _exceeds(share: float, allowed: float, trials: int) -> bool:
+    return share * trials > allowed * trials + SURE_DEVIATIONS * math.sqrt(allowed * trials) + 1
+
+
+def _remedy(spec: ResolvedSpec, design: Design, part: BandPart | None = None) -> str:
+    (low, high), nyquist = spec.signal.band, spec.signal.sample_rate / 2
+    rate, clearance = design.interface.results_per_second, min(low, nyquist - high)
+    if clearance < ENOUGH_CYCLES * rate:
+        edge = f"start signal.band at {ENOUGH_CYCLES * rate:.3g} Hz or above"
+        if clearance < low:
+            edge = f"end signal.band at {nyquist - ENOUGH_CYCLES * rate:.6g} Hz or below"
+        slower = f"set goal.results_per_second to {clearance / ENOUGH_CYCLES:.3g} or less"
+        return f"A result holds too few cycles: {edge}, or {slower}"
+    narrower = (
+        f"leave {part.low_hz:.6g} to {part.high_hz:.6g} Hz out of signal.band"
+        if part
+        else "narrow signal.band"
+    )
+    return (
+        f"Leave [core] for build to choose, {narrower}, or lower signal.harmonics_dbc or "
+        "signal.interference_dbc with a filter ahead of the core"
+    )
