@@ -222,9 +222,9 @@ def polar(s: Schedule, cordic: Cordic, real: Timed, imaginary: Timed, radius: in
     It gives 1.647 times the length of a vector no longer than `radius`. With angles, it also gives
     the angle less a quarter turn, in units of 2**-phase_bits turns.
     """
-    limit, quarter = cordic.limit(radius), 1 << cordic.phase_bits >> 2
+    limit = cordic.limit(radius)
     along, across, negative = fold(s, real), imaginary, imaginary.negative
-    angle = Timed.constant(-quarter)
+    angle = Timed.constant(cordic.first_angle)
     for step in range(cordic.steps):
         size = fold(s, across)
         if cordic.angles:

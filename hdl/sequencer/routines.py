@@ -146,7 +146,7 @@ def polar(
     more than the first, while the length still grows. An iteration only turns the vector, so
     neither component outgrows `Cordic.limit`.
     """
-    limit, half_turn = cordic.limit(radius), 1 << cordic.phase_bits >> 1
+    limit = cordic.limit(radius)
     along, size = p.variable(0, limit), p.variable(0, 2 * limit)
     across, angle = p.variable(-2 * limit, 2 * limit), p.variable(*cordic.angle_span)
 
@@ -160,7 +160,7 @@ def polar(
 
     p.load(real).magnitude().store(along)
     if cordic.angles:
-        p.load(-half_turn // 2).store(angle)
+        p.load(cordic.first_angle).store(angle)
     for step in range(cordic.growing_steps):
         by = cordic.angles[step] if cordic.angles else None
         turn(across if step else imaginary, by, is_last=step == cordic.steps - 1)

@@ -23,13 +23,20 @@ class Cordic(Frozen):
     steps: int
     phase_bits: int = 0
     angles: tuple[int, ...] = ()
+    lead: int = 0
+    """Ones' complement loses half a unit of angle a step, on average. This makes up for it."""
 
     @classmethod
     def with_phase(cls, steps: int) -> "Cordic":
         """The last step turns by just over 2**-(steps + 2) turns, so three more bits hold it."""
         bits = steps + 3
         turns = (math.atan(2.0**-step) / math.tau for step in range(steps))
-        return cls(steps=steps, phase_bits=bits, angles=tuple(int(t * 2**bits) for t in turns))
+        angles = tuple(int(turn * 2**bits) for turn in turns)
+        return cls(steps=steps, phase_bits=bits, angles=angles, lead=steps // 2)
+
+    @property
+    def first_angle(self) -> int:
+        return self.lead - (1 << self.phase_bits >> 2)
 
     @property
     def growing_steps(self) -> int:
@@ -63,5 +70,5 @@ class Cordic(Frozen):
                 rest = with_sign_of(across, rest)
             across = rest
         if self.angles:
-            angle = with_sign_of(real, angle - (1 << (self.phase_bits - 2)))
+            angle = with_sign_of(real, angle + self.first_angle)
         return along, angle

@@ -17,7 +17,7 @@ static wide {{ name }}(wide real, wide across, wide *angle) {
 {% endif %}
     }
 {% if cordic.angles %}
-    *angle = with_sign_of(real, *angle - UP(1, {{ cordic.phase_bits - 2 }}));
+    *angle = with_sign_of(real, *angle - {{ -cordic.first_angle }});
 {% endif %}
     return along;
 }

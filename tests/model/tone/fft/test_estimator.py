@@ -54,6 +54,15 @@ def test_cordic_gives_the_angle(turns, steps):
     assert abs(miss) <= 2.0 ** (1 - steps) / (2 * np.pi) + (steps + 1) / 2**cordic.phase_bits
 
 
+@pytest.mark.parametrize("steps", [8, 13])
+def test_cordics_angle_has_no_step_between_the_half_planes(steps):
+    cordic, turns = Cordic.with_phase(steps), np.random.default_rng(0).random(20_000)
+    point = np.rint(2**20 * np.exp(2j * np.pi * turns))
+    got = cordic.polar(point.real.astype(int), point.imag.astype(int))[1]
+    miss = ((got / 2**cordic.phase_bits + 0.75 - turns) % 1 - 0.5) * 2**cordic.phase_bits
+    assert abs(miss[point.real > 0].mean() - miss[point.real < 0].mean()) < 1.5
+
+
 @pytest.mark.parametrize("window", ["hann", "none"])
 def test_the_phase_is_the_tones_own_at_the_windows_centre(window):
     spec = resolved(make_spec({"band": [20, 30]}, core={"window": window}), 256, frames=4)
