@@ -1,5 +1,6 @@
 """Fitting one tone to a frame, and what the fit leaves over."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from ..fixed.cordic import Cordic
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import Kernel
 from ..fixed.scaling import Scaling
-from ..fixed.spans import radius_of, shifted_span
+from ..fixed.spans import Span, radius_of, shifted_span
 from ..fixed.values import Value, as_value, weighted_sum
 
 MIXER_BITS = 3
@@ -43,7 +44,8 @@ class SineFit(Frozen):
     lengths give a. The first pass starts from a coarse w and no tone.
 
     The tone's image and the DC are part of what is taken off, so they leave no bias. They do slow
-    the convergence, and a frame of few cycles needs more passes.
+    the convergence, and a frame of few cycles needs more passes. Harmonics can be taken off too,
+    each as a cosine and a sine of a multiple of the tone's phase.
     """
 
     passes: int
@@ -73,6 +75,9 @@ class SineFit(Frozen):
     length_gain: Scaling
     """From the sum of their lengths to an amplitude."""
     mean_gain: Scaling
+    harmonics: tuple[int, ...] = ()
+    harmonic_gain: Scaling | None = None
+    """From a frame's mixed residual to a step of a harmonic's cosine or sine."""
 
     @property
     def noise_shift(self) -> int:
@@ -98,16 +103,12 @@ class SineFit(Frozen):
         steps = len(self.cosines) - 1
         low_bits = self.turn_bits - (steps.bit_length() - 1)
         index, fraction = k.ramp(phase, frequency, self.turn_bits, low_bits)
-        cosine = self._cosine(index, fraction >> low_bits - self.interpolation_bits)
-        tone = op.times_fraction(2 * amplitude, cosine, self.cosine_bits)
+        fraction >>= low_bits - self.interpolation_bits
+        tone = op.times_fraction(2 * amplitude, self._cosine(index, fraction), self.cosine_bits)
         residual = (sample << self.sample_shift) - (offset - amplitude) - tone
+        residual = self._less_harmonics(k, residual, index, fraction, (low // 2, high // 2))
         in_phase, quadrature = (
-            k.block_sums(
-                2 * op.times_fraction(residual, op.lookup(self.mixer, place), MIXER_BITS)
-                - residual,
-                self.block_length,
-                self.block_order,
-            )
+            k.block_sums(self._mixed(residual, place), self.block_length, self.block_order)
             for place in (index, index + steps // 4)
         )
 
@@ -126,6 +127,29 @@ class SineFit(Frozen):
         at_centre = 2 * new_phase + centre * new_frequency >> self.turn_bits + 1 - self.phase_bits
         leftover = k.frame_sum(op.fold(residual))
         return Fitted(new_frequency, new_amplitude, at_centre, leftover, in_phase, quadrature)
+
+    def _mixed(self, residual: Value, place: Value) -> Value:
+        return 2 * op.times_fraction(residual, op.lookup(self.mixer, place), MIXER_BITS) - residual
+
+    def _less_harmonics(
+        self, k: Kernel, residual: Value, index: Value, fraction: Value, span: Span
+    ) -> Value:
+        """Each of their weights then moves towards what is left of it."""
+        if self.harmonic_gain is None:
+            return residual
+        steps, fine = len(self.cosines) - 1, self.interpolation_bits
+        angle, parts = (index << fine) + fraction, []
+        for order, quarter in itertools.product(self.harmonics, (0, steps // 4)):
+            turned = (order * angle >> fine) + quarter - steps // 2
+            place = op.wrapped(turned, steps.bit_length() - 1) + steps // 2
+            weight = k.carried(as_value(0), span, self.passes)
+            cosine = op.lookup(self.cosines, place)
+            residual += weight - op.times_fraction(2 * weight, cosine, self.cosine_bits)
+            parts.append((weight, place))
+        for weight, place in parts:
+            step = self.harmonic_gain.of(k.frame_sum(self._mixed(residual, place)))
+            k.carry(weight, op.clip(weight + step, *span))
+        return residual
 
     def _cosine(self, index: Value, fraction: Value) -> Value:
         before = op.lookup(self.cosines, index)

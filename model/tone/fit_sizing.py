@@ -12,6 +12,7 @@ from ..fixed.kernel import SAMPLES, WORD_BITS, Kernel
 from ..fixed.numpy_backend import evaluate
 from ..fixed.scaling import Scaling
 from ..fixed.values import Value
+from ..signals.tones import HARMONICS
 from .decimator import CicDecimator
 from .fit import MIXER_BITS, SineFit, block_times
 from .layout import Layout
@@ -36,6 +37,13 @@ VECTOR_NOISE_STEPS = 8
 STEERING_BITS = 6
 # The fit may follow a tone this many bins beyond the band, so that it is seen to be there.
 BEYOND_THE_BAND_BINS = 1.5
+
+# Harmonics are worth fitting from this far above the least noise,
+VISIBLE_HARMONIC_DB = 3
+# in a frame with samples to spare for them, and a band too low for any to fold onto the tone.
+MIN_HARMONIC_FRAME, HIGHEST_WITH_HARMONICS = 32, 0.98 / (max(HARMONICS) + 1)
+# Two can still fold onto each other, and whole steps would then overshoot for ever.
+HARMONIC_STEP = 0.75
 
 # The second pass is the first that has a residual to show.
 PASSES = (2, 3, 4, 6, 9, 13, 18, 24)
@@ -67,9 +75,26 @@ def spare_bits(layout: Layout, decimator: CicDecimator, snr_db: float) -> int:
     return math.floor(math.log2(min(noise / NOISE_STEPS, weakest / MIN_AMPLITUDE_STEPS)))
 
 
+def may_fit_harmonics(layout: Layout) -> bool:
+    """Whether they can stand out of a frame's noise, and none can fold onto the tone."""
+    signal = layout.spec.signal
+    return (
+        layout.frame >= MIN_HARMONIC_FRAME
+        and layout.band[1] <= HIGHEST_WITH_HARMONICS
+        and not layout.mirrored
+        and signal.harmonics_dbc + signal.snr_db[1] > VISIBLE_HARMONIC_DB
+    )
+
+
 def size_fit(
-    layout: Layout, decimator: CicDecimator, snr_db: float, blocks: int, order: int, passes: int
+    layout: Layout,
+    decimator: CicDecimator,
+    snr_db: float,
+    blocks: int,
+    order: int,
+    with_harmonics: bool = False,
 ) -> SineFit:
+    """With the fewest passes. `with_enough_passes` finds how many it needs."""
     samples, snr = layout.frame - decimator.skipped, _snr(layout, snr_db)
     length, sample_shift = (
         block_length(samples, blocks),
@@ -94,7 +119,7 @@ def size_fit(
     cordic_gain = math.prod(math.hypot(1, 2.0**-step) for step in range(cordic.steps))
     low, high = np.add(layout.band, np.array([-1, 1]) * BEYOND_THE_BAND_BINS / samples)
     return SineFit(
-        passes=passes,
+        passes=PASSES[0],
         block_length=length,
         block_order=order,
         sample_shift=sample_shift,
@@ -114,6 +139,10 @@ def size_fit(
         ),
         length_gain=Scaling.near(1 / (2 * cordic_gain * 2**vector_shift), cosine_bits),
         mean_gain=Scaling.near(1 / samples, STEERING_BITS),
+        harmonics=HARMONICS * with_harmonics,
+        harmonic_gain=Scaling.near(HARMONIC_STEP / _block_gain(mixer, samples, 1), STEERING_BITS)
+        if with_harmonics
+        else None,
     )
 
 
@@ -169,7 +198,7 @@ def with_enough_passes(
         ]
         return np.array([*typical, residual.mean()])
 
-    counts = PASSES if layout.clearance_bins < MANY_CYCLES else PASSES[:3]
+    counts = PASSES if layout.clearance_bins < MANY_CYCLES else PASSES[: 5 if fit.harmonics else 3]
     settled = outcome(counts[-1])
     near = NEAR_ERROR if layout.width_bins < layout.clearance_bins else NEAR_AT_A_WIDE_BANDS_EDGE
     enough = (n for n in counts if all(outcome(n) <= settled * [near, near, NEAR_RESIDUAL]))

@@ -142,7 +142,7 @@ def checking_fit(
         return estimator.estimate(k, decimator.span).frequency, estimator.result_bits
 
     order = 2 if signal.interference_dbc > -math.inf else 1
-    fit = size_fit(layout, decimator, snr_db, blocks_for(layout), order, passes=2)
+    fit = size_fit(layout, decimator, snr_db, blocks_for(layout), order)
     return with_enough_passes(fit, layout, decimator, snr_db, coarse, estimator.measure, rng)
 
 

@@ -23,6 +23,7 @@ from ..design import ToneDesign
 from ..fft.planner import FRAMES as FFT_FRAMES
 from ..fft.sizing import design_fft
 from ..fields import DB_PER_STEP, NoiseScale
+from ..fit_sizing import ANGLE_SPARE_BITS
 from ..layout import Layout
 from ..phase.planner import MIN_FRAME, SEARCH_SNR, SEQUENCER_CLOCKS, PhasePlanner
 from ..residual_sizing import DB_PER_BIT, beyond, curve_for, from_drift, wants_noise
@@ -49,7 +50,7 @@ RESOLVED_DB = 25
 # A bit of the oscillator is worth 6 dB, and it has this many more than the SNR has.
 OSCILLATOR_SPARE_BITS, MIN_OSCILLATOR_BITS = 1, 4
 # A block's noise is at least this many steps of its sum.
-NOISE_STEPS = 4
+NOISE_STEPS = 6
 TRIAL_RESULTS = 2000
 # A tone that the blocks hold less than this share of is not the one that the search found.
 MIN_AMPLITUDE_SHARE = 0.4
@@ -112,7 +113,7 @@ def design_mixer(asked: AskedToneSpec, layout: Layout) -> tuple[PhaseSpec, Mixer
     weakest = signal.amplitudes[0] * -sample_range(spec.input)[0] * peak / 2 * length**2
     phase_noise = 1 / math.sqrt(10 ** (resolved_db / 10) * length)
     shift = -max(math.floor(math.log2(weakest * phase_noise / NOISE_STEPS)), 0)
-    cordic = Cordic.with_phase(math.ceil(-math.log2(phase_noise)) + 1)
+    cordic = Cordic.with_phase(math.ceil(-math.log2(phase_noise)) + ANGLE_SPARE_BITS)
     blocks = replace(layout, spec=spec, frames=layout.frames - 1)
     combiner = offset_combiner(blocks, cordic.phase_bits, turn_bits)
     unit = 2**combiner.result_bits

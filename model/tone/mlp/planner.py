@@ -19,8 +19,9 @@ FRAMES = range(6, 65)
 MIN_FRAME = 4
 # The band's width in bins of one frame, up to which each size of network is near the bound.
 SIZES = ((0.35, (3, 3)), (0.9, (5, 5)), (math.inf, (8, 8)))
-# On a band of more bins than this, a network is trained only if no other method will be tried.
-WIDEST_UNASKED = 2.5
+# On a band of more bins than this, or nearer than this to DC or Nyquist, a network is trained only
+# if no other method will be tried.
+WIDEST_UNASKED, NEAREST_UNASKED = 2.5, 0.7
 # Unwrapping needs only a coarse answer, so a network serves a band this many times as wide.
 COHERENT_WIDENING = 2
 
@@ -69,7 +70,11 @@ class MlpPlanner(Planner):
         # Probes can null the harmonics where a frame holds a whole number of cycles.
         whole = [one for one in ranked if abs(sum(one.band) / 2 * one.frame - 1) < WHOLE_CYCLE]
         wanted = dict.fromkeys([*(lined or ranked)[:1], *whole[:1]])
-        return [one for one in wanted if one.width_bins <= WIDEST_UNASKED]
+        return [
+            one
+            for one in wanted
+            if one.width_bins <= WIDEST_UNASKED and one.clearance_bins >= NEAREST_UNASKED
+        ]
 
     def _hidden(self, layout: Layout) -> tuple[int, int]:
         width = layout.width_bins / (COHERENT_WIDENING if layout.coherent else 1)

@@ -1,5 +1,7 @@
 """The phase method's frames, its coarse search and its blocks."""
 
+import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -16,8 +18,25 @@ from ...spec.asked import MAX_FRAMES
 from ..decimator import CicDecimator
 from ..fft.estimator import Fft
 from ..fft.sizing import WordLengths, fft_for
-from ..fit_sizing import block_length, size_fit, spare_bits, with_enough_passes
-from ..footprint import FFT_STEPS, FIT_LUTS, FIT_STEPS, FIT_WORDS, Footprint, fft_luts
+from ..fit_sizing import (
+    HIGHEST_WITH_HARMONICS,
+    MIN_HARMONIC_FRAME,
+    block_length,
+    may_fit_harmonics,
+    size_fit,
+    spare_bits,
+    with_enough_passes,
+)
+from ..footprint import (
+    FFT_STEPS,
+    FIT_LUTS,
+    FIT_STEPS,
+    FIT_WORDS,
+    HARMONIC_LUTS,
+    HARMONIC_STEPS,
+    Footprint,
+    fft_luts,
+)
 from ..layout import SAFE_FRAME_SNR, Candidate, Layout, Planner
 from ..residual_sizing import FEW_BLOCKS, blocks_for
 from ..residuals import LINE_BLOCKS, MAX_GROUPS, MIN_LINE_FRAMES
@@ -39,9 +58,9 @@ CLEARANCES = (3, 6, 12, 24)
 TOLERABLE_WASTE = 1.03
 # Where no layout is safe, frames within this share of the longest are the safest.
 NEARLY_LONGEST = 0.8
-# Tapered blocks are kept if they make the error this much smaller.
-TAPER_MUST_GAIN = 1.1
-TAPER_TONES = 1000
+# A larger fit is kept if it makes the error this much smaller.
+MUST_GAIN = 1.1
+SHAPE_TONES = 1000
 # The search need only be good to about a tenth of a bin.
 SEARCH_TWIDDLE_BITS, SEARCH_MAGNITUDE_STEPS, SEARCH_FRACTION_BITS = 6, 3, 5
 # About how many clocks the sequencer takes for each decimated sample.
@@ -59,7 +78,7 @@ class PhasePlanner(Planner):
     def worth_trying(self, longest: int, by_choice: bool) -> list[Layout]:
         if self.spec.core.frame:
             return sorted(self.layouts([], longest), key=_waste)[:1]
-        layouts = list(self._fillings(longest))
+        layouts = list(self._fillings(longest, longest // MIN_FRAME))
         single = [one for one in layouts if one.frames == 1]
         kinds = [single]
         for cycles in CLEARANCES:
@@ -74,16 +93,31 @@ class PhasePlanner(Planner):
                     if one.frame * one.decimation > longest_frame * NEARLY_LONGEST
                 ]
             ]
+        roomy = min(
+            longest // MIN_HARMONIC_FRAME,
+            int(HIGHEST_WITH_HARMONICS / self.spec.signal.relative_band[1]),
+        )
+        fitting = [one for one in self._fillings(longest, roomy) if may_fit_harmonics(one)]
+        kinds.append([one for one in fitting if one.frames == 1])
+        kinds.append(
+            [
+                one
+                for one in fitting
+                if one.frames >= MIN_LINE_FRAMES
+                and _is_safe(one)
+                and one.clearance_bins >= CLEARANCES[0]
+            ]
+        )
         chosen = []
         for some in filter(None, kinds):
             tolerable = TOLERABLE_WASTE * min(map(_waste, some))
             chosen.append(min((one for one in some if _waste(one) <= tolerable), key=_memory))
         return list(dict.fromkeys(chosen))
 
-    def _fillings(self, longest: int) -> Iterator[Layout]:
+    def _fillings(self, longest: int, max_decimation: int) -> Iterator[Layout]:
         """For each decimation and count of frames, the longest frame that whole blocks fill."""
         asked = self.spec.core.frames
-        for decimation in self.decimations_near_the_greatest(longest // MIN_FRAME):
+        for decimation in self.decimations_near_the_greatest(max_decimation):
             room = self.room(longest, decimation)
             counts = {
                 *range(1, MAX_GROUPS),
@@ -98,31 +132,35 @@ class PhasePlanner(Planner):
                         yield replace(layout, frame=frame)
 
     def footprint(self, layout: Layout) -> Footprint:
-        size = _search_size(layout)
+        size, harmonics = _search_size(layout), may_fit_harmonics(layout)
         return Footprint(
-            steps=FIT_STEPS + FFT_STEPS * bool(size),
+            steps=FIT_STEPS + FFT_STEPS * bool(size) + HARMONIC_STEPS * harmonics,
             words=layout.frame + size * 5 // 4 + FIT_WORDS,
-            pipeline_luts=FIT_LUTS + fft_luts(size),
+            pipeline_luts=FIT_LUTS + fft_luts(size) + HARMONIC_LUTS * harmonics,
         )
 
     def design(self, layout: Layout) -> Candidate:
         spec, signal = PhaseSpec.of(self.spec, **layout.choices), self.spec.signal
         rng, decimator = generator(spec.seed, Purpose.SIZING), layout.decimator()
         decimator = decimator.changed(shift=-spare_bits(layout, decimator, signal.snr_db[1]))
-        plain, tapered = (_estimator(layout, decimator, order, rng) for order in (1, 2))
+        # From the smallest: plain blocks, tapered blocks, and each with the harmonics fitted.
+        shapes = itertools.product(sorted({False, may_fit_harmonics(layout)}), (1, 2))
         drawn = draw_trial(
             layout,
             decimator,
             rng,
             signal.clear_snr_db,
             signal.level_dbfs[0],
-            TAPER_TONES,
+            SHAPE_TONES,
             at_edges=True,
         )
-        errors = [rms(Trial(layout, decimator, one, *drawn).errors) for one in (plain, tapered)]
-        return Candidate(
-            spec, decimator, tapered if errors[0] > TAPER_MUST_GAIN * errors[1] else plain
-        )
+        best, least = None, math.inf
+        for with_harmonics, order in shapes:
+            one = _estimator(layout, decimator, order, with_harmonics, rng)
+            if MUST_GAIN * (error := rms(Trial(layout, decimator, one, *drawn).errors)) < least:
+                best, least = one, error
+        assert best is not None
+        return Candidate(spec, decimator, best)
 
     def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
         if frame is not None:
@@ -131,11 +169,15 @@ class PhasePlanner(Planner):
 
 
 def _estimator(
-    layout: Layout, decimator: CicDecimator, order: int, rng: np.random.Generator
+    layout: Layout,
+    decimator: CicDecimator,
+    order: int,
+    with_harmonics: bool,
+    rng: np.random.Generator,
 ) -> Phase:
     snr_db, size = layout.spec.signal.snr_db[1], _search_size(layout)
     blocks = max(blocks_for(layout), LINE_BLOCKS * (order - 1))
-    fit = size_fit(layout, decimator, snr_db, blocks, order, passes=2)
+    fit = size_fit(layout, decimator, snr_db, blocks, order, with_harmonics)
     estimator = Phase(
         frame=layout.frame,
         result_bits=fit.turn_bits,
