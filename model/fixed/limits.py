@@ -6,6 +6,9 @@ from .frozen import Frozen
 from .integers import signed_digits
 from .values import Value
 
+# A factor has this many significant bits at most.
+FACTOR_BITS = 7
+
 
 class ProportionalLimit(Frozen):
     """floor(level * factor / 2**shift) + allowance."""
@@ -17,9 +20,10 @@ class ProportionalLimit(Frozen):
     @classmethod
     def between(cls, low: float, high: float, allowance: int = 0) -> "ProportionalLimit":
         """Of the ratios from `low` to `high`, the one that needs the fewest adders."""
-        shift = max(6 - math.floor(math.log2(low or 1)), 0)
+        places = FACTOR_BITS - 1 - math.floor(math.log2(low or 1))
+        shift, step = max(places, 0), 1 << max(-places, 0)
         exact = (low + high) / 2 * 2**shift
-        near = range(math.ceil(low * 2**shift), math.floor(high * 2**shift) + 1)
+        near = range(math.ceil(low * 2**shift / step) * step, math.floor(high * 2**shift) + 1, step)
         factor = min(near, key=lambda f: (len(signed_digits(f)), abs(f - exact)), default=0)
         return cls(factor=factor, shift=shift, allowance=allowance)
 

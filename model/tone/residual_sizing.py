@@ -61,7 +61,7 @@ UNSEEN_DRIFT = 8
 TIGHT: dict[Statistic, float] = {"misfit": 2.4, "wander": 2.4, "slip": 2.8}
 MIN_DEVIATIONS, USUAL_DEVIATIONS = 2.1, 3.6
 # The same for a statistic over its yardstick, in logarithms.
-RATIO_DEVIATIONS, TINY = 3.4, 1e-9
+RATIO_DEVIATIONS = 3.4
 # A limit that follows the noise stays this far above what harmonics and rounding give,
 DISTORTION_MARGIN = 1.3
 # and above this share of its highest, where a fault moves a result by under three errors.
@@ -191,10 +191,15 @@ def residual_limits(
         if not has_yardstick or highest < WORTH_FOLLOWING * lowest:
             return ResidualLimit(highest=as_limit(highest))
         ratios = np.concatenate(
-            [t.found[name] / np.maximum(t.found[f"{name} yardstick"], 1) for t in corners[:2]]
+            [
+                np.maximum(t.found[name], 1) / np.maximum(t.found[f"{name} yardstick"], 1)
+                for t in corners[:2]
+            ]
         )
         # A ratio's tail is long, and that of its logarithm is not.
-        ratio = grown * math.exp(beyond(np.log(np.maximum(ratios, TINY)), RATIO_DEVIATIONS))
+        tail = math.exp(beyond(np.log(ratios), RATIO_DEVIATIONS))
+        # One that is mostly zero has no such tail.
+        ratio = grown * min(tail, 2 * ratios.max())
         if fit is None:
             ratio *= (shortened(layout).frames - 2) / (layout.frames - 2)
         following = ProportionalLimit.between(ratio, LATITUDE * ratio)
