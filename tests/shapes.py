@@ -21,7 +21,21 @@ FFT = {"method": "fft", "frame": 16}
 SMALL = {"frame": 12, "hidden": [3, 2]}
 LOW = DEFAULTS | {"band": [1, 1.5]}
 QUIET = DEFAULTS | {"level_dbfs": [-30, -6]}
+PHASE = {"method": "phase"}
+ALL_FIELDS = {"fields": ["uncertainty_hz", "snr_db", "flags"]}
+VOICE = DEFAULTS | {"band": [4, 42]}, {}, PHASE | {"frame": 80}
+HARMONIC_FIT = (
+    {"band": [6, 6.5], "snr_db": 60, "level_dbfs": -6, "harmonics_dbc": -30},
+    {"bits": 16},
+    PHASE | {"frame": 32},
+)
 SHAPES = {
+    "phase from a short search": (DEFAULTS | {"band": [15, 35]}, {}, PHASE | {"frame": 36}),
+    "phase of mirrored packets": (
+        DEFAULTS | {"band": [47.9, 48]},
+        {"packets": True},
+        PHASE | {"frame": 16, "frames": 6, "decimation": 8},
+    ),
     "gain control": (DEFAULTS, {}, SMALL),
     "mean taken off": (DEFAULTS | {"dc": 0.3}, {}, SMALL | {"weights": "binary"}),
     "several probes": (DEFAULTS | {"band": [15, 30]}, {"bits": 16}, SMALL | {"frames": 3}),
@@ -40,7 +54,21 @@ SHAPES = {
     "ramps on ternary": (QUIET, {"format": "ternary"}, SMALL | {"weights": "ternary"}),
     "counters": ({}, {"format": "ternary", "oversampling": 8}, SMALL | {"weights": "binary"}),
 }
-
+# Their pipelines are too large for a test, or there is none.
+SEQUENCER_SHAPES = {
+    "phase from a padded search": (DEFAULTS | {"band": [4, 42]}, {}, PHASE | {"frame": 48}),
+    "phase with harmonics": HARMONIC_FIT,
+    "phase of a stream": (
+        QUIET,
+        {"format": "bitstream", "oversampling": 32},
+        PHASE | {"frame": 24},
+    ),
+    "phase beside hum": (
+        DEFAULTS | {"band": [15, 35], "interference_dbc": 0},
+        {},
+        PHASE | {"frame": 96},
+    ),
+}
 
 CLEAR = {"snr_db": [10, 30]}
 CARRIER_SHAPES = {

@@ -1,5 +1,6 @@
 """The Verilog of many shapes of core against the golden model."""
 
+import itertools
 import re
 import subprocess
 
@@ -10,7 +11,7 @@ from hertzforge.model.tone.mlp.estimator import Layer
 from hertzforge.model.tone.mlp.training.quantise import tanh_table
 from hertzforge.verif.equality import check_in_volume, require_equal
 from hertzforge.verif.verilator import find_verilator
-from shapes import FFT_SHAPES, SHAPES
+from shapes import ALL_FIELDS, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
 from support import PAPER, designed, simulated
 
 DATAPATHS = ["buffered sequencer", "pipeline"]
@@ -62,15 +63,25 @@ def test_a_layer_whose_weights_are_all_zero_is_no_special_case(datapath, dead):
         assert len(set(check_in_volume(harness, design, 200).results.words[:, 0])) == 1
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("datapath", DATAPATHS)
+@pytest.mark.parametrize(
+    ("datapath", "shape"),
+    [*itertools.product(DATAPATHS, SHAPES), *itertools.product(DATAPATHS[:1], SEQUENCER_SHAPES)],
+)
 def test_each_shape_of_core_equals_its_model(datapath, shape):
-    signal, port, core = SHAPES[shape]
+    signal, port, core = (SHAPES | SEQUENCER_SHAPES)[shape]
     spec, design = designed(signal, input=port, core=core)
     with simulated(spec, design, datapath) as harness:
         results = max(40_000 * design.decimator.ratio // design.samples_per_result, 14)
         trace = check_in_volume(harness, design, results)
     assert 0 < np.count_nonzero(trace.results.flags) < results
+
+
+@pytest.mark.parametrize("datapath", DATAPATHS)
+def test_the_fields_equal_their_model(datapath):
+    spec, design = designed(core={"method": "phase", "frame": 16}, output=ALL_FIELDS)
+    with simulated(spec, design, datapath) as harness:
+        words = check_in_volume(harness, design, 500).results.words
+    assert all(len(set(column)) > 3 for column in words.T)
 
 
 @pytest.mark.parametrize("name", ["paper", "paper_fft", "mains", "sigma_delta", "comparator"])

@@ -2,7 +2,7 @@
 
 import pytest
 from c_model import check_c_model
-from shapes import CARRIER_SHAPES, FFT_SHAPES, SHAPES
+from shapes import CARRIER_SHAPES, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
 from support import designed, designed_carrier
 
 
@@ -12,9 +12,9 @@ def test_each_fft(tmp_path, size, signal, port, core):
     check_c_model(spec, design, tmp_path, 100_000 // size)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", SHAPES | SEQUENCER_SHAPES)
 def test_each_tone_core(tmp_path, shape):
-    signal, port, core = SHAPES[shape]
+    signal, port, core = (SHAPES | SEQUENCER_SHAPES)[shape]
     spec, design = designed(signal, input=port, core=core)
     check_c_model(spec, design, tmp_path, 500_000 // design.samples_per_result)
 

@@ -34,7 +34,7 @@ def test_rate_band_and_results_a_second_are_enough(rate, band, per_second):
     for level_dbfs in (-30, -3):
         waves = cosines(hertz / rate, 2 * length, 10 ** (level_dbfs / 20), 20) + 0.02
         results = results_of(spec, design, waves)
-        assert rms(results.hertz(rate)[1::2] - hertz) <= 3 * cramer_rao(20, allowed) * rate
+        assert rms(results.hertz(rate)[1::2] - hertz) <= 1.25 * cramer_rao(20, allowed) * rate
         assert np.mean(results.flags[1::2] != 0) <= 0.02
 
 
@@ -48,5 +48,15 @@ def test_an_error_goal_alone_is_met_without_waste(core):
 
 def test_a_frame_with_no_goal_is_one_frame():
     spec, design = planned(5000, [45, 55], core={"frame": 512})
-    assert (spec.core.method, spec.core.frames, spec.core.decimation) == ("fft", 1, 1)
+    assert (spec.core.method, spec.core.frames, spec.core.decimation) == ("phase", 1, 1)
     assert design.samples_per_result == 512
+
+
+def test_hum_as_strong_as_the_tone_is_neither_flagged_nor_heard():
+    signal = {"sample_rate": 4000, "band": [200, 800], "interference_dbc": 0}
+    spec, design = design_core(parse_spec({"signal": signal, "goal": {"results_per_second": 10}}))
+    truth, length = np.linspace(200, 800, 400) / 4000, design.samples_per_result
+    hum = cosines(np.full(400, 50 / 4000), length, 0.2, seed=1)
+    results = results_of(spec, design, cosines(truth, length, 0.2, 20) + hum)
+    assert np.mean(results.flags != 0) <= 0.02
+    assert rms(results.hertz(1) - truth) <= 2 * cramer_rao(20, 400)

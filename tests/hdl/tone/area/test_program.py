@@ -5,13 +5,14 @@ import pytest
 from hertzforge.hdl.sequencer.interpreter import interpret
 from hertzforge.hdl.tone.area.program import write_program
 from hertzforge.model.fixed.numpy_backend import kernel_results
-from shapes import FFT_SHAPES, SHAPES
+from shapes import FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
 from support import PAPER, designed
 
 LANES = 400
 CORES = {
     "paper": ({}, {}, PAPER),
     **SHAPES,
+    **SEQUENCER_SHAPES,
     **{
         f"FFT {size} {n}": (signal, port, core | {"method": "fft", "frame": min(size, 256)})
         for n, (size, signal, port, core) in enumerate(FFT_SHAPES)
