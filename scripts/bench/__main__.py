@@ -12,13 +12,12 @@ from typing import Annotated, Any
 import typer
 
 from ...model.files.atomic import write_file
-from ...model.signals.bounds import cramer_rao
 from ...model.spec import load_spec
 from ...verif.verilator import find_verilator
 from ..jobs import Job, run_jobs
 from ..report.plots import new_figure, plain_ticks, save
 from ..report.rendering import TEMPLATES
-from .plan import OVERSAMPLING, STREAM_SERIES, random_spec, sections
+from .plan import OVERSAMPLING, STREAM_SERIES, sections
 from .throughput import throughput
 
 KEPT = Path("build/bench")
@@ -45,7 +44,7 @@ def main(
         smaller_peers=list(_smaller_peers(found)),
         recordings=[path.stem for path in mains],
         series=list(STREAM_SERIES),
-        random=[_against_its_time(int(number), row) for number, row in found["random"].items()],
+        challenged=found["examples"] | found["promised"] | found["random"],
         verilator=find_verilator().version,
         machine=f"{os.cpu_count()} {platform.machine()} cores",
     )
@@ -63,13 +62,6 @@ def _smaller_peers(found: dict[str, Any]) -> Iterator[str]:
         ]
         if devices:
             yield f"{peer} on {' and '.join(devices)}"
-
-
-def _against_its_time(number: int, row: dict[str, Any]) -> dict[str, Any]:
-    spec = random_spec(number)
-    samples = round(spec.signal.sample_rate / (spec.goal.results_per_second or 1))
-    bound_hz = cramer_rao(20, samples) * spec.signal.sample_rate
-    return row | {"band": spec.signal.band, "samples": samples, "bound_hz": bound_hz}
 
 
 def _plot_streams(found: dict[str, Any], path: Path) -> None:

@@ -10,6 +10,7 @@ from ..jobs import Job
 from .carriers import carrier_core
 from .cores import guard_cases, measured_core, real_mains
 from .peers import ROUTED, alkaid_mlp, maia_fft
+from .promises import challenged_core
 
 SEEDS = 12
 RANDOM_SPECS = 15
@@ -53,6 +54,32 @@ def random_spec(number: int) -> Spec:
     return parse_spec({"signal": signal, "goal": {"results_per_second": 10_000 / samples}})
 
 
+def _plain(rate: float, band: list[float], per_second: float | None, **more: Any) -> Spec:
+    fields = more.pop("fields", [])
+    return parse_spec(
+        {
+            "signal": {"sample_rate": rate, "band": band, **more},
+            "goal": {"results_per_second": per_second} if per_second else {},
+            "output": {"fields": fields},
+        }
+    )
+
+
+def _promised() -> dict[str, Spec]:
+    bars = ["uncertainty_hz", "snr_db"]
+    grid = _plain(6400, [48, 52], 25, snr_db=[70, 80], level_dbfs=[-8, -3], dc=0.002)
+    return {
+        "voice": _plain(8000, [300, 3400], 100),
+        "audio, with fields": _plain(48_000, [80, 1200], None, fields=bars),
+        "mains, with fields": _plain(400, [45, 55], 1, fields=bars),
+        "1.5 cycles": _plain(8000, [150, 3000], 100),
+        "from -8 dB": _plain(20_000, [1000, 8000], 20, snr_db=[-8, 20]),
+        "hum at 0 dBc": _plain(20_000, [450, 4000], 20, interference_dbc=0),
+        "harmonics at -12 dBc": _plain(44_100, [41, 1320], None, harmonics_dbc=-12),
+        "two cycles from 70 dB": changed(grid, input={"bits": 16}),
+    }
+
+
 def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
     specs = {path.stem: load_spec(path) for path in sorted(examples.glob("*.toml"))}
     paper, fft, stream = (specs[name] for name in ("paper", "paper_fft", "sigma_delta"))
@@ -76,6 +103,7 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
             "sigma-delta MLP": routed(stream, three),
             "FFT-16, area": routed(fft, three),
             "FFT-16, speed": routed(changed(fft, core=speed), three),
+            "phase fit of 32, area": routed(specs["paper_phase"], three),
             "FFT-16, speed, DSP": routed(changed(fft, core=speed | {"dsp": True}), three),
             **{
                 f"FFT-{size}, {optimize}": routed(
@@ -118,10 +146,11 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
             for title, (weights, order) in STREAM_SERIES.items()
         },
         "examples": {
-            name: counted(spec, spec.signal.snr_db[:1])
+            f"`{name}.toml`": Job(challenged_core, (spec, "ecp5-25k" if "fast" in name else None))
             for name, spec in specs.items()
-            if spec not in (paper, fft, stream) and not spec.signal.is_complex
+            if not (name.startswith("paper") or spec == stream or spec.signal.is_complex)
         },
+        "promised": {name: Job(challenged_core, (spec,)) for name, spec in _promised().items()},
         "mains": {
             name: Job(real_mains, (spec, sorted(recordings.glob("tone/*.wav"))))
             for name, spec in (
@@ -133,5 +162,8 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
                 ("`mains_fft.toml`", specs["mains_fft"]),
             )
         },
-        "random": {str(number): counted(random_spec(number)) for number in range(RANDOM_SPECS)},
+        "random": {
+            f"random {number}": Job(challenged_core, (random_spec(number),))
+            for number in range(RANDOM_SPECS)
+        },
     }

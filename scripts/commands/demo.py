@@ -1,4 +1,4 @@
-"""`demo`: the paper's network, the FFT reference and the sigma-delta core, from spec to report."""
+"""`demo`: the paper's network, its two rivals and the sigma-delta core, from spec to report."""
 
 import logging
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ DEFAULT_FOLDER = Path("build/demo")
 SPECS = [
     paper_spec("paper", method="mlp", frame=11, hidden=[3, 3]),
     paper_spec("paper_fft", method="fft", frame=16),
+    paper_spec("paper_phase", method="phase", frame=32),
     paper_spec("sigma_delta", {"format": "bitstream"}, method="mlp", frame=16, hidden=[3, 3]),
 ]
 

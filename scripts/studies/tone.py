@@ -186,6 +186,7 @@ class _InHardware:
             "MLP 3-3": [paper_spec(frame=n, hidden=(3, 3)) for n in short],
             "MLP 5-5": [paper_spec(frame=n, hidden=(5, 5)) for n in short],
             "FFT, Hann": [paper_spec(method="fft", frame=n) for n in long],
+            "phase fit": [paper_spec(method="phase", frame=n) for n in (8, 11, *long[1:])],
             "MLP 11-3-3-1, frames by phase": [
                 paper_spec(frame=11, hidden=(3, 3), frames=n) for n in (3, 6, 12, 23)
             ],
