@@ -106,13 +106,14 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
             "phase fit of 32, area": routed(specs["paper_phase"], three),
             "FFT-16, speed, DSP": routed(changed(fft, core=speed | {"dsp": True}), three),
             **{
-                f"FFT-{size}, {optimize}": routed(
-                    changed(fft, core={"frame": size, "optimize": optimize}), three
+                f"FFT-{size}, {keys['optimize']}": routed(
+                    changed(fft, core={"frame": size, **keys}), three
                 )
                 for size in (64, 256)
-                for optimize in ("area", "speed")
+                for keys in ({"optimize": "area"}, speed | {"frames": 8})
             },
         },
+        "pipelined fit": {"FFT-64": counted(changed(fft, core=speed | {"frame": 64}))},
         "peers": {
             **{f"alkaid, {depth} deep": Job(alkaid_mlp, (paper, depth)) for depth in (1, 2)},
             **{f"maia-hdl FFT-{size}": Job(maia_fft, (size, 12, 12)) for size in (16, 64, 256)},

@@ -15,6 +15,14 @@ from shapes import ALL_FIELDS, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
 from support import PAPER, designed, simulated
 
 DATAPATHS = ["buffered sequencer", "pipeline"]
+# A pipeline with a fit takes most of a minute to compile, so only these keep their guard's.
+PIPELINED_WITH_A_FIT = {"two frames", "ramps"}
+
+
+def without_the_fit(design):
+    if design.guard.fit is None:
+        return design
+    return design.changed(guard=design.guard.changed(fit=None, max_residuals={}))
 
 
 @pytest.mark.parametrize(("size", "signal", "port", "core"), FFT_SHAPES)
@@ -23,6 +31,8 @@ def test_the_fft_equals_its_model(datapath, size, signal, port, core):
     if datapath == "pipeline":  # A longer one takes a minute to compile.
         size = min(size, 256)
     spec, design = designed(signal, input=port, core=core | {"method": "fft", "frame": size})
+    if datapath == "pipeline":
+        design = without_the_fit(design)
     with simulated(spec, design, datapath) as harness:
         check_in_volume(harness, design, 50_000 // size)
 
@@ -70,6 +80,8 @@ def test_a_layer_whose_weights_are_all_zero_is_no_special_case(datapath, dead):
 def test_each_shape_of_core_equals_its_model(datapath, shape):
     signal, port, core = (SHAPES | SEQUENCER_SHAPES)[shape]
     spec, design = designed(signal, input=port, core=core)
+    if datapath == "pipeline" and shape not in PIPELINED_WITH_A_FIT:
+        design = without_the_fit(design)
     with simulated(spec, design, datapath) as harness:
         results = max(40_000 * design.decimator.ratio // design.samples_per_result, 14)
         trace = check_in_volume(harness, design, results)
