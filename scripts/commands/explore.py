@@ -5,11 +5,14 @@ import logging
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from ...model.errors import BadInput, CheckFailed
 from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
 from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
+from ...model.tone.design import ToneDesign
+from ...model.tone.footprint import FIT_LUTS
 from ...model.tone.mixer.design import MixerDesign
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
@@ -81,7 +84,18 @@ def try_variant(variant: AskedSpec, device: str) -> list[Point | str]:
     except (BadInput, CheckFailed) as refusal:
         return [str(refusal)]
     outcomes: list[Point | str] = []
-    for optimize in ("speed",) if isinstance(design, MixerDesign) else ("area", "speed"):
+    architectures: list[Literal["area", "speed"]] = ["area", "speed"]
+    if isinstance(design, MixerDesign):
+        architectures.remove("area")
+    elif (
+        isinstance(design, ToneDesign)
+        and design.fit
+        and design.fit.passes * FIT_LUTS > device_named(device).capacity["lut"]
+    ):
+        # Finding that out would take minutes.
+        architectures.remove("speed")
+        outcomes.append(f"{design.summary()}: a pipeline of its fit is too large for {device}")
+    for optimize in architectures:
         spec = resolved.with_core(optimize=optimize)
         try:
             hardware = checked_hardware(spec, design)
