@@ -62,6 +62,8 @@ TIGHT: dict[Statistic, float] = {"misfit": 2.4, "wander": 2.4, "slip": 2.8}
 MIN_DEVIATIONS, USUAL_DEVIATIONS = 2.1, 3.6
 # The same for a statistic over its yardstick, in logarithms.
 RATIO_DEVIATIONS = 3.4
+# A slip is the size of one normal value, whose logarithm has a long tail downwards instead.
+SLIP_DEVIATIONS = 4.5
 # A limit that follows the noise stays this far above what harmonics and rounding give,
 DISTORTION_MARGIN = 1.3
 # and above this share of its highest, where a fault moves a result by under three errors.
@@ -198,6 +200,8 @@ def residual_limits(
         )
         # A ratio's tail is long, and that of its logarithm is not.
         tail = math.exp(beyond(np.log(ratios), RATIO_DEVIATIONS))
+        if name == "slip":
+            tail = min(tail, beyond(ratios, SLIP_DEVIATIONS))
         # One that is mostly zero has no such tail.
         ratio = grown * min(tail, 2 * ratios.max())
         if fit is None:
@@ -294,7 +298,9 @@ def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
         return scale * trial.errors[kept], words(trial)[kept]
 
     hertz_per_step = rms(np.concatenate([np.divide(*errors(trial)) for trial in corners[:2]]))
-    is_biased = rms(np.divide(*errors(clean))) > BIASED * hertz_per_step
+    # By a quantile, so that a harmonic's alias in a sliver of the band does not widen every bar.
+    usual_ratio = np.quantile(np.abs(np.divide(*errors(clean))), 2 * SHOULDER - 1)
+    is_biased = usual_ratio / SHOULDER_DEVIATIONS > BIASED * hertz_per_step
     return NoiseScale(
         level_shift=level_shift,
         ratio_bits=min(ratio_bits, WORD_BITS - 1),

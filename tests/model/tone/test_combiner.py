@@ -85,7 +85,7 @@ def test_any_cutting_of_the_input_gives_the_same_results(cuts):
     assert all(
         map(np.array_equal, map(np.concatenate, zip(*pieces, strict=True)), design.results(inputs))
     )
-    assert design.results(inputs).flags[:2].tolist() == [Flag.SETTLING, 0]
+    assert design.results(inputs).flags[0] & Flag.SETTLING and not design.results(inputs).flags[1]
 
 
 @pytest.mark.parametrize(

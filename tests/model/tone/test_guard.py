@@ -3,6 +3,7 @@ import pytest
 from hertzforge.model.arrays import rms
 from hertzforge.model.core.flags import Flag
 from hertzforge.model.signals.bounds import cramer_rao
+from hertzforge.model.tone.residuals import parabola
 from hertzforge.verif.stimulus import mixed_samples
 from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, results_of
 
@@ -127,7 +128,7 @@ def test_at_a_low_snr_slips_and_noise_are_flagged_and_a_loud_clean_tone_is_not()
 @pytest.mark.parametrize("name", ["paper", "coherent", "large DC"])
 def test_the_flags_are_those_of_the_same_checks_in_floating_point(name):
     signal, keys = CORES.get(
-        name, (DEFAULTS | {"dc": 0.3}, {"method": "fft", "frame": 128, "frames": 3})
+        name, (DEFAULTS | {"dc": 0.3}, {"method": "fft", "frame": 128, "frames": 8})
     )
     spec, design = designed(signal, core=keys)
     guard, estimator, frames = design.guard, design.estimator, design.combiner.frames
@@ -160,16 +161,26 @@ def test_the_flags_are_those_of_the_same_checks_in_floating_point(name):
         checks.append(
             (Flag.OUT_OF_BAND, detuning.sum(axis=1) / np.maximum(limit(guard.max_detuning), 0.1))
         )
-    if guard.max_curvature:
+    if design.combiner.unwrapping:
         turn = 2**estimator.phase_bits
         expected = rough[:, 1:] * estimator.frame / 2**estimator.result_bits
         advance = expected + np.angle(np.exp(2j * np.pi * (np.diff(phase) / turn - expected))) / (
             2 * np.pi
         )
         path = np.cumsum(np.pad(advance, ((0, 0), (1, 0))), axis=1) * turn
-        sag = (path - np.linspace(0, path[:, -1], frames, axis=1)).sum(axis=1)
+        powers = np.vander(np.arange(frames), 2 + guard.curve.allows_drift)
+        left = path - path @ np.linalg.pinv(powers).T @ powers.T
+        wander, allowed = np.abs(np.cumsum(left, axis=1)).max(axis=1), guard.max_residuals["wander"]
+        most = allowed.highest.allowance
+        if allowed.following:
+            jitter = np.abs(np.diff(advance, axis=1)).sum(axis=1) * turn
+            following = jitter * allowed.following.factor / 2**allowed.following.shift
+            most = np.clip(following, allowed.lowest.allowance, most)
+        # The core rounds its curve, so within a few steps of the limit either answer is right.
+        checks.append((Flag.NO_SIGNAL, np.where(abs(wander - most) > frames, wander / most, 1)))
+        if bow := guard.max_residuals.get("bow"):
+            checks.append((Flag.NO_SIGNAL, np.abs(path @ parabola(frames)) / bow.highest.allowance))
         checks.append((Flag.NO_SIGNAL, np.ptp(advance, axis=1) * turn / guard.max_spread))
-        checks.append((Flag.NO_SIGNAL, 2 * np.abs(sag) / guard.max_curvature))
     for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
         worst = np.max([ratio for raised, ratio in checks if raised == flag], axis=0)
         clear = (np.abs(worst - 1) > 0.01) & (amplitude > guard.min_amplitude / 4)
