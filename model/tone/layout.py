@@ -105,14 +105,14 @@ class Layout:
         """Over a whole frame, at the spec's worst."""
         return 10 ** (self.spec.signal.snr_db[0] / 10) * self.frame * self.decimation
 
-    def may_be_pipelined(self, clocks_per_sample: int) -> bool:
+    def outruns(self, clocks_per_sample: int) -> bool:
         """Whether a sequencer that takes so long for each decimated sample would be too slow."""
-        spec, optimize = self.spec, self.spec.core.optimize
-        clock_hz = spec.input_rate if optimize == "speed" else spec.input.clock_hz or math.inf
-        return (
-            optimize != "area"
-            and clock_hz * self.decimation < clocks_per_sample * spec.signal.sample_rate
-        )
+        spec, is_speed = self.spec, self.spec.core.optimize == "speed"
+        clock_hz = spec.input_rate if is_speed else spec.input.clock_hz or math.inf
+        return clock_hz * self.decimation < clocks_per_sample * spec.signal.sample_rate
+
+    def may_be_pipelined(self, clocks_per_sample: int) -> bool:
+        return self.spec.core.optimize != "area" and self.outruns(clocks_per_sample)
 
     @property
     def framing(self) -> Framing:

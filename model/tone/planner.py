@@ -71,7 +71,11 @@ def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign | Mix
         shortfall = TRIAL_MARGIN * error * spec.signal.sample_rate / goal
         if shortfall <= 1:
             break
-        power = LENGTH_EXPONENTS[spec.core.combine]
+        # While the frame can still grow, even a mean gains as fast as a line through phases.
+        may_grow = not spec.core.frame and 2 * best.spec.core.frame <= FFT_FRAMES[-1]
+        power = LENGTH_EXPONENTS[
+            "coherent" if may_grow and best.spec.core.method != "mlp" else spec.core.combine
+        ]
         longest = min(math.ceil(RETRY_OVERSHOOT * longest * shortfall**power), allowed)
         best = _best_candidate(spec, planners, longest)
     core = spec.core

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import statistics
 
 import numpy as np
 
@@ -9,9 +10,8 @@ from ..arrays import rms
 from ..signals.bounds import cramer_rao
 from ..signals.seeds import Purpose, generator
 from ..spec import AskedToneSpec, ResolvedToneSpec
-from .framing import Framing
 from .layout import Candidate, Layout, Planner
-from .phase.planner import PhasePlanner
+from .phase.planner import FIT_CLOCKS, PhasePlanner
 from .residual_sizing import needs_fit
 from .trial import Trial, draw_trial, shortened
 
@@ -27,8 +27,8 @@ REMARKABLE = 1.25
 JUDGED_RANGE_DB = 25
 # Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
 TRIAL_TONES = 2000
-# With fewer cycles than this in a frame, the tone's image and DC raise even the exact bound.
-FEW_CYCLES = 3
+# With fewer cycles than this in a result, the tone's image and DC raise even the exact bound.
+FEW_CYCLES = 2.2
 # About the fewest clocks that a sequencer takes for each decimated sample.
 SEQUENCER_CLOCKS = 50
 
@@ -39,6 +39,8 @@ def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -
         for planner in planners
         for layout in planner.worth_trying(longest, len(planners) == 1)
     ]
+    # A pipelined fit is larger than a small device, so it is the last resort.
+    plans = [plan for plan in plans if not _is_too_fast_to_fit(*plan)] or plans
     if len(plans) < 2:
         return next((planner.design(layout) for planner, layout in plans), None)
     worst, best = spec.signal.snr_db
@@ -46,25 +48,26 @@ def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -
     tried: list[tuple[float, Candidate]] = []
     for planner, layout in sorted(plans, key=lambda plan: _share_of_a_device(*plan)):
         time = layout.samples if spec.core.frame and spec.core.frames else longest
-        ideal = (
-            Framing(time, 1, coherent=False)
-            if layout.coherent or layout.frames == 1
-            else layout.framing
-        )
         # No estimator makes up for a layout whose own bound is too high.
-        if tried and layout.framing.bound(0) / ideal.bound(0) >= min(score for score, _ in tried):
+        if any(layout.framing.bound(0) / cramer_rao(0, time) >= score for score, _ in tried):
             continue
         candidate = planner.design(layout)
-        score = max(error_of(candidate, snr) / ideal.bound(snr) for snr in snrs)
+        ratios = [error_of(candidate, snr) / cramer_rao(snr, time) for snr in snrs]
         log.info(
-            "tried %s, decimation %d, frames %d: %.3g times the bound",
-            *(candidate.estimator.summary(), layout.decimation, layout.frames, score),
+            "tried %s, decimation %d, frames %d: up to %.3g times the bound",
+            *(candidate.estimator.summary(), layout.decimation, layout.frames, max(ratios)),
         )
-        tried.append((score, candidate))
-        if score <= NEAR_THE_BOUND:
+        if max(ratios) <= NEAR_THE_BOUND:
             return candidate
+        # A floor that all share at the higher SNR must not hide how they differ at the lower.
+        tried.append((statistics.geometric_mean(ratios), candidate))
     enough = WORTH_MORE_AREA * min(score for score, _ in tried)
     return next(candidate for score, candidate in tried if score <= enough)
+
+
+def _is_too_fast_to_fit(planner: Planner, layout: Layout) -> bool:
+    has_fit = isinstance(planner, PhasePlanner) or needs_fit(layout)
+    return has_fit and layout.outruns(FIT_CLOCKS)
 
 
 def _share_of_a_device(planner: Planner, layout: Layout) -> float:
@@ -125,12 +128,14 @@ def say_what_stops_it(candidate: Candidate, longest: int) -> None:
     )
     cause = max(gains, key=gains.__getitem__)
     if gains[cause] < math.sqrt(min(ratios[snr_db], 2)):
-        is_near = layout.clearance_bins < FEW_CYCLES
+        is_near = layout.clearance_bins * layout.frames < FEW_CYCLES
         cause = (
             "too few cycles clear of DC or Nyquist"
             if is_near
             else f"the {spec.core.method} method's own error"
         )
+        if layout.outruns(FIT_CLOCKS) and spec.core.method != "phase":
+            cause += ", and too few clocks a sample for the phase method on a sequencer"
     log.info(
         "at %g dB the error is about %.3g times the bound. What stops it: %s",
         snr_db,

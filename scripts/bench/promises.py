@@ -22,7 +22,7 @@ from .cores import built
 # Of each batch of signals, the Verilog gets as many as fit in this many clocks.
 CLOCKS_PER_BATCH = 400_000
 # A point has about this many results, within these counts of input transfers.
-RESULTS, MIN_SAMPLES, MAX_SAMPLES = 2000, 4_000_000, 40_000_000
+RESULTS, MIN_SAMPLES, MAX_SAMPLES = 2000, 4_000_000, 16_000_000
 CLEAN_MARGIN_DB = 25
 FAR_UNCERTAINTIES = 5
 

@@ -25,7 +25,7 @@ from ..fft.sizing import design_fft
 from ..fields import DB_PER_STEP, NoiseScale
 from ..fit_sizing import ANGLE_SPARE_BITS
 from ..layout import Layout
-from ..phase.planner import MIN_FRAME, SEARCH_SNR, SEQUENCER_CLOCKS, PhasePlanner
+from ..phase.planner import FIT_CLOCKS, MIN_FRAME, SEARCH_SNR, PhasePlanner
 from ..residual_sizing import DB_PER_BIT, beyond, curve_for, from_drift, wants_noise
 from ..residuals import ResidualLimit
 from ..thresholds import FULL_MARGIN_ERRORS, MAX_SPREAD_TURNS
@@ -64,11 +64,9 @@ def mixer_layout(spec: AskedToneSpec, longest: int) -> Layout | None:
     if port.is_stream or port.packets or core.optimize == "area" or core.combine == "mean":
         return None
     decimation = max(PhasePlanner(spec).decimations_near_the_greatest(longest // MIN_FRAME))
-    is_fast = (
-        signal.sample_rate * SEQUENCER_CLOCKS > MAX_SEQUENCER_HZ * decimation and not port.clock_hz
-    )
+    is_fast = signal.sample_rate * FIT_CLOCKS > MAX_SEQUENCER_HZ * decimation and not port.clock_hz
     if core.decimation not in (None, 1) or not (
-        is_fast or Layout(spec, 1, decimation, 1).may_be_pipelined(SEQUENCER_CLOCKS)
+        is_fast or Layout(spec, 1, decimation, 1).may_be_pipelined(FIT_CLOCKS)
     ):
         return None
     wanted = max(BLOCK_CLOCKS, -(-longest // MAX_BLOCKS))

@@ -56,6 +56,8 @@ SEARCH_SNR = 2 * SAFE_FRAME_SNR
 CLEARANCES = (3, 6, 12, 24)
 # A layout's few samples left over may cost this much error, where a smaller core is the gain.
 TOLERABLE_WASTE = 1.03
+# The slope of fewer frames' phases than this is well short of the bound.
+MIN_SLOPE_FRAMES = 3
 # Where no layout is safe, frames within this share of the longest are the safest.
 NEARLY_LONGEST = 0.8
 # A larger fit is kept if it makes the error this much smaller.
@@ -64,7 +66,7 @@ SHAPE_TONES = 1000
 # The search need only be good to about a tenth of a bin.
 SEARCH_TWIDDLE_BITS, SEARCH_MAGNITUDE_STEPS, SEARCH_FRACTION_BITS = 6, 3, 5
 # About how many clocks the sequencer takes for each decimated sample.
-SEQUENCER_CLOCKS = 900
+FIT_CLOCKS = 900
 
 
 class PhasePlanner(Planner):
@@ -84,6 +86,11 @@ class PhasePlanner(Planner):
         for cycles in CLEARANCES:
             many = (one for one in layouts if one.frames >= MIN_LINE_FRAMES and _is_safe(one))
             kinds.append([one for one in many if one.clearance_bins >= cycles])
+        if not any(kinds):
+            # The band starts too near DC for many frames, or the noise is too strong.
+            safe = [one for one in layouts if one.frames >= MIN_SLOPE_FRAMES and _is_safe(one)]
+            fewest = sorted({one.frames for one in safe})[: MIN_LINE_FRAMES - 1]
+            kinds = [[one for one in safe if one.frames == count] for count in fewest]
         if not any(kinds):
             longest_frame = max((one.frame * one.decimation for one in layouts), default=0)
             kinds = [
@@ -206,7 +213,7 @@ def _search_size(layout: Layout) -> int:
     size = 1 << layout.frame.bit_length() - 1
     within = replace(layout, frame=size)
     is_enough = within.clearance_bins >= SEARCH_CLEARANCE_BINS and within.frame_snr >= SEARCH_SNR
-    if is_enough or size == layout.frame or layout.may_be_pipelined(SEQUENCER_CLOCKS):
+    if is_enough or size == layout.frame or layout.may_be_pipelined(FIT_CLOCKS):
         return size
     return 2 * size
 

@@ -60,3 +60,10 @@ def test_hum_as_strong_as_the_tone_is_neither_flagged_nor_heard():
     results = results_of(spec, design, cosines(truth, length, 0.2, 20) + hum)
     assert np.mean(results.flags != 0) <= 0.02
     assert rms(results.hertz(1) - truth) <= 2 * cramer_rao(20, 400)
+
+
+def test_a_clock_too_slow_for_the_fit_gets_a_core_without_one():
+    design = planned(
+        200e3, [20e3, 80e3], goal={"results_per_second": 200}, input={"clock_hz": 48e6}
+    )[1]
+    assert design.fit is None and design.guard.max_residuals
