@@ -14,7 +14,18 @@ from ...model.fixed.spans import (
     unfolded_span,
 )
 from .cells import Cell, Operand
-from .steps import JUMP_CLOCKS, WRITES, Claim, Mode, Op, Program, ResultWord, Step
+from .steps import (
+    JUMP_CLOCKS,
+    SHORT_ADDRESS_BITS,
+    WRITES,
+    Claim,
+    Mode,
+    Op,
+    Program,
+    ResultWord,
+    Step,
+    with_aligned_jumps,
+)
 
 
 class Assembler:
@@ -237,9 +248,13 @@ class Assembler:
         ]
         word_bits = max(self._word_bits, (len(self._memory) - 1).bit_length())
         accumulator_bits = max(self._accumulator_bits, word_bits)
+        # The steps after the last are fetched, though never run.
+        steps = [*opening, *body, Step(Op.GIVE), *[Step(Op.HOLD)] * JUMP_CLOCKS]
+        address_bits = max((len(self._memory) - 1).bit_length(), SHORT_ADDRESS_BITS)
+        jump_shift = max(len(steps).bit_length() - address_bits, 0)
         return Program(
-            # The steps after the last are fetched, though never run.
-            steps=(*opening, *body, Step(Op.GIVE), *[Step(Op.HOLD)] * JUMP_CLOCKS),
+            steps=tuple(with_aligned_jumps(steps, jump_shift)),
+            jump_shift=jump_shift,
             restart=len(opening),
             memory=tuple(self._memory),
             word_lengths=tuple(self._lengths[address] for address in range(len(self._memory))),

@@ -53,10 +53,11 @@ class Sequencer(wiring.Component):
 
     def __init__(self, program: Program, input_bits: int) -> None:
         self._program = program
-        self._address_bits = max(
-            (len(program.memory) - 1).bit_length(),
-            *(step.address.bit_length() for step in program.steps),
-        )
+        self._addresses = [
+            step.address >> program.jump_shift * (step.op == Op.JUMP_IF_NEGATIVE)
+            for step in program.steps
+        ]
+        self._address_bits = max(len(program.memory) - 1, *self._addresses).bit_length()
         self._advance = Signal(name="advance")
         self._accumulator = Signal(
             signed(program.accumulator_bits), reset_less=True, name="accumulator"
@@ -93,7 +94,10 @@ class Sequencer(wiring.Component):
         line, steps = self._line, self._program.steps
         fields = {"address": self._address_bits, "op": range(len(Op)), "mode": range(len(Mode))}
         layout, counter = data.StructLayout(fields), Signal(range(len(steps)))
-        rows = [{"address": s.address, "op": self._codes[s.op], "mode": s.mode} for s in steps]
+        rows = [
+            {"address": address, "op": self._codes[s.op], "mode": s.mode}
+            for s, address in zip(steps, self._addresses, strict=True)
+        ]
         step = read_only(m, layout, rows, counter, self._advance, "steps")
 
         # After reset or a jump, the ROM's output belongs to the path not taken.
@@ -102,7 +106,7 @@ class Sequencer(wiring.Component):
         leaves = jumps | line["gives"]
         with m.If(self._advance):
             m.d.sync += fetched.eq(~leaves)
-            following = Mux(jumps, self._target, counter + 1)
+            following = Mux(jumps, self._target << self._program.jump_shift, counter + 1)
             m.d.sync += counter.eq(Mux(line["gives"], self._program.restart, following))
             for name, ops in CONTROLS.items():
                 if isinstance(line[name], Signal):

@@ -1,6 +1,7 @@
 """The sequencer's instruction set, and a finished program."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ WRITES = (Op.STORE, Op.STORE_IF_FOLDED, Op.TAKE)
 JUMP_CLOCKS = 2
 # Steps from setting the multiplier or the index to the first that can use it.
 SETTING_STEPS = 2
+# With an op and a mode, an address of this many bits fills a 16-bit ROM.
+SHORT_ADDRESS_BITS = 10
 
 
 class Mode(enum.IntEnum):
@@ -94,3 +97,20 @@ class Program:
     reversed_bits: int
     result_words: tuple[ResultWord, ...]
     """The first is the accumulator itself. Each of the others has a register."""
+    jump_shift: int = 0
+    """Every jump leads to a multiple of 2**jump_shift, so the ROM need not hold those bits."""
+
+
+def with_aligned_jumps(steps: Sequence[Step], shift: int) -> list[Step]:
+    """The same program, with an idle step wherever a jump's target must move up."""
+    targets = {step.address for step in steps if step.op == Op.JUMP_IF_NEGATIVE}
+    padded: list[Step] = []
+    moved = {}
+    for number, step in enumerate(steps):
+        if number in targets:
+            padded += [Step(Op.HOLD)] * (-len(padded) % (1 << shift))
+            moved[number] = len(padded)
+        padded.append(step)
+    return [
+        s._replace(address=moved[s.address]) if s.op == Op.JUMP_IF_NEGATIVE else s for s in padded
+    ]
