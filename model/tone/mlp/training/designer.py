@@ -28,10 +28,14 @@ log = logging.getLogger(__name__)
 QUANTISING_EFFORT = 500_000_000
 # Whatever the effort, a refit has this many examples for each parameter, so as not to overfit.
 MIN_EXAMPLES_PER_PARAMETER = 8
+# Where the phases give the result and the band is under this many bins wide, activations of this
+# many bits are ample to unwrap them, and their table is short.
+COARSE_WIDTH_BINS, COARSE_BITS = 1, 5
 
 
 def design_mlp(spec: MlpSpec) -> tuple[CicDecimator, Mlp]:
     core, rng = spec.core, generator(spec.seed, Purpose.TRAINING)
+    layout = Layout.of(spec)
     decimator, probes, gain, lesson, row = _trained(spec, rng)
     problem, scales, counters = lesson.problem, lesson.scales, None
     with one_thread():
@@ -43,14 +47,16 @@ def design_mlp(spec: MlpSpec) -> tuple[CicDecimator, Mlp]:
         size = problem.network.parameter_count
         examples = max(QUANTISING_EFFORT // size**2, MIN_EXAMPLES_PER_PARAMETER * size)
         problem = problem.part(slice(examples))
-        integers = quantise(problem, state, scales, core.weight_bits, core.activation_bits)
+        only_unwraps = layout.coherent and layout.width_bins <= COARSE_WIDTH_BINS
+        activation_bits = core.activation_bits or (COARSE_BITS if only_unwraps else None)
+        integers = quantise(problem, state, scales, core.weight_bits, activation_bits)
 
     first, second, output = integers.layers
     on_samples = counters or first
     weights = np.pad(on_samples.weights, ((0, 0), (decimator.skipped, 0))).tolist()
     on_samples = type(on_samples)(**on_samples.model_dump() | {"weights": weights})
     return decimator, Mlp(
-        frame=Layout.of(spec).frame,
+        frame=layout.frame,
         result_bits=integers.result_bits,
         probes=probes,
         gain=gain,
