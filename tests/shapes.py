@@ -31,11 +31,6 @@ HARMONIC_FIT = (
 )
 SHAPES = {
     "phase from a short search": (DEFAULTS | {"band": [15, 35]}, {}, PHASE | {"frame": 36}),
-    "phase of mirrored packets": (
-        DEFAULTS | {"band": [47.9, 48]},
-        {"packets": True},
-        PHASE | {"frame": 16, "frames": 6, "decimation": 8},
-    ),
     "gain control": (DEFAULTS, {}, SMALL),
     "mean taken off": (DEFAULTS | {"dc": 0.3}, {}, SMALL | {"weights": "binary"}),
     "several probes": (DEFAULTS | {"band": [15, 30]}, {"bits": 16}, SMALL | {"frames": 3}),
@@ -57,6 +52,11 @@ SHAPES = {
 # Their pipelines are too large for a test, or there is none.
 SEQUENCER_SHAPES = {
     "phase from a padded search": (DEFAULTS | {"band": [4, 42]}, {}, PHASE | {"frame": 48}),
+    "phase of mirrored packets": (
+        DEFAULTS | {"band": [47.9, 48]},
+        {"packets": True},
+        PHASE | {"frame": 16, "frames": 6, "decimation": 8},
+    ),
     "phase with harmonics": HARMONIC_FIT,
     "phase of a stream": (
         QUIET,

@@ -17,7 +17,7 @@ from c_model import check_c_model
 from support import cosines, make_spec
 from hertzforge.scripts import build, run, verify
 
-core = build(make_spec(core={"method": "fft", "frame": 8, "optimize": sys.argv[1]}), "core")
+core = build(make_spec(core={"method": "fft", "frame": 16, "optimize": sys.argv[1]}), "core")
 assert [field.name for field in core.manifest.fields] == ["frequency_hz", "level"]
 assert "<code>level</code>" in Path("core/datasheet.html").read_text()
 assert "[63:0] m_axis_tdata" in core.verilog

@@ -80,7 +80,7 @@ def test_a_lattice_bitstream_meets_timing_and_prints_its_test_tone(copy_of, tmp_
 def test_the_arty_gets_a_project_and_hertz_at_the_crystals_own_rate(tmp_path):
     signal = {"sample_rate": 590_000, "band": [130_000, 150_000], "snr_db": [30, 50]}
     port = {"packets": True, "encoding": "offset", "bits": 20}
-    core = build(make_spec(signal, input=port, core=FFT | {"frames": 4}), tmp_path / "core")
+    core = build(make_spec(signal, input=port, core=FFT | {"frames": 8}), tmp_path / "core")
     made = bitstream(core.folder, "arty-a7")
     assert made.sample_rate == 100e6 / 169
     script = (core.folder / "arty-a7" / made.file).read_text()
@@ -105,7 +105,7 @@ def test_a_comparator_loop_closes_on_either_crystal(unrouted, copy_of, tmp_path,
 @pytest.mark.parametrize(("form", "source"), [("bitstream", None), ("ternary", "test-tone")])
 def test_a_stream_core_hears_a_microphone_or_the_test_tone(unrouted, tmp_path, form, source):
     signal = {"sample_rate": 48_000, "band": [9000, 13_000], "level_dbfs": [-20, -6]}
-    spec = make_spec(signal, input={"format": form}, core=FFT | {"frames": 3})
+    spec = make_spec(signal, input={"format": form}, core=FFT | {"frames": 8})
     made = bitstream(build(spec, tmp_path / "core").folder, "icebreaker", source)
     assert (made.source, made.sample_rate) == (source or "pdm", 46_875)
     *_, last = printed(tmp_path / "core", made, tmp_path, 3, 10_500, 0.3)
@@ -147,7 +147,7 @@ def test_what_cannot_be_wired_is_refused(example, name, arguments, cause):
 
 def test_a_crystal_that_misses_the_band_or_the_clocks_shape_is_refused(tmp_path):
     signal = {"sample_rate": 57_000, "band": [13_000, 13_300], "level_dbfs": -6}
-    build(make_spec(signal, input={"format": "bitstream"}, core=FFT | {"frames": 3}), tmp_path)
+    build(make_spec(signal, input={"format": "bitstream"}, core=FFT | {"frames": 8}), tmp_path)
     with pytest.raises(CheckFailed, match=r"gives 55803.57\d* samples a second"):
         bitstream(tmp_path, "ulx3s")
     with pytest.raises(CheckFailed, match="cannot clock --source pdm"):

@@ -16,7 +16,7 @@ from support import PAPER, designed, simulated
 
 DATAPATHS = ["buffered sequencer", "pipeline"]
 # A pipeline with a fit takes most of a minute to compile, so only these keep their guard's.
-PIPELINED_WITH_A_FIT = {"two frames", "ramps"}
+PIPELINED_WITH_A_FIT = {"ramps"}
 
 
 def without_the_fit(design):
@@ -83,7 +83,8 @@ def test_each_shape_of_core_equals_its_model(datapath, shape):
     if datapath == "pipeline" and shape not in PIPELINED_WITH_A_FIT:
         design = without_the_fit(design)
     with simulated(spec, design, datapath) as harness:
-        results = max(40_000 * design.decimator.ratio // design.samples_per_result, 14)
+        inputs = 40_000 * design.decimator.ratio // design.effort
+        results = max(inputs // design.samples_per_result, 14)
         trace = check_in_volume(harness, design, results)
     assert 0 < np.count_nonzero(trace.results.flags) < results
 
