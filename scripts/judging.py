@@ -143,6 +143,8 @@ def _remedy(spec: ResolvedSpec, design: Design, part: BandPart | None = None) ->
             edge = f"end signal.band at {nyquist - ENOUGH_CYCLES * rate:.6g} Hz or below"
         slower = f"set goal.results_per_second to {clearance / ENOUGH_CYCLES:.3g} or less"
         return f"A result holds too few cycles: {edge}, or {slower}"
+    if design.samples_per_result < MIN_FITTED_SAMPLES * spec.input.transfers_per_sample:
+        return "A result holds too few samples: raise core.frame, or lower goal.results_per_second"
     narrower = (
         f"leave {part.low_hz:.6g} to {part.high_hz:.6g} Hz out of signal.band"
         if part
