@@ -68,7 +68,7 @@ SLIP_DEVIATIONS = 4.5
 DISTORTION_MARGIN = 1.3
 # and above this share of its highest, where a fault moves a result by under three errors.
 HARMLESS_SHARE = 0.3
-# Where a frame holds whole cycles, the harmonics' bias adds up over frames, and does not cancel.
+# At a simple fraction of the rate, harmonics keep step with the frames and the oscillator.
 # Few tones of a trial fall there, so the limit is this far above the worst of them.
 IN_STEP_MARGIN = 1.5
 # From this SNR of a decimated sample up, the residual shows a tone that is there only in part.
@@ -180,7 +180,7 @@ def residual_limits(
         # The tones are at the two edges in turn.
         clean = [relative(at_edges)[::2], relative(at_edges)[1::2], relative(corners[-1])]
         distortion = max(beyond(each, USUAL_DEVIATIONS) for each in clean)
-        if name in ("sag", "disagreement") and layout.frames > 1:
+        if name == "disagreement" or (name == "sag" and layout.frames > 1):
             distortion = max(distortion, IN_STEP_MARGIN * clean[-1].max())
         noisy = [relative(trial) for trial in corners[:2]]
         noise = max(

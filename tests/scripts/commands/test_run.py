@@ -23,6 +23,7 @@ def test_real_mains_through_the_fft_follows_the_truth_on_both_engines(example):
     truth = np.loadtxt(path.with_suffix(".truth.csv"), delimiter=",", skiprows=1)
     assert len(rtl) == 192801 // 256
     assert rms(rtl.frequency_hz - np.interp(rtl.time_s, truth[:, 0], truth[:, 1])) < 0.002
+    assert np.mean(rtl.flags != 0) <= 0.01
 
 
 @pytest.mark.parametrize("name", ["enf_whu_001", "enf_whu_070"])
