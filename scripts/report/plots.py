@@ -57,7 +57,11 @@ def plot_track(track: Track, title: str) -> Figure:
         axes.errorbar(bars["time_s"], bars["frequency_hz"], bars["uncertainty_hz"], **style)
     if flagged.any():
         bad = rows[flagged]
-        axes.plot(bad["time_s"], bad["frequency_hz"], "x", color="C3", ms=4, label="flagged")
+        hertz = bad["frequency_hz"]
+        if "uncertainty_hz" in track.columns and not flagged.all():
+            # A wild result would shrink the bars to nothing, so it is drawn at their edge.
+            hertz = np.clip(hertz, *axes.get_ylim())
+        axes.plot(bad["time_s"], hertz, "x", color="C3", ms=4, label="flagged")
     if len(axes.get_legend_handles_labels()[0]) > 1:
         axes.legend()
     axes.ticklabel_format(useOffset=False)
