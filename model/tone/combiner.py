@@ -53,6 +53,8 @@ class Combiner(Frozen):
     base: int
     result_bits: int
     """The result is in units of 2**-result_bits cycles for each sample at the spec's rate."""
+    rounding: int = 0
+    """Added before the shift, where `base` has no fraction to round with."""
 
     def combine(self, k: Kernel, estimate: FrameEstimate, tuning: Operand = 0) -> Combined:
         """`tuning` is a frequency that the samples had been mixed down by."""
@@ -68,5 +70,5 @@ class Combiner(Frozen):
         else:
             term, total = estimate.frequency, k.total(estimate.frequency)
             curvature = as_value(0)
-        frequency = (total * self.scale >> self.shift) + self.base + tuning
+        frequency = (total * self.scale + self.rounding >> self.shift) + self.base + tuning
         return Combined(op.clip(frequency, 0, (1 << self.result_bits - 1) - 1), term, curvature)

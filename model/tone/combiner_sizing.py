@@ -45,7 +45,8 @@ def offset_combiner(layout: Layout, phase_bits: int, min_bits: int) -> Combiner:
     """For frames that were mixed down to within half a turn of one another."""
     unwrapping = Unwrapping(frame=layout.frame, frequency_bits=0, phase_bits=phase_bits, origin=0)
     unit = _slope_unit(layout, phase_bits)
-    return _scaled(layout, unwrapping, 0, unit, 1 / (2 * layout.frame * unit), min_bits)
+    combiner = _scaled(layout, unwrapping, 0, unit, 1 / (2 * layout.frame * unit), min_bits)
+    return combiner.changed(rounding=1 << combiner.shift >> 1)
 
 
 def _slope_unit(layout: Layout, phase_bits: int) -> float:

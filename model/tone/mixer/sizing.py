@@ -46,6 +46,7 @@ BLOCK_CLOCKS = 600
 # Fewer blocks would lose too much with the one that is dropped. More would need long sums.
 MIN_BLOCKS, MAX_BLOCKS = 24, 256
 # The oscillator's spurs and the CORDIC's steps are below the noise this far above the worst SNR.
+# An error bar does not see them, so with one they are below the noise at the best SNR.
 RESOLVED_DB = 25
 # A bit of the oscillator is worth 6 dB, and it has this many more than the SNR has.
 OSCILLATOR_SPARE_BITS, MIN_OSCILLATOR_BITS = 1, 4
@@ -102,7 +103,8 @@ def _search_error(search: Layout) -> float:
 def design_mixer(asked: AskedToneSpec, layout: Layout) -> tuple[PhaseSpec, MixerDesign]:
     spec, signal = PhaseSpec.of(asked, **layout.choices, optimize="speed"), asked.signal
     search, (worst, best) = _search(asked, _search_size(layout) or 0), signal.snr_db
-    resolved_db, length = min(best, worst + RESOLVED_DB), layout.frame
+    length = layout.frame
+    resolved_db = best if wants_noise(layout) else min(best, worst + RESOLVED_DB)
     bits = max(math.ceil(resolved_db / DB_PER_BIT) + OSCILLATOR_SPARE_BITS, MIN_OSCILLATOR_BITS)
     peak, steps = (1 << bits - 1) - 1, 2 << bits
     cosines = np.rint(peak * np.cos(math.tau * (np.arange(steps) + 0.5) / steps)).astype(int)

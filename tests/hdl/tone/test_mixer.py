@@ -22,13 +22,15 @@ def test_it_takes_a_sample_on_every_clock(core):
     assert manifest.cycles_per_result == manifest.samples_per_result <= LENGTH
 
 
-@pytest.mark.parametrize("snr_db", [10, 35])
+@pytest.mark.parametrize("snr_db", [10, 40])
 def test_it_is_near_the_bound(core, snr_db):
     truth = np.linspace(0.01, 0.4, 60)
     waves = cosines(truth, 2 * core.design.samples_per_result, 0.05, snr_db) + 0.02
     results = results_of(core.spec, core.design, waves)
     assert rms(results.hertz(1)[1::2] - truth) < 1.5 * cramer_rao(snr_db, LENGTH)
     assert np.mean(results.flags[1::2] != 0) < 0.1
+    hertz, uncertainty, _ = core.design.interface.values(results.words[1::2]).T
+    assert 0.75 <= rms((hertz - truth * 100e6) / uncertainty) <= 1.3
     # Each of these was mixed down by the tone before.
     assert all(results.flags[::2] | (np.abs(results.hertz(1)[::2] - truth) < 1e-7))
 
