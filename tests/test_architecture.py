@@ -26,8 +26,8 @@ if sys.argv[1] == "area":
     check_c_model(core.spec, core.design, Path.cwd(), 100)
 else:
     verify("core", simulator="icarus")
-wave = cosines(0.24, 16)[0]
-wave[8] = 0.99
+wave = cosines(0.24, 32)[0]
+wave[16] = 0.99
 soundfile.write("tone.wav", wave, 100)
 for engine in ("model", "rtl"):
     track = run("core", "tone.wav", engine=engine, output="out.csv")
