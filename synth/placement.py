@@ -10,6 +10,7 @@ from amaranth import Cat, ClockSignal, Instance, Module, Signal
 from amaranth.back import rtlil
 
 from ..hdl.tools import run_yosys, run_yowasp
+from ..model.errors import ToolError
 from .devices import Device, Router
 
 WRAPPER = "hertzforge__wrapper"
@@ -56,7 +57,12 @@ def place_and_route(folder: Path, top: str, device: Device, router: Router, dsp:
     ports = {name: (port["direction"], len(port["bits"])) for name, port in declared.items()}
     (folder / "wrapper.il").write_text(wrapper(top, ports), "utf-8")
     synthesis = f"{device.command(WRAPPER, dsp)} -json netlist.json"
-    run_yosys(f"read_verilog core.v; read_rtlil wrapper.il; {synthesis}", folder)
+    script = f"read_verilog core.v; read_rtlil wrapper.il; {synthesis}"
+    try:
+        run_yosys(script, folder)
+    except ToolError:
+        # ABC dies without a word on a few netlists. With the flip-flops, it gets another one.
+        run_yosys(f"{script} -dff", folder)
     return run_nextpnr(router.program, router.options, router.target_mhz, folder)
 
 
