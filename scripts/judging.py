@@ -115,8 +115,7 @@ def _judge_band(spec: ResolvedSpec, design: Design, clear: Accuracy, stated_hz: 
 
 
 def _judge_challenges(spec: ResolvedSpec, design: Design, challenges: list[Challenge]) -> None:
-    is_short = design.samples_per_result < MIN_FITTED_SAMPLES * spec.input.transfers_per_sample
-    by_noise = MAX_FOOLED_WHEN_SHORT if is_short else MAX_FOOLED_BY_NOISE
+    by_noise = MAX_FOOLED_WHEN_SHORT if _is_short(spec, design) else MAX_FOOLED_BY_NOISE
     for one in sorted(challenges, key=lambda one: -one.wrong):
         if _exceeds(one.wrong, MAX_FOOLED_BY_EVENTS if one.has_tone else by_noise, one.trials):
             cause = (
@@ -128,6 +127,10 @@ def _judge_challenges(spec: ResolvedSpec, design: Design, challenges: list[Chall
                 f"{design.summary()} {cause}: {one.wrong:.1%} of its results are wrong with no "
                 f"flag. {_remedy(spec, design)}"
             )
+
+
+def _is_short(spec: ResolvedSpec, design: Design) -> bool:
+    return design.samples_per_result < MIN_FITTED_SAMPLES * spec.input.transfers_per_sample
 
 
 def _exceeds(share: float, allowed: float, trials: int) -> bool:
@@ -143,7 +146,7 @@ def _remedy(spec: ResolvedSpec, design: Design, part: BandPart | None = None) ->
             edge = f"end signal.band at {nyquist - ENOUGH_CYCLES * rate:.6g} Hz or below"
         slower = f"set goal.results_per_second to {clearance / ENOUGH_CYCLES:.3g} or less"
         return f"A result holds too few cycles: {edge}, or {slower}"
-    if design.samples_per_result < MIN_FITTED_SAMPLES * spec.input.transfers_per_sample:
+    if _is_short(spec, design):
         return "A result holds too few samples: raise core.frame, or lower goal.results_per_second"
     narrower = (
         f"leave {part.low_hz:.6g} to {part.high_hz:.6g} Hz out of signal.band"
