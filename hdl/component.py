@@ -20,7 +20,8 @@ class BuiltComponent(wiring.Component):
     """The core in the `sync` domain, with streams `i` and `o`.
 
     A result has `word` for the frequency, each other field by its name, and `flags`.
-    With packets it also has `last`. A comparator core has `sense` and `feedback` in place of `i`.
+    With packets it also has `last`. With channels it has `channel` beside `i`, and in each result.
+    A comparator core has `sense` and `feedback` in place of `i`.
     A platform gets the directory's own Verilog. Amaranth's simulator cannot run that, so with no
     platform the logic is made again from the design.
     """
@@ -31,13 +32,17 @@ class BuiltComponent(wiring.Component):
         inputs = {"i": In(stream.Signature(interface.input.width))}
         if interface.input.packets:
             inputs["last"] = In(1)
+        channel = {"channel": interface.input.channel_bits} if interface.input.channels > 1 else {}
+        inputs |= {name: In(bits) for name, bits in channel.items()}
         if interface.input.loop_clocks:
             inputs = {"sense": In(1), "feedback": Out(1)}
         names = [
             "word",
             *("flags_word" if f.name == FLAGS_FIELD else f.name for f in interface.fields[1:]),
         ]
-        result = data.StructLayout(dict.fromkeys(names, signed(WORD_BITS)) | {"flags": FLAG_BITS})
+        result = data.StructLayout(
+            dict.fromkeys(names, signed(WORD_BITS)) | {"flags": FLAG_BITS} | channel
+        )
         super().__init__(inputs | {"o": Out(stream.Signature(result))})
 
     def elaborate(self, platform: Platform | None) -> Module:
@@ -68,6 +73,8 @@ class BuiltComponent(wiring.Component):
         }
         if self._interface.input.loop_clocks:
             return wires | {"sense": self.sense, "feedback": self.feedback}
+        if self._interface.input.channels > 1:
+            wires |= {"s_axis_tid": self.channel, "m_axis_tid": self.o.payload.channel}
         if self._interface.input.packets:
             wires["s_axis_tlast"] = self.last
         wires |= {"s_axis_tdata": self.i.payload, "s_axis_tvalid": self.i.valid}

@@ -87,7 +87,9 @@ def run(
     output: Annotated[Path | None, _output("Write the CSV here, not to stdout.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the results in this PNG or SVG.")] = None,
     rate: Annotated[float | None, Option(help="The file's sample rate, in Hz.")] = None,
-    channel: Annotated[str | None, Option(help="A channel's name, or number from 0.")] = None,
+    channel: Annotated[
+        str | None, Option(help="A channel's name or number from 0, or a list such as 0,1,2.")
+    ] = None,
     format: Annotated[str | None, Option(help=f"One of {', '.join(FORMATS)}.")] = None,
     full_scale: Annotated[
         float | None, Option(help="The file's value that becomes the core's full scale.")

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 
-from ..hdl.top.datapaths import datapaths_of
+from ..hdl.top.datapaths import USUAL_CLOCK_HZ, datapaths_of
 from ..hdl.top.verilog import to_verilog
 from ..model.core.design import Design
 from ..model.core.interface import InputLayout
@@ -33,6 +33,12 @@ class Hardware:
     timing: Timing
     datapath: Datapath
 
+    @property
+    def clock_hz(self) -> float:
+        """The spec's, or else a usual one that is fast enough."""
+        needed_hz = self.timing.cycles_per_sample * self.spec.transfer_rate
+        return self.spec.input.clock_hz or max(needed_hz, USUAL_CLOCK_HZ)
+
 
 def checked_hardware(spec: ResolvedSpec, design: Design, may_pipeline: bool = False) -> Hardware:
     """Verilog that has been shown equal to the model, and its measured timing.
@@ -54,15 +60,24 @@ def _keeping_up(spec: ResolvedSpec, design: Design, may_pipeline: bool) -> Hardw
         if (spacing := hardware.timing.cycles_per_sample) <= allowed:
             break
         log.info("it would need %d clocks a sample", spacing)
+    if (
+        optimize == "speed"
+        and spacing > 1
+        and (design.interface.is_gathered or datapath != "pipeline")
+    ):
+        raise TooSlow(
+            f"core.optimize = 'speed' is missed: {design.summary()} takes {spacing} clocks a "
+            "sample. Leave core.optimize out, and give input.clock_hz"
+        )
     if optimize == "speed" and spacing > 1:
         raise TooSlow(
             f"core.optimize = 'speed' is missed: {design.summary()} takes "
             f"{hardware.timing.cycles_per_result} clocks a result. It needs a longer result"
         )
-    if clock is not None and spacing * spec.input_rate > clock * (1 + 1e-9):
+    if clock is not None and spacing * spec.transfer_rate > clock * (1 + 1e-9):
         raise TooSlow(
             f"input.clock_hz = {clock:.10g} is too slow: with optimize = {optimize!r} the core "
-            f"needs {spacing} clocks a sample, which is {spacing * spec.input_rate:.10g} Hz"
+            f"needs {spacing} clocks a sample, which is {spacing * spec.transfer_rate:.10g} Hz"
         )
     return hardware
 

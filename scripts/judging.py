@@ -8,10 +8,12 @@ from ..model.core.accuracy import Accuracy, BandPart, measure
 from ..model.core.design import Design
 from ..model.errors import CheckFailed
 from ..model.signals.bounds import band_centre_error
-from ..model.spec import ResolvedSpec
+from ..model.signals.events import CHANGE_OF_NOTE
+from ..model.spec import ResolvedSpec, ToneSignal
 from ..model.spec.sections import CLEAR_MARGIN_DB
 from ..model.tone.challenges import Challenge, challenge
 from ..model.tone.residual_sizing import MIN_FITTED_SAMPLES
+from ..model.tone.synchrophasor.conformance import Margin, conformance
 
 log = logging.getLogger(__name__)
 
@@ -38,15 +40,19 @@ class Verdict(NamedTuple):
     clear: Accuracy | None
     """Of a tone core, at a clear SNR and with every harmonic at its limit."""
     challenges: list[Challenge]
+    conformance: list[Margin]
 
 
 def judge(spec: ResolvedSpec, design: Design) -> Verdict:
     """Raises `CheckFailed` with the cause and a remedy."""
-    signal = spec.signal
+    signal, margins = spec.signal, []
+    if spec.goal.standard:
+        log.info("running the standard's tests")
+        margins = conformance(spec, design.interface, design.results)
     ends = [measure(spec, design, snr_db) for snr_db in sorted(set(signal.snr_db))]
     _judge_errors(spec, design, ends)
     clear, challenges = None, []
-    if not signal.is_complex:
+    if isinstance(signal, ToneSignal):
         log.info("trying to fool it")
         stated = ends[0].rms_error_hz
         clear = measure(spec, design, signal.clear_snr_db, samples=BAND_SAMPLES, at_limits=True)
@@ -56,7 +62,7 @@ def judge(spec: ResolvedSpec, design: Design) -> Verdict:
         if signal.snr_db[0] < signal.clear_snr_db:
             challenges += challenge(spec, design, stated, signal.snr_db[0], CHALLENGE_SAMPLES)
     _judge_goals(spec, design, ends[0])
-    return Verdict(ends, clear, challenges)
+    return Verdict(ends, clear, challenges, margins)
 
 
 def _judge_errors(spec: ResolvedSpec, design: Design, ends: list[Accuracy]) -> None:
@@ -71,7 +77,7 @@ def _judge_errors(spec: ResolvedSpec, design: Design, ends: list[Accuracy]) -> N
         )
     for accuracy in ends:
         # A carrier's range may reach into the noise, as the paper's does. Flags then say so.
-        may_drown = spec.signal.is_complex and accuracy is not best
+        may_drown = spec.signal.kind == "cfo" and accuracy is not best
         if may_drown and accuracy.flagged > MAX_FLAGGED:
             log.warning("at %g dB, %.0f%% are flagged", accuracy.snr_db, 100 * accuracy.flagged)
         shares = (
@@ -104,7 +110,8 @@ def _judge_band(spec: ResolvedSpec, design: Design, clear: Accuracy, stated_hz: 
     for part in clear.by_frequency:
         if _exceeds(part.flagged, slack * MAX_PART_FLAGGED, part.trials):
             fault = f"{part.flagged:.0%} of its results are flagged"
-        elif part.rms_error_hz > slack * MAX_PART_ERRORS * stated_hz:
+        # A standard has limits of its own on the error.
+        elif part.rms_error_hz > slack * MAX_PART_ERRORS * stated_hz and not spec.goal.standard:
             fault = f"its error is {part.rms_error_hz:.3g} Hz, against {stated_hz:.3g} Hz overall"
         else:
             continue
@@ -116,8 +123,14 @@ def _judge_band(spec: ResolvedSpec, design: Design, clear: Accuracy, stated_hz: 
 
 def _judge_challenges(spec: ResolvedSpec, design: Design, challenges: list[Challenge]) -> None:
     by_noise = MAX_FOOLED_WHEN_SHORT if _is_short(spec, design) else MAX_FOOLED_BY_NOISE
+    signal = spec.signal
+    assert isinstance(signal, ToneSignal)
+    # A change of note by less than the spec's drift passes for a sweep, and reads as its middle.
+    swept = (signal.drift_hz_per_s or 0) * design.window.length / spec.input_rate
+    as_sweeps = {CHANGE_OF_NOTE: 2 * swept / (signal.band[1] - signal.band[0])}
     for one in sorted(challenges, key=lambda one: -one.wrong):
-        if _exceeds(one.wrong, MAX_FOOLED_BY_EVENTS if one.has_tone else by_noise, one.trials):
+        by_events = max(MAX_FOOLED_BY_EVENTS, as_sweeps.get(one.event, 0))
+        if _exceeds(one.wrong, by_events if one.has_tone else by_noise, one.trials):
             cause = (
                 f"is fooled when {one.event}"
                 if one.has_tone
@@ -130,7 +143,7 @@ def _judge_challenges(spec: ResolvedSpec, design: Design, challenges: list[Chall
 
 
 def _is_short(spec: ResolvedSpec, design: Design) -> bool:
-    return design.samples_per_result < MIN_FITTED_SAMPLES * spec.input.transfers_per_sample
+    return design.window.length < MIN_FITTED_SAMPLES * spec.input.transfers_per_sample
 
 
 def _exceeds(share: float, allowed: float, trials: int) -> bool:
@@ -139,12 +152,14 @@ def _exceeds(share: float, allowed: float, trials: int) -> bool:
 
 def _remedy(spec: ResolvedSpec, design: Design, part: BandPart | None = None) -> str:
     (low, high), nyquist = spec.signal.band, spec.signal.sample_rate / 2
-    rate, clearance = design.interface.results_per_second, min(low, nyquist - high)
-    if clearance < ENOUGH_CYCLES * rate:
+    rate, clearance = spec.input_rate / design.window.length, min(low, nyquist - high)
+    if clearance < ENOUGH_CYCLES * rate and not spec.signal.is_complex:
         edge = f"start signal.band at {ENOUGH_CYCLES * rate:.3g} Hz or above"
         if clearance < low:
             edge = f"end signal.band at {nyquist - ENOUGH_CYCLES * rate:.6g} Hz or below"
         slower = f"set goal.results_per_second to {clearance / ENOUGH_CYCLES:.3g} or less"
+        if spec.goal.window_s:
+            slower = f"set goal.window_s to {ENOUGH_CYCLES / clearance:.3g} or more"
         return f"A result holds too few cycles: {edge}, or {slower}"
     if _is_short(spec, design):
         return "A result holds too few samples: raise core.frame, or lower goal.results_per_second"

@@ -10,6 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from ..hdl.top.datapaths import USUAL_CLOCK_HZ
 from ..model.store.built import BuiltCore
 from ..synth.boards import BOARDS
 from ..synth.devices import DEVICES
@@ -62,9 +63,18 @@ def print_core(core: BuiltCore) -> None:
         "Cramér–Rao bound, Hz": _three_digits(stated.bound_hz),
         "answering the centre, Hz": _three_digits(stated.band_centre_error_hz),
         "results flagged there": f"{stated.flagged_share:.1%}",
+        **{
+            f"RMS error of {name}": f"{error:.3g}"
+            for name, error in stated.error_against_snr[0].field_errors.items()
+        },
+        **(
+            {"most of a limit used": f"{max(m.used for m in stated.conformance):.0%}"}
+            if stated.conformance
+            else {}
+        ),
         "datapath": stated.datapath,
         "latency, clocks": stated.latency_cycles,
-        "slowest clock, Hz": f"{stated.cycles_per_sample * core.spec.input_rate:.10g}",
+        "slowest clock, Hz": f"{stated.cycles_per_sample * core.spec.transfer_rate:.10g}",
     }
     if stated.resistor_ohms and stated.capacitor_farads:
         parts = with_prefix(stated.resistor_ohms, "ohm"), with_prefix(stated.capacitor_farads, "F")
@@ -74,15 +84,30 @@ def print_core(core: BuiltCore) -> None:
     if (
         stated.datapath.endswith("sequencer")
         and stated.cycles_per_sample > 1
-        and stated.cycles_per_sample * core.spec.input_rate > FAST_CLOCK_HZ
+        and stated.cycles_per_sample * core.spec.transfer_rate > FAST_CLOCK_HZ
     ):
-        print(
-            "That is a fast clock. Give input.clock_hz, and build picks a datapath that keeps up."
-        )
+        advice = "Give input.clock_hz, and build picks a datapath that keeps up."
+        if core.spec.input.packets:
+            seconds = stated.cycles_per_result / USUAL_CLOCK_HZ
+            advice = (
+                f"Packets may pause: at 12 MHz, each channel can have one every {seconds:.2g} s."
+            )
+        print(f"That is a fast clock. {advice}")
 
 
 def print_verification(verification: Verification) -> None:
     print_table([verification.name, "results matched"], verification.scenarios.items())
+    if verification.conformance:
+        rows = (
+            (
+                f"{m.test}: {m.quantity}, {m.unit}",
+                f"{m.worst:.3g}",
+                f"{m.limit:.3g}",
+                f"{m.used:.0%}",
+            )
+            for m in verification.conformance
+        )
+        print_table(["the standard's tests", "worst", "limit", "used"], rows)
     for proof in verification.proofs:
         print(f"{proof.rule.capitalize()}: {proof}.")
     print(verified_line(verification))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..model.errors import BadInput
 
-RESOURCES = ("lut", "ff", "carry", "lut_ram", "bram", "dsp")
+RESOURCES = ("lut", "ff", "carry", "lut_ram", "bram", "dsp", "spram")
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,15 @@ class Device:
             "LUT-RAM",
             f"block RAM ({self.block_ram_name})",
             "DSP",
+            "single-port RAM (256 kbit)",
         )
         return titles[RESOURCES.index(resource)]
 
 
 DEVICES = {
     "ice40up5k": Device(
-        "synth_ice40",
+        # Left to itself, Yosys takes the large RAM only for what 32 block RAMs cannot hold.
+        'setattr -set ram_style "huge" m:*_single_port*; synth_ice40 -spram',
         ("", "-dsp"),
         "LUT4",
         "4 kbit",
@@ -56,8 +58,9 @@ DEVICES = {
             "SB_CARRY": ("carry", 1),
             "SB_RAM40_4K.*": ("bram", 1),
             "SB_MAC16": ("dsp", 1),
+            "SB_SPRAM256KA": ("spram", 1),
         },
-        {"lut": 5280, "ff": 5280, "bram": 30, "dsp": 8},
+        {"lut": 5280, "ff": 5280, "bram": 30, "dsp": 8, "spram": 4},
         Router("nextpnr_ice40", ("--up5k", "--package", "sg48"), "ICESTORM_LC", 60),
     ),
     "ecp5-25k": Device(

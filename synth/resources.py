@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from ..hdl.tools import run_yosys, scratch_folder
 from ..model.errors import ToolError
@@ -32,6 +33,7 @@ class Resources:
     placed_cells: int | None = None
     fmax_mhz: float | None = None
     has_untimed_paths: bool = False
+    spram: int = 0
 
 
 def count_resources(
@@ -86,7 +88,6 @@ def _synthesised(folder: Path, top: str, name: str, device: Device, dsp: bool) -
         if counts[resource] > there
     ]
     tools = {"yosys": report["creator"].split()[1]}
-    lut, ff, carry, lut_ram, bram, dsps = counts.values()
-    return Resources(
-        name, lut, ff, carry, lut_ram, bram, dsps, cells, tools, ", ".join(short) or None
-    )
+    found: dict[str, Any] = {"cells": cells, "tools": tools, "exhausted": ", ".join(short) or None}
+    found |= counts
+    return Resources(name, **found)

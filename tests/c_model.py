@@ -37,6 +37,7 @@ def compiler():
 def check_c_model(spec, design, folder, results, written=False):
     for name, text in {} if written else to_c(spec.name, design).items():
         (folder / name).write_text(text)
+    design = design.changed(input=design.input.changed(channels=1))
     width = design.input.lane_width
     inputs = [f"(int32_t)(word >> {n} & 0xFFFFFF)" for n in range(0, design.input.width, width)]
     inputs += ["word >> 48"] * spec.input.packets

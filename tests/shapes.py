@@ -88,3 +88,57 @@ CARRIER_SHAPES = {
         "core": {"method": "resnet", "frame": 64, "frames": 2, "weight_bits": 6},
     },
 }
+
+
+READOUTS = {"fields": ["amplitude", "phase_rad", "rate_hz_per_s"]}
+IQ = DEFAULTS | {"complex": True, "dc": 0}
+GRID = {
+    "sample_rate": 800,
+    "band": [45, 55],
+    "snr_db": [70, 80],
+    "level_dbfs": [-9, -4],
+    "dc": 0.02,
+}
+
+# Whole sets of sections, for signals that move, are complex or are many.
+MOVING_SHAPES = {
+    "ring-downs": {
+        "signal": DEFAULTS | {"band": [5, 20], "snr_db": [20, 40], "decay_s": [0.5, 8]},
+        "input": {"packets": True, "bits": 16},
+        "output": {"fields": ["amplitude", "phase_rad", "uncertainty_hz"]},
+        "core": {"frame": 200},
+    },
+    "I/Q beside DC": {
+        "signal": IQ | {"band": [-20, 20], "dc": 0.02},
+        "core": PHASE | {"frame": 48},
+    },
+    "a sweep that swells": {
+        "signal": DEFAULTS | {"band": [15, 35], "snr_db": [25, 40], "drift_hz_per_s": 10},
+        "output": READOUTS,
+        "core": PHASE | {"frame": 36},
+    },
+    "an FFT of decimated I/Q": {
+        "signal": IQ | {"band": [-6, -2]},
+        "core": FFT | {"frames": 8, "decimation": 3},
+    },
+    "an MLP on I/Q": {"signal": IQ | {"band": [-22, -19], "dc": 0.02}, "core": SMALL},
+    "packets on three mirrored channels": {
+        "signal": DEFAULTS | {"band": [48, 49]},
+        "input": {"packets": True, "channels": 3},
+        "core": FFT | {"decimation": 6, "frames": 8},
+    },
+    "channels that share their frames": {
+        "signal": IQ | {"band": [4, 8]},
+        "input": {"channels": 5},
+        "output": READOUTS,
+        "goal": {"results_per_second": 100 / 64, "window_s": 2.7},
+        "core": PHASE | {"frame": 16, "frames": 8, "decimation": 2},
+    },
+    "a stream in overlapping windows": {
+        "signal": QUIET,
+        "input": {"format": "bitstream", "oversampling": 16},
+        "goal": {"results_per_second": 100 / 37, "window_s": 1.4},
+        "core": FFT | {"frames": 8},
+    },
+    "class P": {"signal": GRID, "input": {"bits": 16}, "goal": {"standard": "pmu-p"}},
+}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..model.core.design import Design, Results
+from ..model.core.flags import FLAG_BITS
 from ..model.errors import CheckFailed
 from ..model.signals.seeds import Purpose, generator
 from .harness import Harness, Trace
@@ -27,12 +28,13 @@ def require_equal(verilog: Results, model: Results) -> None:
 
 def _shown(results: Results, index: int) -> str:
     words = "_".join(f"{word:08x}" for word in results.words[index, ::-1].astype(np.uint32))
-    return f"0x{words} with flags {results.flags[index]}"
+    channel, flags = divmod(results.flags[index], 1 << FLAG_BITS)
+    return f"0x{words} with flags {flags}" + f" on channel {channel}" * bool(channel)
 
 
 def check_in_volume(harness: Harness, design: Design, results: int, ragged: bool = True) -> Trace:
     rng = generator(harness.spec.seed, Purpose.VERIFYING)
     words, expected = mixed_stimulus(harness.spec, design, rng, results, ragged)
-    trace = harness.trace(words, results)
+    trace = harness.trace(words, len(expected.words))
     require_equal(trace.results, expected)
     return trace

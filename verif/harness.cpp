@@ -6,7 +6,8 @@
 // Every number is 64 bits wide.
 //
 // With PACKETS, bit 48 of a word is s_axis_tlast. With LOOP_PERIOD, each word is held on `sense`
-// for that many clocks.
+// for that many clocks. With CHANNELS, the bits from 49 up are s_axis_tid, and m_axis_tid is above
+// the eight flags.
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -49,6 +50,9 @@ static bool offer(Vtop& core, const int64_t* word, int64_t clock) {
 #ifdef PACKETS
     core.s_axis_tlast = word && *word & TLAST;
 #endif
+#ifdef CHANNELS
+    if (word) core.s_axis_tid = *word >> 49;
+#endif
     settle(core);
     return word && core.s_axis_tready;
 #endif
@@ -79,7 +83,11 @@ int main() {
                 int32_t fields[FIELDS];
                 memcpy(fields, &core.m_axis_tdata, sizeof fields);
                 results.insert(results.end(), fields, fields + FIELDS);
-                results.insert(results.end(), {core.m_axis_tuser, clock});
+                int64_t flags = core.m_axis_tuser;
+#ifdef CHANNELS
+                flags |= int64_t(core.m_axis_tid) << 8;
+#endif
+                results.insert(results.end(), {flags, clock});
                 idle = 0;
             }
             tick(core);

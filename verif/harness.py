@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +12,15 @@ import numpy as np
 from ..hdl.tools import scratch_folder
 from ..model.arrays import Ints
 from ..model.core.design import Design, Results
-from ..model.core.interface import TLAST, Interface
+from ..model.core.interface import TID_PLACE, TLAST, Interface
 from ..model.errors import CheckFailed
 from ..model.spec import Spec
 from .verilator import find_verilator
 
 # Far longer than the longest transform, so a core that is silent for this long is stuck.
 PATIENCE_CLOCKS = 5_000_000
+# A long ring-down takes longer still, by up to this much for each sample.
+PATIENCE_PER_SAMPLE = 4000
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,8 @@ class Harness:
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        # A short packet is padded to a whole result with no transfer on either side.
-        padding = self.interface.hop * self.interface.input.packets
-        pipe, patience = subprocess.PIPE, PATIENCE_CLOCKS + 2000 * padding
+        samples = self.interface.window // self.interface.input.transfers_per_sample
+        pipe, patience = subprocess.PIPE, PATIENCE_CLOCKS + PATIENCE_PER_SAMPLE * samples
         with subprocess.Popen([self.simulator], stdin=pipe, stdout=pipe) as process:
             try:
                 yield Session(process, patience, len(self.interface.fields))
@@ -89,8 +90,13 @@ class Harness:
             words[(-1 - start) % length :: length] |= TLAST
         return words
 
+    def words_in_turn(self, channels: Sequence[Ints], start: int = 0) -> Ints:
+        """The same for each channel's samples, interleaved."""
+        each = [self.words(samples, start) | n << TID_PLACE for n, samples in enumerate(channels)]
+        return np.stack(each, axis=1).ravel()
+
     def results(self, samples: Ints) -> Results:
-        """As `Design.results`, but by the Verilog."""
+        """As `Design.results`, but by the Verilog's first channel."""
         return self.trace(self.words(samples), len(samples) // self.interface.hop).results
 
 
@@ -103,6 +109,8 @@ def compile_harness(verilog: str, spec: Spec, design: Design) -> Iterator[Harnes
         arguments += ["-CFLAGS", f"-DFIELDS={len(interface.fields)}"]
         if interface.input.packets:
             arguments += ["-CFLAGS", "-DPACKETS"]
+        if interface.input.channels > 1:
+            arguments += ["-CFLAGS", "-DCHANNELS"]
         if interface.input.loop_clocks:
             arguments += ["-CFLAGS", f"-DLOOP_PERIOD={interface.input.loop_clocks}"]
         simulator = find_verilator().compile(folder, verilog, spec.name, arguments)

@@ -27,11 +27,10 @@ def check_netlist(core: BuiltCore) -> int:
         written = "setundef -zero -params; splitnets; write_verilog -noattr netlist.v"
         run_yosys(f"read_verilog core.v; {synthesis}; {written}", folder)
         netlist = _ice40_cells() + (folder / "netlist.v").read_text("utf-8")
-    vectors = vectors_of(spec, core.design, core.manifest)
+    words, expected = vectors_of(spec, core.design, core.manifest).on_the_ports(core.design.input)
     with compile_harness(netlist, spec, core.design) as harness:
         try:
-            trace = harness.trace(vectors.words(core.design.input.packets), len(vectors.lengths))
-            require_equal(trace.results, vectors.expected)
+            require_equal(harness.trace(words, len(expected.words)).results, expected)
         except CheckFailed as failure:
             raise CheckFailed(f"on the iCE40 netlist, {failure}") from None
-    return len(vectors.lengths)
+    return len(expected.words)

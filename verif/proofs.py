@@ -35,7 +35,7 @@ TOP = "hertzforge__rules"
 READ = f"read_verilog core.v rules.v; prep -flatten -top {TOP}; setundef -zero -init -params"
 # Whatever is cut may take any value, so a proof of the rest holds for the whole.
 CUT = "cutpoint t:$mul t:$mem_v2; opt_clean"
-PROGRAMS = "c:*_steps* c:*_jobs*"
+PROGRAMS = "c:*_steps* c:*_jobs* c:*_counts*"
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,13 @@ def _moments(core: BuiltCore, harness: Harness) -> list[int]:
     stated = core.manifest
     shape = (harness.interface.hop, *harness.interface.input.shape)
     try:
-        trace = harness.trace(harness.words(np.zeros(shape, np.int64)), 1)
+        channels = harness.interface.input.channels
+        trace = harness.trace(
+            harness.words_in_turn([np.zeros(shape, np.int64)] * channels), channels
+        )
     except CheckFailed as failure:
         raise CheckFailed(f"the proof of {RULES['one_result']} fails: {failure}") from None
-    results = int(trace.result_clocks[0]) + stated.cycles_per_result * np.arange(3)
+    results = int(trace.result_clocks[0]) + stated.cycles_per_result // channels * np.arange(3)
     moments = [int(trace.input_clocks[-1]), *results.tolist()]
     return sorted({0, *(max(moment - LEAD, 0) for moment in moments)})
 

@@ -1,6 +1,6 @@
 """Input that tries a core: what it is for, and everything that it is not for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from ..model.arrays import Complexes, Floats, Ints
 from ..model.core.design import Design, Results
-from ..model.core.interface import TLAST
+from ..model.core.flags import FLAG_BITS
+from ..model.core.interface import TID_PLACE, TLAST
 from ..model.signals.converter import Converter
 from ..model.signals.trials import Trials
 from ..model.spec import Spec
@@ -83,22 +84,61 @@ class Stimulus(NamedTuple):
 def mixed_stimulus(
     spec: Spec, design: Design, rng: Generator, results: int, ragged: bool = True
 ) -> Stimulus:
-    """Each result has one kind of input. With `ragged`, some packets are short and some long."""
+    """So many results for each channel, each from one kind of input.
+
+    With `ragged`, some packets are short and some long, and the channels come at random rather than
+    in turn. Each channel must give what it would alone.
+    """
+    alone = [_one_channel(spec, design, rng, results, ragged) for _ in range(design.input.channels)]
+    if len(alone) == 1:
+        return alone[0][0]
+    words = np.concatenate([one.words | n << TID_PLACE for n, (one, _) in enumerate(alone)])
+    # Heavy tails make some long runs of one channel.
+    gaps = [
+        rng.pareto(1, len(one.words)) if ragged else np.ones(len(one.words)) for one, _ in alone
+    ]
+    times = [np.cumsum(each + 1e-3) for each in gaps]
+    words = words[np.argsort(np.concatenate(times), kind="stable")]
+    if ragged and len(alone) < 1 << design.input.channel_bits:
+        # A channel that does not exist must be ignored.
+        places = rng.integers(len(words), size=len(words) // 20)
+        words = np.insert(words, places, words[places] % (1 << TID_PLACE) | len(alone) << TID_PLACE)
+    ended = np.concatenate([each[ends] for each, (_, ends) in zip(times, alone, strict=True)])
+    order = np.argsort(ended, kind="stable")
+    expected = with_channels([one.expected for one, _ in alone])
+    return Stimulus(words, Results(expected.words[order], expected.flags[order]))
+
+
+def with_channels(each: Sequence[Results]) -> Results:
+    """One channel's results after another's, with the channel above the flags as simulated."""
+    flags = [results.flags | number << FLAG_BITS for number, results in enumerate(each)]
+    return Results(np.concatenate([results.words for results in each]), np.concatenate(flags))
+
+
+def _one_channel(
+    spec: Spec, design: Design, rng: Generator, results: int, ragged: bool
+) -> tuple[Stimulus, Ints]:
+    """And the place of the transfer that completes each result."""
+    exact = design.samples_per_result
     first = int(rng.integers(len(KINDS)))
-    rows = mixed_samples(spec, rng, results, design.samples_per_result, first)
+    # Where windows overlap, each kind lasts long enough to fill one.
+    lasts_for = design.settling_results + 1 if design.without_overlap() is not design else 1
+    rows = mixed_samples(spec, rng, -(-results // lasts_for), exact * lasts_for, first)
+    rows = rows.reshape(-1, exact, *design.input.shape)[:results]
     if not design.input.packets:
         samples = rows.reshape(-1, *rows.shape[2:])
         words = design.input.words(samples, junk=rng)
         if design.input.format == "ternary":
             # The code for -2 must count as -1.
             words ^= (samples < 0) & (rng.random(rows.size) < 0.1)
-        return Stimulus(words, design.results(samples))
-    exact = design.samples_per_result
+        return Stimulus(words, design.results(samples)), np.arange(1, results + 1) * exact - 1
     lengths = [1, exact - 1, exact + 1, *rng.integers(1, 2 * exact, 3), *[exact] * 4]
     packets = [row[np.arange(rng.choice(lengths)) % exact] if ragged else row for row in rows]
     words = design.input.words(np.concatenate(packets), junk=rng)
-    words[np.cumsum([len(packet) for packet in packets]) - 1] |= TLAST
-    return Stimulus(words, design.packet_results(packets))
+    sizes = np.array([len(packet) for packet in packets])
+    lasts = np.cumsum(sizes) - 1
+    words[lasts] |= TLAST
+    return Stimulus(words, design.packet_results(packets)), lasts - np.maximum(sizes - exact, 0)
 
 
 def mixed_samples(spec: Spec, rng: Generator, count: int, length: int, first: int) -> Ints:

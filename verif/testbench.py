@@ -8,13 +8,13 @@ from ..hdl.top.ports import ports_of
 from ..model.arrays import Ints
 from ..model.core.design import Design, Results
 from ..model.core.flags import FLAG_BITS
-from ..model.core.interface import TLAST
+from ..model.core.interface import TID_PLACE, TLAST, InputLayout
 from ..model.files.templates import templates_beside
 from ..model.fixed.kernel import WORD_BITS
 from ..model.signals.seeds import Purpose, generator
 from ..model.spec import Spec
 from ..model.store.built import Timing
-from .stimulus import KINDS, mixed_samples
+from .stimulus import KINDS, Stimulus, mixed_samples
 
 # A four-state simulator runs about this many clocks in a few seconds.
 CLOCKS = 60_000
@@ -30,18 +30,25 @@ class Vectors:
     """Of each result's input."""
     expected: Results
 
-    def words(self, packets: bool) -> Ints:
-        words = np.resize(self.stored, sum(self.lengths))
-        words[np.cumsum(self.lengths) - 1] |= TLAST * packets
-        return words
+    def on_the_ports(self, layout: InputLayout) -> Stimulus:
+        """With several channels, the first and the last get each word in turn."""
+        words, channels = (
+            np.resize(self.stored, sum(self.lengths)),
+            np.unique([0, layout.channels - 1]),
+        )
+        words[np.cumsum(self.lengths) - 1] |= TLAST * layout.packets
+        expected = Results(
+            np.repeat(self.expected.words, len(channels), axis=0),
+            (self.expected.flags[:, None] | channels << FLAG_BITS).ravel(),
+        )
+        return Stimulus((words[:, None] | channels << TID_PLACE).ravel(), expected)
 
 
 def vectors_of(spec: Spec, design: Design, timing: Timing) -> Vectors:
     """Signals within the spec come first, and then every kind that is not."""
     rng, length = generator(spec.seed, Purpose.VERIFYING), design.samples_per_result
-    count = min(
-        max(CLOCKS // timing.cycles_per_result, design.settling_results + 2), 4 * len(KINDS)
-    )
+    count = min(CLOCKS // timing.cycles_per_result, 4 * len(KINDS))
+    count = max(count, design.settling_results + 2)
     lengths = [length] * count
     if design.input.packets:
         lengths += [length + 3, length // 2]

@@ -1,104 +1,129 @@
 """Results as lines of text, such as "50.0012 Hz, flags 0", and those on a UART."""
 
 import enum
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import stream, wiring
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.flags import ALL_FLAGS
 from ...model.fixed.kernel import WORD_BITS
-from ..lib.results import result_stream
 from ..lib.tables import table_in_logic
 
 # Below the last decimal place, so that rounding in the scaling stays far inside that place.
 SPARE_BITS = 10
-FLAG_VALUES = 1 << ALL_FLAGS.bit_length()
-FLAG_DIGITS = len(str(ALL_FLAGS))
-LABEL, LINE_END = b" Hz, flags ", b"\r\n"
-# The longest line has this many beside the frequency's digits. One is the decimal point.
-LINE_CHARACTERS = 1 + len(LABEL) + FLAG_DIGITS + len(LINE_END)
+LINE_END = b"\r\n"
 
 
-class _Field(enum.IntEnum):
+class _Slot(enum.IntEnum):
     """Places in the line that are filled in. No character has these codes."""
 
-    LEADING_DIGIT = 1
-    DIGIT = 2
-    FLAG_DIGIT = 3
-    """The first of the flags' digits. The others have the codes that follow."""
+    SIGN = 1
+    """It begins a number, and is left out for one that is not negative."""
+    LEADING_DIGIT = 2
+    DIGIT = 3
 
 
-class HertzPrinter(wiring.Component):
-    """Binary to decimal ASCII: word * sample_rate / 2**32 in hertz, then the flags.
+class Number(NamedTuple):
+    """A word times `scale`, between two texts. The word's magnitude has at most `bits` bits."""
 
-    The frequency is rounded to `decimals` places, with no leading zeros. No word is negative. It
-    becomes a fraction of 10**whole_digits in 32 clocks of shifts and additions. Each multiplication
-    of that by ten then pushes one digit out of its top, at up to a character a clock. The next
-    result is taken once the line has left.
+    before: str
+    scale: float
+    bits: int
+    decimals: int
+    after: str = ""
+
+    @property
+    def whole_digits(self) -> int:
+        return len(str(int(self.scale * 2**self.bits) + 1))
+
+    @property
+    def line(self) -> list[int]:
+        fraction = [*b".", *[_Slot.DIGIT] * self.decimals] if self.decimals else []
+        whole = [_Slot.SIGN, *[_Slot.LEADING_DIGIT] * (self.whole_digits - 1), _Slot.DIGIT]
+        return [*self.before.encode(), *whole, *fraction, *self.after.encode()]
+
+
+def line_of(numbers: Sequence[Number]) -> list[int]:
+    return [code for number in numbers for code in number.line] + [*LINE_END]
+
+
+class Printer(wiring.Component):
+    """Binary to decimal ASCII: a line with a `Number` for each signed word of `i`.
+
+    Each is rounded to its decimals, with no leading zeros. It becomes a fraction of a power of ten
+    in 32 clocks of shifts and additions. Each multiplication of that by ten then pushes one digit
+    out of its top, at up to a character a clock. The next words are taken once the line has left.
     """
 
-    def __init__(self, sample_rate: float, whole_digits: int, decimals: int) -> None:
-        self._bits = bits = (10 ** (whole_digits + decimals)).bit_length() + SPARE_BITS
-        self._factor = round(sample_rate / 2 / 10**whole_digits * 2**bits)
-        self._half_a_place = round(2**bits / 2 / 10 ** (whole_digits + decimals))
-        self._line = [
-            *[_Field.LEADING_DIGIT] * (whole_digits - 1),
-            *(_Field.DIGIT, *b"."),
-            *[_Field.DIGIT] * decimals,
-            *LABEL,
-            *range(_Field.FLAG_DIGIT, _Field.FLAG_DIGIT + FLAG_DIGITS),
-            *LINE_END,
+    def __init__(self, numbers: Sequence[Number]) -> None:
+        self._numbers, self._line = numbers, line_of(numbers)
+        places = [10 ** (number.whole_digits + number.decimals) for number in numbers]
+        self._bits = bits = max(places).bit_length() + SPARE_BITS
+        self._factors = [
+            round(n.scale * 2 ** (n.bits + bits) / 10**n.whole_digits) for n in numbers
         ]
-        super().__init__({"i": In(result_stream(1)), "o": Out(stream.Signature(8))})
+        self._half_places = [round(2**bits / 2 / each) for each in places]
+        words = data.ArrayLayout(signed(WORD_BITS), len(numbers))
+        super().__init__({"i": In(stream.Signature(words)), "o": Out(stream.Signature(8))})
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
+        m, numbers = Module(), self._numbers
+        held = [Signal(signed(number.bits + 1), reset_less=True) for number in numbers]
+        place, number = Signal(range(len(self._line))), Signal(range(len(numbers) + 1))
         # A marker bit above the word says when all of it has been shifted out.
-        word, flags, fraction = Signal(WORD_BITS), Signal(range(FLAG_VALUES)), Signal(self._bits)
+        word, fraction = Signal(WORD_BITS), Signal(self._bits)
+        is_negative, has_had_a_one = Signal(), Signal()
+        code = table_in_logic(self._line, place)
         with m.FSM():
             with m.State("waiting"):
                 m.d.comb += self.i.ready.eq(1)
-                m.d.sync += [word.eq(Cat(self.i.payload.words[0][:-1], 1)), fraction.eq(0)]
-                m.d.sync += flags.eq(self.i.payload.flags)
+                m.d.sync += [each.eq(self.i.payload[n]) for n, each in enumerate(held)]
+                m.d.sync += [place.eq(0), number.eq(0)]
                 with m.If(self.i.valid):
-                    m.next = "scaling"
+                    m.next = "loading"
+            with m.State("loading"):
+                aligned = Cat(each.shift_left(WORD_BITS - len(each)) for each in held)
+                top = aligned.word_select(number, WORD_BITS)
+                m.d.sync += [word.eq(Cat(top[:-1], 1)), is_negative.eq(top[-1])]
+                m.d.sync += [fraction.eq(0), has_had_a_one.eq(0)]
+                m.next = "scaling"
             with m.State("scaling"):
-                m.d.sync += word.eq(word >> 1)
-                m.d.sync += fraction.eq((fraction + Mux(word[0], self._factor, 0)) >> 1)
+                # Negating turns over every bit above the lowest one.
+                bit = word[0] ^ (is_negative & has_had_a_one)
+                added = Mux(bit, table_in_logic(self._factors, number), 0)
+                m.d.sync += [word.eq(word >> 1), has_had_a_one.eq(has_had_a_one | word[0])]
+                m.d.sync += fraction.eq((fraction + added) >> 1)
                 with m.If(word == 1):
-                    m.d.sync += fraction.eq(fraction + self._half_a_place)
+                    m.d.sync += fraction.eq(fraction + table_in_logic(self._half_places, number))
                     m.next = "printing"
-            with m.State("printing"):
-                with m.If(self._print(m, fraction, flags)):
+            with m.State("printing"), m.If(self._print(m, code, fraction, is_negative)):
+                m.d.sync += place.eq(place + 1)
+                ends = itertools.accumulate(len(each.line) for each in numbers[:-1])
+                with m.If(place == len(self._line) - 1):
                     m.next = "waiting"
+                with m.Elif(place.matches(*(end - 1 for end in ends))):
+                    m.d.sync += number.eq(number + 1)
+                    m.next = "loading"
         return m
 
-    def _print(self, m: Module, fraction: Signal, flags: Signal) -> Signal:
-        """High when the line's last character leaves."""
-        place, started, ends = Signal(range(len(self._line))), Signal(), Signal()
-        tenfold = (fraction << 3) + (fraction << 1)
-        digit, code = tenfold[self._bits :][:4], table_in_logic(self._line, place)
+    def _print(self, m: Module, code: Value, fraction: Signal, is_negative: Value) -> Value:
+        """High when this place of the line is done with."""
+        started, tenfold = Signal(), (fraction << 3) + (fraction << 1)
+        digit, moves = tenfold[self._bits :][:4], self.o.ready | ~self.o.valid
         m.d.comb += [self.o.valid.eq(1), self.o.payload.eq(code)]
-        moves = self.o.ready | ~self.o.valid
         with m.Switch(code):
-            with m.Case(_Field.LEADING_DIGIT, _Field.DIGIT):
+            with m.Case(_Slot.SIGN):
+                m.d.comb += [self.o.payload.eq(ord("-")), self.o.valid.eq(is_negative)]
+                m.d.sync += started.eq(0)
+            with m.Case(_Slot.LEADING_DIGIT, _Slot.DIGIT):
                 m.d.comb += self.o.payload.eq(ord("0") | digit)
-                m.d.comb += self.o.valid.eq(started | digit.any() | (code == _Field.DIGIT))
+                m.d.comb += self.o.valid.eq(started | digit.any() | (code == _Slot.DIGIT))
                 with m.If(moves):
                     m.d.sync += [fraction.eq(tenfold), started.eq(self.o.valid)]
-            for field, power in enumerate(reversed(range(FLAG_DIGITS)), _Field.FLAG_DIGIT):
-                with m.Case(field):
-                    digits = [value // 10**power % 10 for value in range(FLAG_VALUES)]
-                    m.d.comb += self.o.payload.eq(ord("0") | table_in_logic(digits, flags))
-                    if power:
-                        m.d.comb += self.o.valid.eq(flags >= 10**power)
-        m.d.comb += ends.eq(moves & (place == len(self._line) - 1))
-        with m.If(ends):
-            m.d.sync += [place.eq(0), started.eq(0)]
-        with m.Elif(moves):
-            m.d.sync += place.eq(place + 1)
-        return ends
+        return moves
 
 
 class UartTransmitter(wiring.Component):

@@ -28,7 +28,7 @@ def _counter(m: Module, period: int, counts: Value | int = 1) -> tuple[Signal, V
     return count, count == period - 1
 
 
-def _sine(m: Module, rates: Rates, steps: Value, bits: int) -> Signal:
+def _sine(m: Module, rates: Rates, steps: Value, bits: int, turns: float = 0) -> Signal:
     """Direct digital synthesis of the test tone, at the middle of the spec's levels.
 
     The phase moves on in each clock that `steps`, and the value follows it two clocks later.
@@ -36,12 +36,18 @@ def _sine(m: Module, rates: Rates, steps: Value, bits: int) -> Signal:
     amplitude = math.sqrt(math.prod(rates.spec.signal.amplitudes)) * ((1 << bits - 1) - 1)
     angles = (np.arange(1 << QUARTER_BITS) + 0.5) * np.pi / (2 << QUARTER_BITS)
     sizes = np.rint(amplitude * np.sin(angles)).astype(int).tolist()
-    phase, negative, value = Signal(PHASE_BITS), Signal(), Signal(signed(bits))
+    phase, negative, value = (
+        Signal(PHASE_BITS, init=int(turns * 2**PHASE_BITS)),
+        Signal(),
+        Signal(signed(bits)),
+    )
     index = phase[-2 - QUARTER_BITS : -2]
-    size = read_only(m, range(max(sizes) + 1), sizes, Mux(phase[-2], ~index, index), name="sine")
+    size = read_only(m, range(max(sizes) + 1), sizes, Mux(phase[-2], ~index, index))
     m.d.sync += [negative.eq(phase[-1]), value.eq(Mux(negative, -size, size))]
     with m.If(steps):
-        m.d.sync += phase.eq(phase + round(rates.test_tone_hz / rates.input_rate * 2**PHASE_BITS))
+        m.d.sync += phase.eq(
+            phase + round(rates.test_tone_hz / rates.input_rate % 1 * 2**PHASE_BITS)
+        )
     return value
 
 
@@ -61,11 +67,19 @@ def _test_tone(m: Module, core: BuiltComponent, rates: Rates, _in: Value, _out: 
         ]
     else:
         bits = min(port.bits, LEVEL_BITS + 1)
-        sample = _sine(m, rates, due, bits) << port.bits - bits
-        offset = (port.encoding == "offset") << port.bits - 1
-        m.d.comb += [core.i.payload.eq(sample + offset), core.i.valid.eq(due)]
+        channel, is_last_channel = _counter(m, port.channels, due)
+        steps, offset = due & is_last_channel, (port.encoding == "offset") << port.bits - 1
+        # A cosine for I and a sine for Q. Every channel gets the same tone.
+        rails = (0.25, 0) if rates.spec.signal.is_complex else (0,)
+        for number, turns in enumerate(rails):
+            sample = _sine(m, rates, steps, bits, turns) << port.bits - bits
+            lane = core.i.payload.word_select(number, len(core.i.payload) // len(rails))
+            m.d.comb += lane.eq(sample + offset)
+        m.d.comb += core.i.valid.eq(due)
+        if port.channels > 1:
+            m.d.comb += core.channel.eq(channel)
         if port.packets:
-            m.d.comb += core.last.eq(_counter(m, rates.samples_per_result, due)[1])
+            m.d.comb += core.last.eq(_counter(m, rates.samples_per_result, steps)[1])
 
 
 def _simulated_loop(m: Module, core: BuiltComponent, rates: Rates, due: Value) -> None:

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ...model.store.built import BuiltCore
 from ..component import BuiltComponent
 from .plan import Rates
-from .printer import HertzPrinter, UartTransmitter
+from .printer import Printer, UartTransmitter
 from .sources import Source
 
 
@@ -26,17 +26,22 @@ class Instrument(wiring.Component):
         m, rates = Module(), self._rates
         m.submodules.core = core = BuiltComponent(self._core)
         self.source.connect(m, core, rates, self.pin_in, self.pin_out)
-        printer = HertzPrinter(rates.sample_rate, rates.whole_digits, rates.decimals)
-        m.submodules.printer = printer
+        m.submodules.printer = printer = Printer(rates.numbers)
         m.submodules.uart = uart = UartTransmitter(rates.bit_clocks)
         wiring.connect(m, printer.o, uart.i)
         skipped = Signal(range(rates.results_per_line))
         with m.If(core.o.valid):
             m.d.sync += skipped.eq(Mux(skipped == rates.results_per_line - 1, 0, skipped + 1))
+        fields = self._core.design.interface.measured_fields.values()
+        names = [
+            "word",
+            "flags",
+            *(field.name for field in fields),
+            *["channel"] * (rates.channels > 1),
+        ]
         m.d.comb += [
             core.o.ready.eq(1),
-            printer.i.payload.words[0].eq(core.o.payload.word),
-            printer.i.payload.flags.eq(core.o.payload.flags),
+            *(printer.i.payload[n].eq(core.o.payload[name]) for n, name in enumerate(names)),
             printer.i.valid.eq(core.o.valid & (skipped == 0)),
             self.uart.eq(uart.line),
         ]

@@ -1,10 +1,11 @@
 """The model's `CicDecimator` in hardware."""
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Shape, Signal, Value, signed, unsigned
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.fixed.integers import signed_bits
+from ...model.fixed.spans import Span
 from ...model.tone.decimator import CicDecimator
 
 
@@ -81,3 +82,39 @@ class Decimator(wiring.Component):
         with m.If(valid):
             m.d.sync += earlier.eq(word)
         return change, done
+
+
+def sample_shape(span: Span, is_complex: bool) -> Shape:
+    """I and Q lie side by side, I the lower."""
+    return unsigned(2 * signed_bits(*span)) if is_complex else signed(signed_bits(*span))
+
+
+class ComplexDecimator(wiring.Component):
+    """A `Decimator` for I and another for Q, in step."""
+
+    def __init__(self, decimator: CicDecimator) -> None:
+        self._rails = [Decimator(decimator) for _ in range(2)]
+        pairs = (
+            stream.Signature(sample_shape(s, True)) for s in (decimator.input_span, decimator.span)
+        )
+        super().__init__({"i": In(next(pairs)), "o": Out(next(pairs))})
+
+    def elaborate(self, platform: object) -> Module:
+        m, first = Module(), self._rails[0]
+        for number, rail in enumerate(self._rails):
+            m.submodules["iq"[number]] = rail
+            m.d.comb += [
+                rail.i.payload.eq(self.i.payload.word_select(number, len(rail.i.payload))),
+                rail.i.valid.eq(self.i.valid),
+                rail.o.ready.eq(self.o.ready),
+            ]
+        m.d.comb += [
+            self.i.ready.eq(first.i.ready),
+            self.o.valid.eq(first.o.valid),
+            self.o.payload.eq(Cat(rail.o.payload for rail in self._rails)),
+        ]
+        return m
+
+
+def for_each_rail(decimator: CicDecimator) -> wiring.Component:
+    return ComplexDecimator(decimator) if decimator.is_complex else Decimator(decimator)

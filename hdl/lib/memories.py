@@ -8,11 +8,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Const, Module, Shape, ShapeCastable, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Shape, ShapeCastable, Signal, Value, signed
 from amaranth.hdl import ShapeLike
 from amaranth.lib.memory import Memory
 
 BLOCK_BITS = 4096
+# From this size on, a buffer is better in the UP5K's single-port RAM than in its block RAM.
+LARGE_BITS = 4 * BLOCK_BITS
 PORT_WIDTHS = (2, 4, 8, 16)
 # Yosys weighs a block as this many bits of multiplexer. Its own sum has a few more small terms.
 BLOCK_COST, COST_TOLERANCE = 128, 16
@@ -75,3 +77,18 @@ def preset(bits: int, words: Sequence[int], attrs: dict[str, int]) -> Memory:
     """A writable memory of signed words, which may be wider than asked."""
     width, depth = filling_shape(bits, len(words), is_written=True)
     return Memory(shape=signed(width), depth=depth, init=words, attrs=attrs)
+
+
+def single_port(
+    m: Module, depth: int, word: Value, writes: Value, target: Value, source: Value
+) -> Value:
+    """A buffer that writes `word` at `target`, or else gives that at `source` a clock later.
+
+    `synth` knows it by its name, and puts it in the UP5K's large RAM.
+    """
+    m.submodules.single_port = memory = Memory(shape=word.shape(), depth=depth, init=[])
+    write, read = memory.write_port(), memory.read_port()
+    address = Signal.like(read.addr, name="address")
+    m.d.comb += [address.eq(Mux(writes, target, source)), read.en.eq(~writes), write.en.eq(writes)]
+    m.d.comb += [read.addr.eq(address), write.addr.eq(address), write.data.eq(word)]
+    return read.data

@@ -5,6 +5,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from .memories import LARGE_BITS, single_port
+
 
 class Latch(wiring.Component):
     """A pipeline register that holds one word.
@@ -66,3 +68,59 @@ class Fifo(wiring.Component):
             with m.If(waiting):
                 m.d.sync += tail.eq(tail + 1)
         return m
+
+
+class Serialiser(wiring.Component):
+    """Gives the lower half of each transfer and then the upper, with no register for either."""
+
+    def __init__(self, half: Shape) -> None:
+        super().__init__(
+            {"i": In(stream.Signature(2 * half.width)), "o": Out(stream.Signature(half))}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, is_upper = Module(), Signal()
+        m.d.comb += [
+            self.o.payload.eq(self.i.payload.word_select(is_upper, len(self.o.payload))),
+            self.o.valid.eq(self.i.valid),
+            self.i.ready.eq(self.o.ready & is_upper),
+        ]
+        with m.If(self.o.valid & self.o.ready):
+            m.d.sync += is_upper.eq(~is_upper)
+        return m
+
+
+class SinglePortFifo(wiring.Component):
+    """A long FIFO in a memory of one port, as the UP5K's large RAM is.
+
+    It takes a word on every clock. In the clocks between, it gives up to one in two.
+    """
+
+    def __init__(self, shape: Shape, words: int) -> None:
+        self._address_bits = max(words - 1, 1).bit_length()
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        # Their top bits differ when it is full.
+        head, tail = Signal(self._address_bits + 1), Signal(self._address_bits + 1)
+        is_level, is_lapped, is_coming = head[:-1] == tail[:-1], head[-1] ^ tail[-1], Signal()
+        writes = self.i.valid & self.i.ready
+        reads = ~(is_level & ~is_lapped) & ~writes & ~is_coming & (~self.o.valid | self.o.ready)
+        word = single_port(m, 1 << self._address_bits, self.i.payload, writes, head, tail)
+        held = Signal.like(self.i.payload, reset_less=True)
+        m.d.comb += [self.i.ready.eq(~(is_level & is_lapped)), self.o.payload.eq(held)]
+        m.d.sync += [is_coming.eq(reads), self.o.valid.eq(is_coming | self.o.valid & ~self.o.ready)]
+        for register, moves, following in (
+            (head, writes, head + 1),
+            (tail, reads, tail + 1),
+            (held, is_coming, word),
+        ):
+            with m.If(moves):
+                m.d.sync += register.eq(following)
+        return m
+
+
+def frame_queue(shape: Shape, words: int) -> wiring.Component:
+    is_large = shape.width << (words - 1).bit_length() >= LARGE_BITS
+    return SinglePortFifo(shape, words) if is_large else Fifo(shape, words)

@@ -53,7 +53,7 @@ class Assembler:
         self._lasting: list[Cell] = []
         self._put_words: list[ResultWord] = []
         self._word_bits = self._accumulator_bits = 1
-        self._multiplier_bits = self._reversed_bits = 0
+        self._multiplier_bits = self._reversed_bits = self._restart = 0
         self.span: Span = (0, 0)
 
     # Memory
@@ -252,10 +252,11 @@ class Assembler:
         steps = [*opening, *body, Step(Op.GIVE), *[Step(Op.HOLD)] * JUMP_CLOCKS]
         address_bits = max((len(self._memory) - 1).bit_length(), SHORT_ADDRESS_BITS)
         jump_shift = max(len(steps).bit_length() - address_bits, 0)
+        aligned, restart = with_aligned_jumps(steps, jump_shift, len(opening) + self._restart)
         return Program(
-            steps=tuple(with_aligned_jumps(steps, jump_shift)),
+            steps=tuple(aligned),
             jump_shift=jump_shift,
-            restart=len(opening),
+            restart=restart,
             memory=tuple(self._memory),
             word_lengths=tuple(self._lengths[address] for address in range(len(self._memory))),
             zero_address=zero.address,
@@ -267,6 +268,10 @@ class Assembler:
         )
 
     # Control. The value does not survive a branch: load it afresh on either side.
+
+    def begin_each_result(self) -> None:
+        """The steps so far run only after reset."""
+        self._restart = self._label()
 
     @contextmanager
     def repeat_while_negative(self) -> Iterator[None]:

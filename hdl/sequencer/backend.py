@@ -1,11 +1,11 @@
 """Kernels as programs for the sequencer: the loops over samples and frames, and the result."""
 
 import abc
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 
 from ...model.fixed.graph import for_each_sample, with_operands
-from ...model.fixed.kernel import Kernel
+from ...model.fixed.kernel import RAILS, Kernel
 from ...model.fixed.spans import union
 from ...model.fixed.values import (
     AtFrame,
@@ -34,14 +34,14 @@ from .steps import Program
 class FrameSource(abc.ABC):
     """The hand-written steps that feed a kernel."""
 
-    stored: Cell | None = None
-    """The first sample that counts, of an array that `measure` leaves whole. A loop needs it."""
+    stored: Sequence[Cell] = ()
+    """For each rail, the first sample that counts, of an array that `measure` leaves whole."""
 
     def take_frame(self) -> None:  # noqa: B027
         """Bring a frame's samples into memory."""
 
-    def samples(self) -> Iterator[Cell]:
-        """Steps written for each cell that this yields run once for each sample that counts."""
+    def samples(self) -> Iterator[list[Cell]]:
+        """Each sample that counts, as a cell for each rail. The steps for one may be in a loop."""
         return iter(())
 
     @abc.abstractmethod
@@ -51,28 +51,34 @@ class FrameSource(abc.ABC):
 
 def write_kernel(p: Assembler, kernel: Kernel, source: FrameSource) -> Program:
     """Finish `p` with the steps of one whole result."""
-    return _Writer(p, kernel, source).program()
+    return KernelWriter(p, kernel, source).program()
 
 
-class _Writer(ValueWriter):
+class KernelWriter(ValueWriter):
     def __init__(self, p: Assembler, kernel: Kernel, source: FrameSource) -> None:
         super().__init__(p, kernel.graph())
         self._kernel, self._source = kernel, source
 
     def program(self) -> Program:
+        return self._over_the_frames(self._new_frame)
+
+    def _over_the_frames(self, bring_frame: Callable[[], None]) -> Program:
         p, frames = self._p, self._kernel.frames
         for value in self._graph.of_kind(RunningSum, RunningMinimum, RunningMaximum):
             self._start(value)
         with p.repeat(frames) if frames > 1 else nullcontext() as counter:
-            self._source.take_frame()
-            self._sum_samples()
-            measured = self._source.measure()
-            for value in self._graph.of_kind(Input):
-                if isinstance(value, Input) and value.rate != Rate.SAMPLE:
-                    self._cells[value] = measured[value.name].known_within(*value.span)
-            self._loop()
+            bring_frame()
             self._frames_from(0, counter)
         return self._finish()
+
+    def _new_frame(self) -> None:
+        self._source.take_frame()
+        self._sum_samples()
+        measured = self._source.measure()
+        for value in self._graph.of_kind(Input):
+            if isinstance(value, Input) and value.rate != Rate.SAMPLE:
+                self._cells[value] = measured[value.name].known_within(*value.span)
+        self._loop()
 
     def _start(self, value: Value) -> None:
         start = {RunningMinimum: value.span[1], RunningMaximum: value.span[0]}.get(type(value), 0)
@@ -126,8 +132,8 @@ class _Writer(ValueWriter):
 
     def _stored_pass(self, totals: list[Value]) -> None:
         """Over the stored frame, in runs as long as the blocks."""
-        p, stored, count = self._p, self._source.stored, self._kernel.frame - self._kernel.skipped
-        assert stored is not None
+        p, (stored, *others) = self._p, self._source.stored
+        count = self._kernel.frame - self._kernel.skipped
         [length] = {total.length for total in totals if isinstance(total, BlockSums)} or {count}
         runs, each_sample = (
             -(-count // length),
@@ -155,7 +161,11 @@ class _Writer(ValueWriter):
             for blocks in self._blocks.values():
                 blocks.start_run()
             with p.repeat_while_negative():
-                self._cells = known | self._sample_cells(stored.via(pointer))
+                rails = [
+                    other.via(p.load(pointer).add(other.address - stored.address).keep())
+                    for other in others
+                ]
+                self._cells = known | self._sample_cells([stored.via(pointer), *rails])
                 for ramp, accumulator in ramps.items():
                     self._cells[ramp], self._halves[ramp] = accumulator.advance()
                 for total in totals:
@@ -171,9 +181,12 @@ class _Writer(ValueWriter):
             v: self._sums[v].known_within(*v.span) for v in totals if v in self._sums
         }
 
-    def _sample_cells(self, sample: Cell) -> dict[Value, Cell]:
-        inputs = (value for value in self._graph.of_kind(Input) if value.rate == Rate.SAMPLE)
-        return {value: sample.known_within(*value.span) for value in inputs}
+    def _sample_cells(self, rails: list[Cell]) -> dict[Value, Cell]:
+        return {
+            value: rails[RAILS.index(value.name)].known_within(*value.span)
+            for value in self._graph.of_kind(Input)
+            if isinstance(value, Input) and value.rate == Rate.SAMPLE
+        }
 
     def _target(self, total: Value) -> Value:
         """A frame's sum that only goes into the result's needs no word of its own."""
@@ -187,7 +200,7 @@ class _Writer(ValueWriter):
         later = [v for v in self._graph.of_kind(FrameBefore) if v.first_frame == first + 1]
         for value in self._graph.order:
             users = self._graph.users[value]
-            if value.scope == scope and any(user and user.scope != scope for user in users):
+            if value.scope == scope and any(self._needs_it_kept(user, scope) for user in users):
                 self._operand(value)
         for value in self._graph.of_kind(LastFrame):
             if value.operands[0].scope == scope:
@@ -210,6 +223,9 @@ class _Writer(ValueWriter):
             self._frames_from(first + 1, counter)
         for value in later:
             self._load(value.operands[0]).store(self._cells[value])
+
+    def _needs_it_kept(self, user: Value | None, scope: tuple[Rate, int]) -> bool:
+        return user is not None and user.scope != scope
 
     def _lasting_cell(self, value: Value) -> Cell:
         """The word of the frame before is overwritten as each frame ends, so that is copied."""

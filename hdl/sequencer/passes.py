@@ -1,5 +1,7 @@
 """What a loop over a frame's samples carries along: phase accumulators and sums of blocks."""
 
+import itertools
+
 from ...model.fixed.spans import sum_span, union
 from ...model.fixed.values import BlockSums, Ramp
 from . import routines
@@ -10,30 +12,35 @@ from .cells import Cell
 class PhaseAccumulator:
     """A `Ramp` in two words, so that reading its upper part takes no shift."""
 
-    def __init__(self, p: Assembler, ramp: Ramp, start: Cell, step: Cell) -> None:
+    def __init__(self, p: Assembler, ramp: Ramp, *operands: Cell) -> None:
         self._p, self._limits = p, (1 << ramp.bits - ramp.low_bits, 1 << ramp.low_bits)
-        # Each is a step behind, so that it holds the first sample's phase after advancing.
-        routines.wrapped(p.load(start).subtract(step).subtract(1 << ramp.bits - 1), ramp.bits)
-        self._words = self._split(p.add(1 << ramp.bits - 1).keep(), ramp.low_bits)
-        self._steps = self._split(step, ramp.low_bits)
+        # Each is a step behind, so that it holds the first sample's value after advancing.
+        behind, half = [operands[-1]], 1 << ramp.bits - 1
+        for value in operands[-2::-1]:
+            routines.wrapped(p.load(value).subtract(behind[0]).subtract(half), ramp.bits)
+            behind.insert(0, p.add(half).keep())
+        self._words = [self._split(value, ramp.low_bits) for value in behind]
 
     def _split(self, value: Cell, low_bits: int) -> list[Cell]:
         p, words = self._p, [self._p.variable(0, 2 * limit - 1) for limit in self._limits]
-        upper, lower = (w.known_within(0, n - 1) for w, n in zip(words, self._limits, strict=True))
+        upper, lower = self._reduced(words)
         p.load(value).halve(low_bits).store(upper)
         routines.weighted_sum(p, [(1, value), (-1 << low_bits, upper)]).store_known(lower)
         return words
 
+    def _reduced(self, words: list[Cell]) -> list[Cell]:
+        return [word.known_within(0, n - 1) for word, n in zip(words, self._limits, strict=True)]
+
     def advance(self) -> list[Cell]:
         """The upper and lower parts."""
-        p, (upper, lower), limits = self._p, self._words, self._limits
-        reduced = [w.known_within(0, n - 1) for w, n in zip(self._words, limits, strict=True)]
-        steps = [w.known_within(0, n - 1) for w, n in zip(self._steps, limits, strict=True)]
-        p.load(reduced[1]).add(steps[1]).store(lower)
-        p.subtract(limits[1]).complement().fold().store_if_folded(lower)
-        p.load(reduced[0]).add(steps[0]).store(upper).add(1).store_if_folded(upper)
-        p.load(upper).subtract(limits[0]).complement().fold().store_if_folded(upper)
-        return reduced
+        p, limits = self._p, self._limits
+        for words, following in itertools.pairwise(self._words):
+            (upper, lower), reduced, steps = words, self._reduced(words), self._reduced(following)
+            p.load(reduced[1]).add(steps[1]).store(lower)
+            p.subtract(limits[1]).complement().fold().store_if_folded(lower)
+            p.load(reduced[0]).add(steps[0]).store(upper).add(1).store_if_folded(upper)
+            p.load(upper).subtract(limits[0]).complement().fold().store_if_folded(upper)
+        return self._reduced(self._words[0])
 
 
 class BlockAccumulator:

@@ -101,16 +101,16 @@ class Program:
     """Every jump leads to a multiple of 2**jump_shift, so the ROM need not hold those bits."""
 
 
-def with_aligned_jumps(steps: Sequence[Step], shift: int) -> list[Step]:
-    """The same program, with an idle step wherever a jump's target must move up."""
+def with_aligned_jumps(steps: Sequence[Step], shift: int, restart: int) -> tuple[list[Step], int]:
+    """The same program, with an idle step where a jump's target must move up, and its restart."""
     targets = {step.address for step in steps if step.op == Op.JUMP_IF_NEGATIVE}
     padded: list[Step] = []
     moved = {}
     for number, step in enumerate(steps):
         if number in targets:
             padded += [Step(Op.HOLD)] * (-len(padded) % (1 << shift))
-            moved[number] = len(padded)
+        moved[number] = len(padded)
         padded.append(step)
     return [
         s._replace(address=moved[s.address]) if s.op == Op.JUMP_IF_NEGATIVE else s for s in padded
-    ]
+    ], moved[restart]

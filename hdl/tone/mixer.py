@@ -86,7 +86,7 @@ class MixerDatapath(wiring.Component):
         m, design = Module(), self._design
         spans = design.word_spans.values()
         word = signed(signed_bits(*union(*spans)))
-        m.submodules.search = search = AreaDatapath(design.search, buffered=True)
+        m.submodules.search = search = AreaDatapath(design.search, "frame")
         m.submodules.mixer = mixer = Downconverter(design)
         m.submodules.queue = queue = Fifo(word, 2 * len(spans) * MAX_WAITING_BLOCKS)
         m.submodules.sequencer = sequencer = Sequencer(write_program(design), word.width)

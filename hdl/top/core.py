@@ -1,6 +1,6 @@
 """The top of a core: its ports around a datapath. AXI names exist only here."""
 
-from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
+from amaranth import Cat, ClockDomain, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -19,7 +19,8 @@ MAX_PENDING = 127
 class Core(wiring.Component):
     """s_axis or comparator loop -> packet fitter -> datapath -> m_axis.
 
-    It adds the flags that no datapath can know: settling, a short packet, and lost results.
+    It adds the flags that no datapath can know: settling, a short packet, and lost results. A
+    `Gatherer` knows the first two for each channel.
     Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow.
     """
 
@@ -28,8 +29,6 @@ class Core(wiring.Component):
     ) -> None:
         self._interface, self._datapath = interface, datapath
         self._own_domain, ports = own_domain, ports_of(interface)
-        if interface.input.channels > 1:
-            raise ValueError("no datapath takes more than one channel")
         super().__init__({port.name: (In if port.is_input else Out)(port.width) for port in ports})
         for port in ports:
             getattr(self, port.name).attrs.update(vivado_attributes(port, interface.input))
@@ -40,7 +39,8 @@ class Core(wiring.Component):
             m.domains.sync = sync = ClockDomain(local=True)
             m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
         m.submodules.datapath = datapath = self._datapath
-        results, flags = datapath.o, self._settling(m, datapath.o)
+        results = datapath.o
+        flags = Const(0) if self._interface.is_gathered else self._settling(m, results)
         if loop_clocks := self._interface.input.loop_clocks:
             self._from_comparator(m, datapath.i, loop_clocks)
             results, flags = self._without_waiting(m, results, flags), 0
@@ -63,7 +63,13 @@ class Core(wiring.Component):
     def _from_axi(self, m: Module, samples: stream.Interface, results: stream.Interface) -> Value:
         """Returns the flag of a short packet."""
         port, flag = self._interface.input, 0
-        if port.packets:
+        if port.channels > 1:
+            m.d.comb += [
+                self._datapath.channel.eq(self.s_axis_tid),
+                self._datapath.last.eq(self.s_axis_tlast if port.packets else 0),
+                self.m_axis_tid.eq(self._datapath.result_channel),
+            ]
+        elif port.packets:
             m.submodules.packets = fitter = PacketFitter(
                 samples.payload.shape(), self._interface.hop, MAX_PENDING
             )

@@ -3,22 +3,27 @@
 import abc
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from amaranth.lib import wiring
 
 from ...model.carrier.design import CarrierDesign
 from ...model.core.design import Design
+from ...model.fixed.integers import signed_bits
+from ...model.signals.converter import sample_range
 from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath
+from ...model.tone.decimator import CicDecimator
 from ...model.tone.design import ToneDesign
 from ...model.tone.mixer.design import MixerDesign
-from ...model.tone.phase.estimator import Phase
+from ...model.tone.windows import WindowedDesign
 from ..carrier.datapath import CarrierDatapath
-from ..tone.area.datapath import AreaDatapath
+from ..gather.gatherer import Gatherer
+from ..gather.plan import Gathering
+from ..tone.area.datapath import AreaDatapath, Queue
 from ..tone.mixer import MixerDatapath
-from ..tone.speed.datapath import speed_datapath
+from ..tone.speed.datapath import can_be_pipelined, speed_datapath
 
 # The crystal of the slowest common boards, for a spec that names no clock.
 USUAL_CLOCK_HZ = 12e6
@@ -28,6 +33,8 @@ LONGEST_STALL = 4096
 ALWAYS_BUFFERED_FRAME = 64
 # No program for the sequencer is shorter than this for each decimated sample.
 MIN_CLOCKS_PER_SAMPLE = 16
+# What a shorter frame shows takes as much memory as its samples do.
+MIN_KEPT_FRAME = 32
 
 ItsDesign = TypeVar("ItsDesign", bound=Design)
 
@@ -53,28 +60,64 @@ class Datapaths(abc.ABC, Generic[ItsDesign]):
         """How many input transfers it has room for while it is busy."""
 
 
-class ToneDatapaths(Datapaths[ToneDesign]):
+class ToneDatapaths(Datapaths[WindowedDesign]):
     def candidates(self, may_pipeline: bool) -> Iterator[tuple[Datapath, float]]:
         spec, design = self.spec, self.design
         clock, optimize = spec.input.clock_hz, spec.core.optimize
         every_clock = optimize == "speed" or (design.decimator.on_stream and clock is None)
-        allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.input_rate * (1 + 1e-9)
-        is_padded = isinstance(design.estimator, Phase) and design.estimator.is_padded
-        if optimize == "area" or is_padded or design.decimator.ratio >= MIN_CLOCKS_PER_SAMPLE:
-            if not every_clock and design.estimator.frame < ALWAYS_BUFFERED_FRAME:
+        allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.transfer_rate * (1 + 1e-9)
+        has_pipeline = isinstance(design, ToneDesign) and can_be_pipelined(design)
+        if (
+            optimize == "area"
+            or not has_pipeline
+            or design.decimator.ratio >= MIN_CLOCKS_PER_SAMPLE
+        ):
+            is_short = design.frame < ALWAYS_BUFFERED_FRAME and not design.interface.is_gathered
+            if is_short and not every_clock:
                 yield "sequencer", max(min(allowed, LONGEST_STALL), 1)
             yield "buffered sequencer", allowed if clock or every_clock else math.inf
-        if (may_pipeline or optimize == "speed") and not is_padded:
+        if (may_pipeline or optimize == "speed") and has_pipeline:
             yield "pipeline", math.inf
 
     def component(self, datapath: Datapath) -> wiring.Component:
+        if not self.design.interface.is_gathered:
+            return self._engine(
+                self.design, datapath, "sample" if datapath == "sequencer" else "frame"
+            )
+        plan = self._gathering(datapath)
+        return Gatherer(plan, self._engine(self.design.behind_its_decimator(), datapath, "none"))
+
+    def _engine(self, design: WindowedDesign, datapath: Datapath, queue: Queue) -> wiring.Component:
         if datapath == "pipeline":
-            return speed_datapath(self.design, self.spec.core.dsp)
-        return AreaDatapath(self.design, buffered=datapath != "sequencer")
+            assert isinstance(design, ToneDesign)
+            return speed_datapath(design, self.spec.core.dsp)
+        return AreaDatapath(
+            design, queue, queue == "none" and self._gathering(datapath).has_headers
+        )
+
+    def _gathering(self, datapath: Datapath) -> Gathering:
+        design, port = self.design, self.design.input
+        length, hop = design.window_length, design.hop or design.window_length
+        whole = Gathering(
+            port.channels, design.decimator, length, hop, port.packets, design.settling_results
+        )
+        can_share = datapath != "pipeline" and design.frames > 1 and not design.lead_in
+        # The header's sign and channel must fit a sample.
+        can_share &= (
+            hop % design.frame == 0 and signed_bits(*design.decimator.span) > port.channel_bits
+        )
+        if not can_share or (design.hop is None and design.frame < MIN_KEPT_FRAME):
+            return whole
+        frame = design.frame
+        return replace(
+            whole, length=frame, step=frame, jobs_per_result=hop // frame, has_headers=True
+        )
 
     def slack(self, datapath: Datapath) -> int:
-        frame = 1 if datapath == "sequencer" else self.design.estimator.frame
-        return self.design.decimator.ratio * frame
+        design = self.design
+        if design.interface.is_gathered:
+            return design.decimator.ratio * self._gathering(datapath).step * design.input.channels
+        return design.decimator.ratio * (1 if datapath == "sequencer" else design.frame)
 
 
 class MixerDatapaths(Datapaths[MixerDesign]):
@@ -93,9 +136,18 @@ class CarrierDatapaths(Datapaths[CarrierDesign]):
         yield "convolver" if self.design.network else "correlator", math.inf
 
     def component(self, datapath: Datapath) -> wiring.Component:
-        return CarrierDatapath(self.design)
+        design, datapath_alone = self.design, CarrierDatapath(self.design)
+        if design.input.channels == 1:
+            return datapath_alone
+        passing = CicDecimator(input_span=sample_range(self.spec.input), is_complex=True)
+        length, port = design.samples_per_result, design.input
+        return Gatherer(
+            Gathering(port.channels, passing, length, length, port.packets, 0), datapath_alone
+        )
 
     def slack(self, datapath: Datapath) -> int:
+        if self.design.input.channels > 1:
+            return self.design.input.channels * self.design.samples_per_result
         return self.design.centring.frame if self.design.network else self.design.samples_per_result
 
 
@@ -104,5 +156,5 @@ def datapaths_of(spec: ResolvedSpec, design: Design) -> Datapaths[Any]:
         return MixerDatapaths(spec, design)
     if isinstance(design, CarrierDesign):
         return CarrierDatapaths(spec, design)
-    assert isinstance(design, ToneDesign)
+    assert isinstance(design, WindowedDesign)
     return ToneDatapaths(spec, design)

@@ -20,7 +20,7 @@ class Port(NamedTuple):
 
 def ports_of(interface: Interface) -> list[Port]:
     layout = interface.input
-    channel_bits = (layout.channels - 1).bit_length()
+    channel_bits = layout.channel_bits
     inputs = [
         Port("s_axis_tdata", True, layout.width, _sample(layout)),
         Port("s_axis_tvalid", True, 1, "a sample is on offer"),

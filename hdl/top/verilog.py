@@ -11,9 +11,10 @@ from .core import Core
 from .datapaths import datapaths_of
 
 # A full `proc` leaves only assignments and clocked blocks. An `always @*` block might never run
-# at time zero in a four-state simulator.
+# at time zero in a four-state simulator. Amaranth fills every memory, which a large RAM cannot be.
 SCRIPT = (
-    "read_rtlil core.il; proc -norom; flatten -noscopeinfo -separator _; memory_collect; "
+    "read_rtlil core.il; delete t:$meminit_v2 r:MEMID=*single_port %i; "
+    "proc -norom; flatten -noscopeinfo -separator _; memory_collect; "
     "opt_expr -keepdc; opt_clean; attrmap -remove amaranth.decoding -remove hdlname; "
     "attrmap -modattr -remove generator -remove top; write_verilog core.v"
 )

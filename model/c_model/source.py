@@ -6,6 +6,7 @@ from ..core.design import Design
 from ..core.flags import Flag
 from ..fixed.c_backend import c_templates, kernel_in_c
 from ..tone.mixer.design import MixerDesign
+from ..tone.synchrophasor.design import SynchrophasorDesign
 
 
 def c_names(name: str) -> tuple[str, str]:
@@ -26,7 +27,7 @@ def _rendered(name: str, design: Design, is_inner: bool) -> _Files:
     """Each method has a template of its own name, which gives both files."""
     values = {"name": name, "header": c_names(name)[0], "d": design, "is_inner": is_inner}
     values |= {"interface": design.interface, "kernel": kernel_in_c(design.kernel()), "Flag": Flag}
-    kind = design.method
+    kind = "unsearched" if isinstance(design, SynchrophasorDesign) else design.method
     if isinstance(design, MixerDesign):
         kind, values["search"] = "mixer", _rendered(f"{name}_search", design.search, is_inner=True)
     template = c_templates(__file__).get_template(f"{kind}.c")

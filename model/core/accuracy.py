@@ -13,7 +13,7 @@ from ..fixed.frozen import Frozen
 from ..signals.converter import capture
 from ..signals.seeds import Purpose, generator
 from ..signals.trials import Trials
-from ..spec import Spec
+from ..spec import Spec, ToneSignal
 from .design import Design, Results
 from .goals import MAX_ERROR_DEVIATIONS, MAX_ERROR_SHARE
 
@@ -43,6 +43,8 @@ class Misses(NamedTuple):
     errors: Floats
     flagged: NDArray[np.bool_]
     hertz: Floats
+    field_errors: dict[str, Floats]
+    """Those of `amplitude` are shares of it."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Accuracy:
     max_error_hz: float
     """That nearly all of the unflagged results are within, in the worst part of the band."""
     by_frequency: list[BandPart]
+    field_errors: dict[str, float]
+    """The RMS error of each other field that has a true value, in the unflagged results."""
 
     @property
     def over_bound(self) -> float:
@@ -73,8 +77,14 @@ def measure(
     samples: int = 30_000_000,
     at_limits: bool = False,
 ) -> Accuracy:
-    """The error at the worse end of the spec's levels, from about `samples` input samples."""
+    """The error at the worse end of the spec's levels, from about `samples` input samples.
+
+    Ring-downs are the fastest, unless `at_limits`, which is for flags and takes them all.
+    """
     levels = sorted(set(spec.signal.level_dbfs))
+    if isinstance(spec.signal, ToneSignal) and not at_limits:
+        spec = spec.changed(signal=spec.signal.at_its_fastest_decay())
+    design = design if engine else design.without_overlap()
     trials = samples // (design.samples_per_result * len(levels) * design.effort)
     trials = min(max(trials, MIN_TRIALS), MAX_TRIALS)
     return max(
@@ -92,14 +102,15 @@ def measure_at(
     engine: Engine | None = None,
     at_limits: bool = False,
 ) -> Accuracy:
-    source = Trials(spec, spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs), at_limits)
-    errors, flagged, _ = misses = misses_of(design, source, trials, engine)
+    samples = observed_samples(design)
+    signal = spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs)
+    source = Trials(spec, signal, at_limits, samples * design.follows_sweeps, design.blind)
+    errors, flagged, _, field_errors = misses = misses_of(design, source, trials, engine)
     parts = _by_frequency(
         misses, spec.signal.band, min(BAND_PARTS, max(trials // MIN_PART_TRIALS, 1))
     )
     tail = float(np.quantile(np.abs(errors * ~flagged), MAX_ERROR_SHARE))
     rate = spec.signal.sample_rate
-    samples = design.samples_per_result // spec.input.transfers_per_sample
     gross = np.abs(errors) > design.gross_error(spec.signal, snr_db) * rate
     return Accuracy(
         snr_db,
@@ -111,11 +122,20 @@ def measure_at(
         misleading=float(np.mean(gross & ~flagged)),
         max_error_hz=max(tail, MAX_ERROR_DEVIATIONS * max(part.rms_error_hz for part in parts)),
         by_frequency=parts,
+        field_errors={
+            name: rms(values if flagged.all() else values[~flagged])
+            for name, values in field_errors.items()
+        },
     )
 
 
+def observed_samples(design: Design) -> int:
+    """The time that a result has, which its bound is for."""
+    return design.without_overlap().samples_per_result // design.input.transfers_per_sample
+
+
 def _by_frequency(misses: Misses, band: tuple[float, float], count: int) -> list[BandPart]:
-    errors, flagged, hertz = misses
+    errors, flagged, hertz, _ = misses
     edges = np.linspace(*band, count + 1)
     place = np.digitize(hertz, edges[1:-1])
     trials, raised, squares = (
@@ -134,14 +154,28 @@ def _by_frequency(misses: Misses, band: tuple[float, float], count: int) -> list
 
 
 def misses_of(design: Design, source: Trials, trials: int, engine: Engine | None = None) -> Misses:
-    spec, rate = source.spec, source.signal.sample_rate
+    spec, interface = source.spec, design.interface
     rng, repeats = generator(spec.seed, Purpose.MEASURING), design.settling_results + 1
-    samples = design.samples_per_result // spec.input.transfers_per_sample
-    misses, flags, hertz = [], [], []
-    for frequency, waves in source.batches(rng, trials, repeats * samples):
+    length, oversampling = repeats * interface.hop, spec.input.transfers_per_sample
+    instant, judged = (length - 1 - interface.delay) / oversampling, np.s_[repeats - 1 :: repeats]
+    truths, values, flags = [], [], []
+    for truth, waves in source.batches(rng, trials, length // oversampling, instant):
         inputs = capture(spec, waves, rng)
         results = (engine or design.results)(inputs.reshape(-1, *inputs.shape[2:]))
-        misses.append(results.hertz(rate)[repeats - 1 :: repeats] - frequency * rate)
-        hertz.append(frequency * rate)
-        flags.append(results.flags[repeats - 1 :: repeats])
-    return Misses(np.concatenate(misses), np.concatenate(flags) != 0, np.concatenate(hertz))
+        truths.append(truth)
+        values.append(interface.values(results.words[judged]))
+        flags.append(results.flags[judged])
+    true = {name: np.concatenate([truth[name] for truth in truths]) for name in truths[0]}
+    errors = {
+        field.name: field_error(field.name, found, true[field.name])
+        for field, found in zip(interface.fields, np.concatenate(values).T, strict=True)
+        if field.name in true
+    }
+    frequency = interface.fields[0].name
+    return Misses(errors.pop(frequency), np.concatenate(flags) != 0, true[frequency], errors)
+
+
+def field_error(name: str, found: Floats, true: Floats) -> Floats:
+    if name == "phase_rad":
+        return (found - true + math.pi) % math.tau - math.pi
+    return found / true - 1 if name == "amplitude" else found - true

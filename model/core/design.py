@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -81,6 +81,20 @@ class Design(Frozen, abc.ABC):
         return 1
 
     @property
+    def follows_sweeps(self) -> bool:
+        """Whether it was made for more drift than the slight one that every core bears."""
+        return False
+
+    @property
+    def blind(self) -> float:
+        """Nearer to zero than this many cycles per sample, a tone is lost in DC and is flagged."""
+        return 0
+
+    def without_overlap(self) -> Self:
+        """The same result for each window, with none between them. Trials then cost far less."""
+        return self
+
+    @property
     def interface(self) -> Interface:
         kernel, hop = self.kernel(), self.samples_per_result
         return Interface(
@@ -89,6 +103,7 @@ class Design(Frozen, abc.ABC):
             window=self.window.length + hop * kernel.graph().earlier_results,
             delay=self.window.delay,
             settling_results=self.settling_results,
+            is_gathered=self.input.channels > 1 or self.without_overlap() is not self,
             fields=tuple(ResultField(name=out.name, scale=out.scale) for out in kernel.outputs),
         )
 

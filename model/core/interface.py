@@ -15,6 +15,8 @@ from .flags import FLAGS_FIELD
 
 TLAST = 1 << 48
 """Marks a port word as the last of its packet."""
+TID_PLACE = 49
+"""Of its channel in a port word. A simulated result has its channel just above its flags."""
 
 
 class InputLayout(Frozen):
@@ -41,6 +43,7 @@ class InputLayout(Frozen):
             encoding=port.encoding,
             is_complex=spec.signal.is_complex,
             packets=port.packets,
+            channels=port.channels,
             sample_rate=spec.signal.sample_rate,
             transfers_per_sample=port.transfers_per_sample,
             loop_clocks=spec.clocks_per_input if port.format == "comparator" else None,
@@ -50,6 +53,10 @@ class InputLayout(Frozen):
     def rate(self) -> float:
         """Transfers a second."""
         return self.sample_rate * self.transfers_per_sample
+
+    @property
+    def channel_bits(self) -> int:
+        return (self.channels - 1).bit_length()
 
     @property
     def lane_width(self) -> int:
@@ -100,6 +107,9 @@ class Interface(Frozen):
     settling_results: int
     fields: tuple[ResultField, ...]
     """From the lowest word up. The first is the frequency."""
+
+    is_gathered: bool = False
+    """Whether samples wait in a memory until a window is whole: for channels, or for overlap."""
 
     @property
     def result_width(self) -> int:

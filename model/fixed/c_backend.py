@@ -10,7 +10,7 @@ import numpy as np
 from ..files.templates import templates_beside
 from .graph import for_each_sample, with_operands
 from .integers import signed_bits
-from .kernel import Kernel
+from .kernel import RAILS, Kernel
 from .values import (
     AtFrame,
     Constant,
@@ -30,7 +30,7 @@ class KernelInC(NamedTuple):
     """Members for the struct named `core`, which must start as zeros."""
     functions: str
     """`add_frame` and `finish`. They need types named `level` for a sample, `measured` with a
-    member for each other input, and `answer` for the result."""
+    member for each other input, and `answer` for the result. A frame's Q follows all of its I."""
 
 
 def kernel_in_c(kernel: Kernel) -> KernelInC:
@@ -58,6 +58,7 @@ def kernel_in_c(kernel: Kernel) -> KernelInC:
             if v in with_operands([*graph.carried.values(), *graph.loop_sums])
         ],
         "for_each_sample": _for_each_sample,
+        "offset": lambda value: kernel.skipped + kernel.frame * RAILS.index(value.name),
         "Rate": Rate,
     }
     macros: Any = templates.get_template("kernel.c").module

@@ -43,6 +43,10 @@ class Cordic(Frozen):
         """Later steps would add too little to the length to change the angle."""
         return min(self.steps // 2 + 2, self.steps) if self.angles else self.steps
 
+    @property
+    def gain(self) -> float:
+        return math.prod(math.hypot(1, 2.0**-step) for step in range(self.steps))
+
     def limit(self, radius: int) -> int:
         """The most that the length reaches. Each step's rounding adds under 2 to it."""
         return math.ceil(GAIN * (radius + 2 * self.steps))

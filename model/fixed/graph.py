@@ -3,7 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from .values import Carried, FrameSum, Rate, ResultBefore, Sum, Value
+from .values import (
+    Carried,
+    Constant,
+    FrameBefore,
+    FrameSum,
+    Rate,
+    ResultBefore,
+    RunningMaximum,
+    RunningMinimum,
+    RunningSum,
+    Sum,
+    Value,
+)
+
+ACROSS_FRAMES = RunningSum, RunningMinimum, RunningMaximum, FrameBefore
 
 
 class Graph:
@@ -65,6 +79,17 @@ class Graph:
 
     def of_kind(self, *kinds: type[Value]) -> list[Value]:
         return [value for value in self.order if isinstance(value, kinds)]
+
+    def within_one_frame(self) -> dict[Value, None]:
+        """In order, those that depend on nothing but one frame's samples."""
+        own: dict[Value, None] = {}
+        for value in self.order:
+            spans_frames = isinstance(value, ACROSS_FRAMES) or (
+                value.rate == Rate.RESULT and not isinstance(value, Constant)
+            )
+            if not spans_frames and all(operand in own for operand in value.operands):
+                own[value] = None
+        return own
 
     @property
     def earlier_results(self) -> int:

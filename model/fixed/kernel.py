@@ -4,7 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from ..arrays import Ints
 from .graph import Graph
+from .operations import modulo
 from .spans import Span, require_within, shifted_span, sum_span, union
 from .values import (
     AtFrame,
@@ -35,6 +39,13 @@ from .values import (
 
 WORD_BITS = 32
 SAMPLES = "samples"
+RAILS = SAMPLES, "quadrature"
+"""The names of a complex sample's two parts. A real sample has only the first."""
+
+
+def sample_inputs(frames: Ints) -> dict[str, Ints]:
+    """For a kernel, from a row for each frame. I and Q are a third axis."""
+    return dict(zip(RAILS, np.moveaxis(np.atleast_3d(frames), 2, 0), strict=False))
 
 
 class Output(NamedTuple):
@@ -70,6 +81,9 @@ class Kernel:
     def samples(self, span: Span) -> Value:
         return self.input(SAMPLES, span, Rate.SAMPLE)
 
+    def rails(self, span: Span, is_complex: bool) -> list[Value]:
+        return [self.input(name, span, Rate.SAMPLE) for name in RAILS[: 1 + is_complex]]
+
     def frame_sum(self, value: Value) -> Value:
         count = self.frame - self.skipped
         if isinstance(value, Constant):
@@ -85,12 +99,18 @@ class Kernel:
         count = (self.frame - self.skipped) // length - order + 1
         return [Block((sums,), span, Rate.FRAME, 0, number) for number in range(count)]
 
-    def ramp(self, start: Value, step: Value, bits: int, low_bits: int) -> tuple[Value, Value]:
-        """A phase accumulator of `bits` bits: its upper part for each sample, and its lower."""
-        for value in (start, step):
-            _require_rate(value, Rate.FRAME)
-            require_within(value.span, (0, (1 << bits) - 1), "a phase")
-        upper = Ramp((start, step), (0, (1 << bits - low_bits) - 1), Rate.SAMPLE, 0, bits, low_bits)
+    def ramp(
+        self, start: Value, step: Value, bits: int, low_bits: int, curve: Value | None = None
+    ) -> tuple[Value, Value]:
+        """A phase accumulator of `bits` bits: its upper part for each sample, and its lower.
+
+        Its operands count modulo 2**bits. `curve` is the step's own step.
+        """
+        operands = tuple(modulo(value, bits) for value in (start, step, curve) if value is not None)
+        for value in operands:
+            if not isinstance(value, Constant):
+                _require_rate(value, Rate.FRAME)
+        upper = Ramp(operands, (0, (1 << bits - low_bits) - 1), Rate.SAMPLE, 0, bits, low_bits)
         return upper, RampFraction((upper,), (0, (1 << low_bits) - 1), Rate.SAMPLE, 0)
 
     def carried(self, initial: Value, span: Span, passes: int) -> Carried:

@@ -37,6 +37,8 @@ from .values import (
     RunningMaximum,
     RunningMinimum,
     RunningSum,
+    Scan,
+    Scanned,
     Select,
     Sum,
     Value,
@@ -104,7 +106,7 @@ def _check(kernel: Kernel, value: Value, found: Any, count: int) -> None:
 
 def _own(value: Value, found: Any) -> Ints:
     """Some nodes also hold the values of the nodes that pick from them."""
-    return found[0] if isinstance(value, Length | Ramp | BlockSums) else found
+    return found[0] if isinstance(value, Length | Ramp | BlockSums | Scan) else found
 
 
 def _trimmed(kernel: Kernel, value: Value, found: Any, count: int) -> Ints:
@@ -117,8 +119,8 @@ def _trimmed(kernel: Kernel, value: Value, found: Any, count: int) -> Ints:
 
 
 def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> Any:
-    if isinstance(value, Angle | RampFraction | Block):
-        return operands[0][value.number if isinstance(value, Block) else 1]
+    if isinstance(value, Angle | RampFraction | Block | Scanned):
+        return operands[0][value.number if isinstance(value, Block | Scanned) else 1]
     pairs = zip(value.operands, operands, strict=True)
     x = [_own(operand, found) for operand, found in pairs]
     match value:
@@ -150,10 +152,13 @@ def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> 
         case Length():
             return value.cordic.polar(*np.broadcast_arrays(*x))
         case Ramp():
-            phase = np.broadcast_to(x[0], (count, kernel.frames, 1)) + x[1] * np.arange(
-                kernel.frame - kernel.skipped
-            )
+            n = np.arange(kernel.frame - kernel.skipped)
+            phase = np.broadcast_to(x[0], (count, kernel.frames, 1)) + x[1] * n
+            # This may wrap, in bits far above those that count.
+            phase = phase + x[2] * (n * (n - 1) // 2) if x[2:] else phase
             return phase >> value.low_bits & value.span[1], phase & (1 << value.low_bits) - 1
+        case Scan():
+            return _scanned(value, x, kernel, count)
         case BlockSums():
             return _block_sums(value, x[0])
         case FrameSum():
@@ -162,6 +167,16 @@ def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> 
             earlier = np.broadcast_to(x[0], (count, 1, 1))[:-1]
             return np.concatenate([np.zeros((min(count, 1), 1, 1), np.int64), earlier])
     return _across_frames(value, np.broadcast_to(x[0], (count, kernel.frames, 1)))
+
+
+def _scanned(scan: Scan, operands: list[Any], kernel: Kernel, count: int) -> list[Any]:
+    state, width = operands[: len(scan.state)], len(scan.row)
+    for start in range(len(state), len(operands), width):
+        known = dict(zip(scan.state + scan.row, state + operands[start:], strict=False))
+        for value in (each for each in with_operands(scan.following) if each not in known):
+            known[value] = _computed(value, [known[v] for v in value.operands], kernel, count)
+        state = [_own(value, known[value]) for value in scan.following]
+    return state
 
 
 def _sum(value: Sum, operands: list[Ints]) -> Ints:

@@ -85,6 +85,13 @@ def wrapped(value: Value, bits: int) -> Value:
     return node(Wrapped, [value], (low, high), bits)
 
 
+def modulo(value: Value, bits: int) -> Value:
+    """Its low `bits` bits, with no sign."""
+    if value.span[0] >= 0 and not value.span[1] >> bits:
+        return value
+    return wrapped(value - (1 << bits - 1), bits) + (1 << bits - 1)
+
+
 def times_fraction(value: Value, factor: Value, bits: int) -> Value:
     """value * factor / 2**bits, to the nearest, for a factor from 0 to 2**bits - 1."""
     require_within(factor.span, (0, (1 << bits) - 1), "a fraction")
@@ -112,6 +119,24 @@ def lookup(table: Sequence[int], index: Value) -> Value:
     require_within(index.span, (0, len(table) - 1), "a table's index")
     reached = table[index.span[0] : index.span[1] + 1]
     return node(Lookup, [index], (min(reached), max(reached)), tuple(table))
+
+
+def interpolated(table: Sequence[int], index: Value, fraction: Value, bits: int) -> Value:
+    """On the straight line from one entry to the next, for a fraction of `bits` bits."""
+    before, rises = lookup(table, index), np.diff(table)
+    rise = (lookup(table, index + 1) - before).known_within(int(rises.min()), int(rises.max()))
+    return (before + times_fraction(rise, fraction, bits)).known_within(min(table), max(table))
+
+
+def split(value: Value, low_bits: int) -> tuple[Value, Value]:
+    """The bits from `low_bits` up, and those below."""
+    upper = value >> low_bits
+    return upper, (value - (upper << low_bits)).known_within(0, (1 << low_bits) - 1)
+
+
+def signed_fraction(numerator: Value, denominator: Value, bits: int) -> Value:
+    """`proper_fraction`, for a numerator of either sign."""
+    return with_sign_of(numerator, proper_fraction(fold(numerator), denominator, bits))
 
 
 def polar(

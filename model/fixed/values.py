@@ -211,7 +211,10 @@ class Block(Value):
 
 @dataclass(eq=False, repr=False)
 class Ramp(Value):
-    """The bits from `low_bits` up to `bits` of start + n * step, for a frame's sample n."""
+    """The bits from `low_bits` up to `bits` of start + n * step, for a frame's sample n.
+
+    A third operand is added to the step after each sample, which makes a parabola.
+    """
 
     bits: int
     low_bits: int
@@ -234,7 +237,7 @@ class Carried(Value):
 
 @dataclass(eq=False, repr=False)
 class Scan(Value):
-    """One step of arithmetic, done for each row of a table. Only the sequencer ever sees this.
+    """One step of arithmetic, done for each row of a table. Only a rolled kernel has these.
 
     Its operands are the first state and then the rows. Each `Scanned` is a part of the last state.
     """

@@ -52,13 +52,13 @@ def _recording(
 def _pick(path: Path, options: Options, channels: int, is_complex: bool) -> list[int]:
     if not is_complex:
         return options.pick_parts(path, [""] * channels)
-    if options.is_complex and "," not in str(options.channel):
+    if options.is_complex and str(options.channel).count(",") < options.core_channel[1]:
         first = 2 * options.pick_channel(path, [""] * channels)
         return [first, first + 1]
     if options.channel is None:
         raise BadInput(
-            f"{path} holds complex I/Q samples, and a tone core takes real ones. To measure one "
-            "part alone, which loses the frequency's sign, give --channel i or --channel q"
+            f"{path} holds complex I/Q samples, and this core takes real ones. Build it with "
+            "signal.complex = true, or give --channel i or --channel q and lose the sign"
         )
     numbers = ["", *map(str, range(1, channels))]
     return options.pick_parts(path, [part + number for number in numbers for part in "iq"])

@@ -2,14 +2,15 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import BadInput
 from ..signals.converter import Converter
-from ..spec import Spec
+from ..spec import Spec, ToneSignal
 from .recording import Options, Recording
 from .resampling import resampled
 
@@ -24,22 +25,39 @@ LEVEL_SLACK_DB = 1.5
 DC_SLACK = 0.05
 # Narrower noise looks like a carrier.
 MIN_FILLED = 0.75
+# Samples over which the start of the fastest ring-down is measured.
+MIN_STRETCH = 16
 
 
 def core_samples(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
-    if recording.modulated:
-        return _as_captured(recording, options, spec)
-    rate = _rate(recording, options, spec)
-    offset, full_scale = _scale(recording, options, spec, rate)
+    return (block for [block] in channel_samples([recording], options, spec))
+
+
+def channel_samples(
+    recordings: Sequence[Recording], options: Options, spec: Spec
+) -> Iterator[tuple[Ints, ...]]:
+    """Blocks of each channel, side by side. All have one scale, so that amplitudes compare."""
+    first = recordings[0]
+    if first.modulated:
+        return zip(_as_captured(first, options, spec), strict=True)
+    rate = _rate(first, options, spec)
+    offsets, scales = zip(*(_scale(each, options, spec, rate) for each in recordings), strict=True)
+    full_scale = max(scales) or 1
+    if not (first.full_scale or options.full_scale):
+        log.info(
+            "the values have no full scale of their own: centred on %s and scaled so that %.6g "
+            "from there is full scale",
+            *(", ".join(f"{offset:.6g}" for offset in offsets), full_scale),
+        )
     if rate != spec.signal.sample_rate:
         log.info("resampling from %.10g Hz to the core's %.10g Hz", rate, spec.input_rate)
-    values = ((block - offset) / full_scale for block in _finite(recording))
-    return _converted(
-        resampled(values, rate, spec.input_rate, spec.signal.highest_hz),
-        recording,
-        full_scale,
-        spec,
-    )
+
+    def converted(recording: Recording, offset: float) -> Iterator[Ints]:
+        values = ((block - offset) / full_scale for block in _finite(recording))
+        at_the_cores_rate = resampled(values, rate, spec.input_rate, spec.signal.highest_hz)
+        return _converted(at_the_cores_rate, recording, full_scale, spec)
+
+    return zip(*map(converted, recordings, offsets), strict=True)
 
 
 def _as_captured(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
@@ -75,7 +93,7 @@ def _rate(recording: Recording, options: Options, spec: Spec) -> float:
             f"{recording.path} is sampled at {rate:.10g} Hz and the core at "
             f"{spec.input_rate:.10g} Hz: they may differ by at most {MAX_RESAMPLING:g} times"
         )
-    if spec.signal.is_complex and rate < MIN_FILLED * spec.signal.sample_rate:
+    if spec.signal.kind == "cfo" and rate < MIN_FILLED * spec.signal.sample_rate:
         log.warning(
             "the file fills only %.0f%% of the core's sample rate, so noise alone will not be "
             "flagged: build the core with sample_rate = %.10g",
@@ -96,7 +114,7 @@ def _finite(recording: Recording) -> Iterator[Floats]:
 
 
 def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> tuple[float, float]:
-    """The file's values that become the core's zero and its full scale."""
+    """The file's values that become the core's zero and its full scale, or 0 if it is flat."""
     given, own = options.full_scale, recording.full_scale
     if given and given < MIN_COUNTS < (own or 0):
         given *= own or 1
@@ -104,6 +122,8 @@ def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> t
     if own and not given:
         return 0, own
     mean = sum(block.sum() for block in _finite(recording)) / max(recording.length, 1)
+    if _hears_dc(spec):
+        mean = 0
     if given:
         if _largest_part(mean) / given <= spec.signal.dc + DC_SLACK:
             return 0, given
@@ -115,13 +135,12 @@ def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> t
         level.watch(block)
     # What rounding leaves of a constant is not a signal to magnify.
     is_flat = level.strongest() <= 1e-12 * abs(mean)
-    full_scale = 1.0 if is_flat else level.strongest() / _best_amplitude(spec)
-    log.info(
-        "the values have no full scale of their own: centred on %s and scaled so that %.6g "
-        "from there is full scale",
-        *(f"{mean:.6g}", full_scale),
-    )
-    return mean, full_scale
+    return mean, 0 if is_flat else level.strongest() / _best_amplitude(spec)
+
+
+def _hears_dc(spec: Spec) -> bool:
+    """Whether the file's mean may be the very signal that is to be measured."""
+    return spec.signal.kind == "tone" and spec.signal.spans_zero
 
 
 def _largest_part(value: complex) -> float:
@@ -145,7 +164,7 @@ def _converted(
     if level.strongest() < 1e-9:
         return
     dbfs, offset = 20 * math.log10(level.strongest()), _largest_part(total / count)
-    is_offset = offset > spec.signal.dc + min(DC_SLACK, level.strongest())
+    is_offset = not _hears_dc(spec) and offset > spec.signal.dc + min(DC_SLACK, level.strongest())
     if is_offset or not quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
         fitting = full_scale * level.strongest() / _best_amplitude(spec)
         if fitting < MIN_COUNTS < (recording.full_scale or 0):
@@ -163,6 +182,9 @@ class _Level:
     def __init__(self, spec: Spec, rate: float) -> None:
         signal = spec.signal
         stretch = max(0 if signal.is_complex else 20 / signal.band[0], 500 / signal.sample_rate)
+        if isinstance(signal, ToneSignal) and signal.decay_s:
+            stretch = min(stretch, max(signal.decay_s[0] / 2, MIN_STRETCH / signal.sample_rate))
+        self._is_centred = not _hears_dc(spec)
         self._crest = 1 if signal.is_complex else math.sqrt(2)
         self._length = min(round(stretch * rate), 1 << 21)
         self._rest: Floats = np.zeros(0)
@@ -172,10 +194,15 @@ class _Level:
         values = np.concatenate([self._rest, block])
         filled = len(values) // self._length * self._length
         if filled:
-            power = values[:filled].reshape(-1, self._length).var(axis=1).max()
+            power = self._powers(values[:filled].reshape(-1, self._length)).max()
             self._power = max(self._power or 0, float(power))
         self._rest = values[filled:]
 
+    def _powers(self, rows: Floats) -> Any:
+        return rows.var(axis=-1) if self._is_centred else np.mean(np.abs(rows) ** 2, axis=-1)
+
     def strongest(self) -> float:
         counts = len(self._rest) > (0 if self._power is None else self._length // 4)
-        return self._crest * math.sqrt(max(self._power or 0, self._rest.var() if counts else 0))
+        return self._crest * math.sqrt(
+            max(self._power or 0, self._powers(self._rest) if counts else 0)
+        )

@@ -25,6 +25,8 @@ class Options:
     full_scale: float | None = None
     is_complex: bool = False
     """Whether the core takes I and Q."""
+    core_channel: tuple[int, int] = (0, 1)
+    """Which of the core's channels is being read, and how many it has."""
 
     def __post_init__(self) -> None:
         for option, value in (("--rate", self.rate), ("--full-scale", self.full_scale)):
@@ -35,9 +37,11 @@ class Options:
         """Among real channels: the one asked for, or those that hold I and Q."""
         if not self.is_complex:
             return [self.pick_channel(path, names)]
+        if self.core_channel[1] > 1:
+            return self._for_one_channel(path, len(names), parts=2).pick_parts(path, names)
         if len(names) == 1:
             raise BadInput(
-                f"{path} holds real samples, and a carrier-offset core takes complex ones: I and "
+                f"{path} holds real samples, and this core takes complex ones: I and "
                 "Q as a complex file, or as two channels"
             )
         if self.channel is None and len(names) == 2:
@@ -53,8 +57,27 @@ class Options:
             )
         return parts
 
+    def _for_one_channel(self, path: Path, count: int, parts: int) -> "Options":
+        """Of a core with several. Unless they are named, the file's go to the core's in order."""
+        number, channels = self.core_channel
+        asked = (
+            str(self.channel).split(",") if self.channel is not None else [*map(str, range(count))]
+        )
+        if len(asked) != parts * channels:
+            wanted = ",".join(map(str, range(min(parts * channels, 3)))) + ",..." * (
+                parts * channels > 3
+            )
+            raise BadInput(
+                f"{path} has {count} channels, and the core takes {parts * channels}"
+                f"{', as I and Q in turn' * (parts - 1)}: name that many, as --channel {wanted}"
+            )
+        own = ",".join(asked[number * parts : (number + 1) * parts])
+        return replace(self, channel=own, core_channel=(0, 1))
+
     def pick_channel(self, path: Path, names: Sequence[str]) -> int:
         """The index of the channel asked for, by name or by number from 0."""
+        if self.core_channel[1] > 1:
+            return self._for_one_channel(path, len(names), parts=1).pick_channel(path, names)
         shown = [f"{n} ({name[:40]})" if name else str(n) for n, name in enumerate(names)]
         listed = ", ".join(shown if len(shown) <= 10 else [*shown[:8], "...", shown[-1]])
         if self.channel is None:

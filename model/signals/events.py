@@ -8,11 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from ..arrays import Floats
+from .tones import sinusoid
 
 # A second tone is this strong, and from one to this many bins away.
 SECOND_TONE_DBC, SECOND_TONE_BINS = -10, 64
 # The strong harmonic is from the first to the second of these times its fundamental.
 STRONG_HARMONIC = 1.1, 3
+CHANGE_OF_NOTE = "it changes note"
 
 
 class Stage(NamedTuple):
@@ -27,6 +29,15 @@ class Stage(NamedTuple):
     moment: Floats
     """A column of times, anywhere in the window."""
     window: float
+    is_complex: bool = False
+
+    def wave(self, turns: Floats) -> Floats:
+        return sinusoid(turns, self.is_complex)
+
+    def as_dc(self, waves: Floats) -> "Played":
+        """In a band through zero, a level that comes and stays is a tone."""
+        is_tone = self.band[0] <= 0 <= self.band[1]
+        return Played(waves, [0 * self.frequency] if is_tone else [])
 
     def turns(self, frequency: Floats | None = None) -> Floats:
         frequency = self.frequency if frequency is None else frequency
@@ -41,6 +52,9 @@ class Stage(NamedTuple):
 
     def coloured(self, exponent: float) -> Floats:
         """Noise whose power falls as frequency**-exponent, with a tone's power."""
+        if self.is_complex:
+            rail = self._replace(is_complex=False)
+            return rail.coloured(exponent) + 1j * rail.coloured(exponent)
         length = 2 * len(self.time)
         spectrum = np.fft.rfft(self.rng.standard_normal((len(self.frequency), length)))
         slope = np.maximum(np.arange(spectrum.shape[1]), 1) ** (-exponent / 2)
@@ -58,48 +72,44 @@ class Played(NamedTuple):
     """All that the tone had in the window. With none, any unflagged result is wrong."""
 
 
-def _cosine(turns: Floats) -> Floats:
-    return np.cos(math.tau * (turns - np.rint(turns)).astype(np.float32))
-
-
 def _starts(s: Stage) -> Played:
-    return Played(_cosine(s.turns()) * s.after, [s.frequency])
+    return Played(s.wave(s.turns()) * s.after, [s.frequency])
 
 
 def _stops(s: Stage) -> Played:
-    return Played(_cosine(s.turns()) * (1 - s.after), [s.frequency])
+    return Played(s.wave(s.turns()) * (1 - s.after), [s.frequency])
 
 
 def _changes_note(s: Stage) -> Played:
     other = s.column(*s.band)
     turns = s.turns() + (other - s.frequency) * np.maximum(s.time - s.moment, 0)
-    return Played(_cosine(turns), [s.frequency, other])
+    return Played(s.wave(turns), [s.frequency, other])
 
 
 def _jumps(s: Stage) -> Played:
-    return Played(_cosine(s.turns() + s.column(0, 1) * s.after), [s.frequency])
+    return Played(s.wave(s.turns() + s.column(0, 1) * s.after), [s.frequency])
 
 
 def _loses_a_sample(s: Stage) -> Played:
-    return Played(_cosine(s.turns() + s.frequency * s.after), [s.frequency])
+    return Played(s.wave(s.turns() + s.frequency * s.after), [s.frequency])
 
 
 def _second_tone(s: Stage) -> Played:
     distance = SECOND_TONE_BINS ** s.column(0, 1) / s.window * np.sign(s.column(-1, 1))
-    other = s.frequency + np.where(
-        np.abs(s.frequency + distance - 0.25) < 0.25, distance, -distance
-    )
+    other = s.frequency + distance
+    if not s.is_complex:
+        other = np.clip(np.where(np.abs(other - 0.25) < 0.25, other, other - 2 * distance), 0, 0.5)
     strength = 10 ** (SECOND_TONE_DBC / 20)
-    waves = _cosine(s.turns()) + strength * _cosine(s.turns(np.clip(other, 0, 0.5)))
+    waves = s.wave(s.turns()) + strength * s.wave(s.turns(other))
     return Played(waves / (1 + strength), [s.frequency])
 
 
 def _strong_harmonic(s: Stage) -> Played:
     strength, order = s.column(*STRONG_HARMONIC), s.rng.integers(2, 4, s.frequency.shape)
-    # One above Nyquist would be an alias.
-    waves = _cosine(s.turns()) + strength * (order * s.frequency < 0.5) * _cosine(
-        s.turns(order * s.frequency)
-    )
+    # One above Nyquist would be an alias, and one within a bin of the tone is the same tone.
+    size = np.abs(s.frequency)
+    is_apart = (order * size < 0.5) & ((order - 1) * size * s.window >= 1)
+    waves = s.wave(s.turns()) + strength * is_apart * s.wave(s.turns(order * s.frequency))
     return Played(waves / (1 + strength), [s.frequency])
 
 
@@ -110,7 +120,7 @@ def _click(s: Stage) -> Played:
 EVENTS: dict[str, Callable[[Stage], Played]] = {
     "the tone starts": _starts,
     "the tone stops": _stops,
-    "it changes note": _changes_note,
+    CHANGE_OF_NOTE: _changes_note,
     "its phase jumps": _jumps,
     "a sample is lost": _loses_a_sample,
     "a second tone is at -10 dBc": _second_tone,
@@ -121,5 +131,5 @@ NO_TONE: dict[str, Callable[[Stage], Played]] = {
     "pink noise": lambda s: Played(s.coloured(1), []),
     "brown noise": lambda s: Played(s.coloured(2), []),
     "a click": _click,
-    "a step of DC": lambda s: Played(s.after * s.column(-1, 1), []),
+    "a step of DC": lambda s: s.as_dc(s.after * s.column(-1, 1)),
 }

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..spec import ToneSignal
 
 HARMONICS = (2, 3, 4, 5)
@@ -15,6 +16,8 @@ HARMONICS = (2, 3, 4, 5)
 INTERFERENCE_GAP = 1.25
 # Of full scale, for a tone and its interference together. Flags for clipping begin above it.
 HEADROOM = 0.8
+# In nepers. A tone that sweeps may also grow or fade by this much within a window.
+SWELL = 0.25
 SINC_TAPS = 32
 BATCH_SAMPLES = 1 << 20
 
@@ -33,9 +36,17 @@ class Tones:
     """The frequency of a tone outside the band,"""
     interference: Floats
     """and its amplitude, relative to the tone."""
+    drift: Floats
+    """In cycles per sample, for each sample."""
+    decay: Floats
+    """In nepers for each sample."""
+    is_complex: bool = False
 
     def __getitem__(self, rows: slice) -> "Tones":
-        return Tones(*(getattr(self, field.name)[rows] for field in fields(self)))
+        arrays: dict[str, Any] = {
+            k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
+        return replace(self, **arrays)
 
     def __len__(self) -> int:
         return len(self.frequency)
@@ -45,38 +56,87 @@ class Tones:
         rows = max(BATCH_SAMPLES // length, 1)
         return (self[start : start + rows] for start in range(0, len(self), rows))
 
-    def waveform(self, rng: np.random.Generator, length: int, oversampling: int = 1) -> Floats:
-        """`length` noisy samples of each tone at a fresh random phase, perhaps oversampled.
+    def waveform(
+        self, rng: np.random.Generator, length: int, oversampling: int = 1, instant: float = 0
+    ) -> Floats:
+        return self.played(rng, length, oversampling, instant)[0]
 
-        Oversampled noise has the same power, and stays below half the sample rate.
+    def played(
+        self, rng: np.random.Generator, length: int, oversampling: int, instant: float
+    ) -> tuple[Floats, Floats]:
+        """`length` noisy samples of each tone at a fresh random phase, and that phase in radians.
+
+        The phase, frequency, amplitude and SNR are those at sample `instant`. Oversampled noise has
+        the same power, and stays below half the sample rate.
         """
         strengths = np.column_stack([np.ones(len(self)), self.harmonics, self.interference])
         present = strengths.any(axis=0)
         speeds = np.column_stack([np.outer(self.frequency, [1, *HARMONICS]), self.interferer])
-        speeds = speeds[:, present] / oversampling
-        wave = _sum_of_cosines(rng, speeds, strengths[:, present], length * oversampling)
+        phases = rng.uniform(0, math.tau, (len(self), np.count_nonzero(present)))
+        waves = _Waves(speeds[:, present], strengths[:, present], phases, self.is_complex)
+        if self.drift.any() or self.decay.any():
+            orders = np.array([1, *HARMONICS, 0])[present]
+            time = np.arange(length * oversampling) / oversampling - instant
+            wave, phase = waves.moving(time, orders, self.drift, self.decay), phases[:, 0]
+        else:
+            wave = waves.steady(length, oversampling)
+            phase = phases[:, 0] + math.tau * self.frequency * instant
         sigma = np.sqrt(0.5 * 10 ** (-self.snr_db / 10))
-        wave += sigma[:, None] * white_noise(rng, len(self), length, oversampling)
+        wave += sigma[:, None] * white_noise(rng, len(self), length, oversampling, self.is_complex)
         wave *= self.amplitude[:, None]
         wave += self.dc[:, None]
-        return wave
+        return wave, phase
 
 
-def _sum_of_cosines(
-    rng: np.random.Generator, frequencies: Floats, strengths: Floats, length: int
+class _Waves(NamedTuple):
+    """Each row is a sum of cosines, or of complex exponentials."""
+
+    frequencies: Floats
+    strengths: Floats
+    phases: Floats
+    is_complex: bool
+
+    def steady(self, length: int, oversampling: int) -> Floats:
+        """By the angle-sum identity, a long wave is a matrix product of two short ones."""
+        side = math.isqrt(length * oversampling - 1) + 1
+        speeds = math.tau * (self.frequencies / oversampling)
+        starts = speeds[:, None] * (side * np.arange(side))[:, None] + self.phases[:, None]
+        steps, strengths = speeds[:, :, None] * np.arange(side), self.strengths[:, None]
+        if self.is_complex:
+            coarse, fine = strengths * np.exp(1j * starts), np.exp(1j * steps)
+        else:
+            coarse = np.concatenate([np.cos(starts), -np.sin(starts)], 2) * np.tile(strengths, 2)
+            fine = np.concatenate([np.cos(steps), np.sin(steps)], 1)
+        return (coarse @ fine).reshape(len(speeds), -1)[:, : length * oversampling].copy()
+
+    def moving(self, time: Floats, orders: Ints, drift: Floats, decay: Floats) -> Floats:
+        """Each harmonic's order says how it follows the tone. Order 0 neither sweeps nor decays."""
+        sweep, fading = np.outer(drift, time**2 / 2), envelope(decay[:, None], time)
+        total = np.zeros(sweep.shape, complex if self.is_complex else float)
+        for n, order in enumerate(orders):
+            turns = np.outer(self.frequencies[:, n], time) + order * sweep
+            wave = sinusoid(turns + self.phases[:, n, None] / math.tau, self.is_complex)
+            total += self.strengths[:, n, None] * (fading * wave if order else wave)
+        return total
+
+
+def sinusoid(turns: Floats, is_complex: bool) -> Floats:
+    """Single precision is several times as fast, and is pure to about 140 dB."""
+    angles = math.tau * (turns - np.rint(turns)).astype(np.float32)
+    return np.cos(angles) + 1j * np.sin(angles) if is_complex else np.cos(angles)
+
+
+def envelope(decay: Floats, time: Floats) -> Floats:
+    """1 at time 0. Long before that, a ring-down had not begun."""
+    return np.exp(np.minimum(-decay * time, SWELL))
+
+
+def white_noise(
+    rng: np.random.Generator, count: int, length: int, oversampling: int, is_complex: bool = False
 ) -> Floats:
-    """By the angle-sum identity, a long wave is a matrix product of two short ones."""
-    side = math.isqrt(length - 1) + 1
-    speeds = 2 * np.pi * frequencies
-    starts = speeds[:, None] * (side * np.arange(side))[:, None]
-    starts += rng.uniform(0, 2 * np.pi, speeds.shape)[:, None]
-    steps = speeds[:, :, None] * np.arange(side)
-    coarse = np.concatenate([np.cos(starts), -np.sin(starts)], 2) * np.tile(strengths, 2)[:, None]
-    fine = np.concatenate([np.cos(steps), np.sin(steps)], 1)
-    return (coarse @ fine).reshape(len(frequencies), -1)[:, :length].copy()
-
-
-def white_noise(rng: np.random.Generator, count: int, length: int, oversampling: int) -> Floats:
+    """Of unit power on each rail."""
+    if is_complex:
+        return rng.standard_normal((count, 2 * length)).view(complex)
     if oversampling == 1:
         return rng.standard_normal((count, length))
     lags = (
@@ -104,7 +164,15 @@ def draw_tones(
         harmonics=rng.uniform(harmonic * at_limits, harmonic, (count, len(HARMONICS))),
         interferer=np.zeros(count),
         interference=np.zeros(count),
+        drift=np.zeros(count),
+        decay=np.zeros(count),
+        is_complex=signal.is_complex,
     )
+    if signal.is_complex:
+        tones = replace(tones, dc=tones.dc + 1j * rng.uniform(-signal.dc, signal.dc, count))
+    if signal.decay_s:
+        slowest, fastest = np.log(signal.relative_decays)
+        tones = replace(tones, decay=np.exp(rng.uniform(slowest, fastest, count)))
     return _with_interference(tones, signal, rng) if signal.interference_dbc > -math.inf else tones
 
 
@@ -115,8 +183,35 @@ def _with_interference(tones: Tones, signal: ToneSignal, rng: np.random.Generato
     shares = rng.random(len(tones))
     above = 0.5 + shares * (high * INTERFERENCE_GAP - 0.5)
     room = np.maximum(HEADROOM - signal.dc - tones.amplitude, 0) / tones.amplitude
-    return replace(
-        tones,
-        interferer=np.where(is_above, above, shares * low / INTERFERENCE_GAP),
-        interference=np.minimum(10 ** (signal.interference_dbc / 20), room),
-    )
+    interferer = np.where(is_above, above, shares * low / INTERFERENCE_GAP)
+    if signal.is_complex:
+        gap = interference_gap(signal)
+        interferer = (high + gap + shares * max(1 - (high - low) - 2 * gap, 0) + 0.5) % 1 - 0.5
+    strength = np.minimum(10 ** (signal.interference_dbc / 20), room)
+    return replace(tones, interferer=interferer, interference=strength)
+
+
+def interference_gap(signal: ToneSignal) -> float:
+    """From the band to the nearest other tone, in cycles per sample."""
+    edge = signal.highest_hz if signal.is_complex else signal.band[0]
+    return edge / signal.sample_rate * (1 - 1 / INTERFERENCE_GAP)
+
+
+def sweeping(
+    tones: Tones, signal: ToneSignal, rng: np.random.Generator, window: float, at_limits: bool
+) -> Tones:
+    """With any drift that the spec allows. Over a `window` of samples they also swell or fade."""
+    shares = rng.uniform(-1, 1, (2, len(tones)))
+    drift, swell = np.sign(shares) if at_limits else shares
+    decay = tones.decay if signal.decay_s else swell * SWELL / window
+    return replace(tones, drift=drift * signal.relative_drift, decay=decay)
+
+
+def clear_of_zero(tones: Tones, band: tuple[float, float], blind: float) -> Tones:
+    """Spread evenly over what is left of the band without the part within `blind` of zero."""
+    if not blind:
+        return tones
+    low, high = band
+    below, above = max(-blind - low, 0), max(high - blind, 0)
+    place = (tones.frequency - low) / (high - low) * (below + above)
+    return replace(tones, frequency=np.where(place < below, low + place, blind + place - below))

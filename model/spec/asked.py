@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from .sections import CarrierSignal, Spec, ToneSignal
 from .values import (
@@ -20,8 +20,14 @@ from .values import (
 
 MAX_DECIMATION = 4096
 MAX_FRAMES = 4096
+MAX_STEADY_FRAME, MAX_DECAYING_FRAME = 1024, 16384
 # A second-order modulator overloads well below full scale.
 STREAM_LEVELS = (-30.0, -6.0)
+# A synchrophasor standard's limits cannot be met with the usual noise, levels and bits.
+GRID_DEFAULTS: dict[str, dict[str, Any]] = {
+    "signal": {"snr_db": (70.0, 80.0), "level_dbfs": (-9.0, -4.0)},
+    "input": {"bits": 16},
+}
 
 
 class Choices(Section):
@@ -67,17 +73,42 @@ class AskedSpec(Spec):
 
 class AskedToneSpec(AskedSpec):
     methods = ("mlp", "fft", "phase")
-    max_frame = 1024
+    max_frame = MAX_DECAYING_FRAME
     signal: ToneSignal
 
     @model_validator(mode="before")
     @classmethod
     def _with_the_levels_of_its_input(cls, table: Any) -> Any:
+        goal = table.get("goal")
+        for title, keys in (
+            GRID_DEFAULTS.items() if isinstance(goal, dict) and "standard" in goal else ()
+        ):
+            given = table.get(title, {})
+            if isinstance(given, dict) and given.get("format", "pcm") == "pcm":
+                table = {**table, title: keys | given}
         signal, port = table.get("signal"), table.get("input")
         is_stream = isinstance(port, dict) and port.get("format", "pcm") != "pcm"
         if is_stream and isinstance(signal, dict):
             return {**table, "signal": {"level_dbfs": STREAM_LEVELS, **signal}}
         return table
+
+    @field_validator("signal")
+    @classmethod
+    def _with_dc_as_a_tone(cls, signal: ToneSignal) -> ToneSignal:
+        """In a band through zero, DC is a tone like any other unless the spec says otherwise."""
+        is_unsaid = signal.spans_zero and "dc" not in signal.model_fields_set
+        return signal.changed(dc=0.0) if is_unsaid else signal
+
+    @model_validator(mode="after")
+    def _frame_and_fields_suit_it(self) -> Self:
+        core = self.core
+        if self.signal.decay_s is None and (core.frame or 0) > MAX_STEADY_FRAME:
+            raise ValueError(f"core.frame = {core.frame}: must be at most {MAX_STEADY_FRAME}")
+        if self.signal.decay_s and (core.frames or 1) > 1:
+            raise ValueError(f"core.frames = {core.frames}: a ring-down is fitted as one frame")
+        if core.combine == "mean" and core.frames != 1 and "phase_rad" in self.output.fields:
+            raise ValueError("output.fields holds 'phase_rad', which needs combine = 'coherent'")
+        return self
 
 
 class AskedCarrierSpec(AskedSpec):
@@ -91,8 +122,7 @@ class AskedCarrierSpec(AskedSpec):
             raise ValueError(
                 f"output.fields holds {min(others)!r}: a carrier core has only 'flags'"
             )
-        if self.input.is_stream:
-            raise ValueError(
-                f"input.format = {self.input.format!r}: must be 'pcm' for signal.kind = 'cfo'"
-            )
+        for key in ("window_s", "standard"):
+            if getattr(self.goal, key):
+                raise ValueError(f"goal.{key} is for a tone, and signal.kind is 'cfo'")
         return self

@@ -26,17 +26,19 @@ from .values import (
     Section,
     SnrRange,
     Spacing,
+    Standard,
     integer,
     number,
 )
 
 MIN_RELATIVE_BAND = 1e-6
 MAX_INTERFERENCE_DBC = 40
-CLEAR_MARGIN_DB = 10
+MAX_CHANNELS = 64
+CLEAR_MARGIN_DB, CLEAN_MARGIN_DB = 10, 25
 # 99.9% of normal errors are within 3.3 deviations, and a band's worst part is worse than its mean.
 MAX_OVER_RMS = 4
 KEYS_OF_FORMAT = {
-    "pcm": ("bits", "encoding", "packets"),
+    "pcm": ("bits", "encoding", "packets", "channels"),
     "bitstream": ("oversampling", "modulator_order"),
     "ternary": ("oversampling", "modulator_order"),
     "comparator": ("oversampling", "resistor_ohms", "capacitor_farads"),
@@ -60,7 +62,8 @@ class Signal(Section):
         nyquist = self.sample_rate / 2
         if low <= 0 and not self.is_complex:
             raise ValueError(
-                f"{stated}: a tone's band must start above 0 Hz. For I/Q, set kind = 'cfo'"
+                f"{stated}: a real tone's band must start above 0 Hz. For I/Q, set complex = true "
+                "for a tone, or kind = 'cfo' for a modulated carrier"
             )
         if low <= -nyquist:
             raise ValueError(
@@ -83,6 +86,11 @@ class Signal(Section):
         """From here up, hardly any result within the spec may be flagged."""
         return min(self.snr_db[0] + CLEAR_MARGIN_DB, self.snr_db[1])
 
+    @property
+    def clean_snr_db(self) -> float:
+        """Up to here a core is held near the bound. A bias shows long before."""
+        return min(self.snr_db[0] + CLEAN_MARGIN_DB, self.snr_db[1])
+
     def narrowed(self, snr_db: float, level_dbfs: float | None = None) -> Self:
         """The same signal at one SNR, and perhaps at one level."""
         levels = self.level_dbfs if level_dbfs is None else (level_dbfs, level_dbfs)
@@ -91,6 +99,10 @@ class Signal(Section):
     @property
     def is_complex(self) -> bool:
         return self.kind == "cfo"
+
+    @property
+    def spans_zero(self) -> bool:
+        return self.band[0] <= 0 <= self.band[1]
 
     @property
     def highest_hz(self) -> float:
@@ -115,8 +127,38 @@ class ToneSignal(Signal):
     harmonics_dbc: Annotated[float, Field(strict=True)] = -40.0
     interference_dbc: Annotated[float, Field(strict=True)] = -math.inf
 
+    complex: StrictBool = False
+    drift_hz_per_s: Annotated[float, number(ge=0)] | None = None
+    decay_s: Annotated[tuple[Positive, Positive], Range, Ordered] | None = None
+
     def idle_keys(self) -> set[str]:
-        return {"interference_dbc"} if self.interference_dbc == -math.inf else set()
+        idle = {"interference_dbc": self.interference_dbc == -math.inf, "complex": not self.complex}
+        return {key for key, is_idle in idle.items() if is_idle}
+
+    @property
+    def is_complex(self) -> bool:
+        return self.complex
+
+    @property
+    def relative_drift(self) -> float:
+        """In cycles per sample, for each sample."""
+        return (self.drift_hz_per_s or 0) / self.sample_rate**2
+
+    @property
+    def relative_decays(self) -> tuple[float, float]:
+        """The slowest and the fastest, in nepers for each sample."""
+        if self.decay_s is None:
+            return 0, 0
+        return 1 / (self.decay_s[1] * self.sample_rate), 1 / (self.decay_s[0] * self.sample_rate)
+
+    def at_its_fastest_decay(self) -> Self:
+        return self.changed(decay_s=self.decay_s and (self.decay_s[0],) * 2)
+
+    def clearance(self, band: tuple[float, float]) -> float:
+        """From a band in cycles per sample, to where a tone is confused with its image or DC."""
+        if not self.complex:
+            return min(band[0], 0.5 - band[1])
+        return min(map(abs, band)) if self.dc and not self.spans_zero else 0.5
 
     @field_validator("interference_dbc")
     @classmethod
@@ -148,6 +190,7 @@ class Input(Section):
     bits: Annotated[int, integer(2, 24)] = 12
     encoding: Literal["signed", "offset"] = "signed"
     packets: StrictBool = False
+    channels: Annotated[int, integer(1, MAX_CHANNELS)] = 1
     oversampling: Annotated[int, integer(8, 256)] = 64
     modulator_order: Annotated[int, integer(1, 2)] = 2
     clock_hz: Positive | None = None
@@ -158,13 +201,18 @@ class Input(Section):
     def _keys_suit_the_format(self) -> Self:
         if self.packets and self.is_stream:
             raise ValueError(f"input.packets = true needs format = 'pcm', not {self.format!r}")
+        if self.channels > 1 and self.is_stream:
+            raise ValueError(
+                f"input.channels = {self.channels} needs format = 'pcm', not {self.format!r}"
+            )
         if self.format == "comparator" and self.clock_hz is None:
             raise ValueError("input.format = 'comparator' needs input.clock_hz")
         return self
 
     def idle_keys(self) -> set[str]:
         of_others = {key for keys in KEYS_OF_FORMAT.values() for key in keys}
-        return of_others - set(KEYS_OF_FORMAT[self.format])
+        alone = {"channels"} if self.channels == 1 else set()
+        return of_others - set(KEYS_OF_FORMAT[self.format]) | alone
 
     @property
     def is_stream(self) -> bool:
@@ -198,6 +246,8 @@ class Goal(Section):
     results_per_second: Positive | None = None
     rms_error_hz: Positive | None = None
     max_error_hz: Positive | None = None
+    window_s: Positive | None = None
+    standard: Standard | None = None
 
     @property
     def planned_error_hz(self) -> float | None:
@@ -235,11 +285,13 @@ class Spec(Section):
                 f"signal.level_dbfs starts at {self.signal.level_dbfs[0]:g}: below one step of "
                 f"input.bits = {self.input.bits}, which is {one_step_dbfs:.1f} dBFS"
             )
-        if self.input.clock_hz is not None and self.input.clock_hz < self.input_rate:
+        if self.input.clock_hz is not None and self.input.clock_hz < self.transfer_rate:
             raise ValueError(
                 f"input.clock_hz = {self.input.clock_hz:.10g}: must be at least the input's "
-                f"rate, {self.input_rate:.10g} Hz"
+                f"rate, {self.transfer_rate:.10g} Hz"
             )
+        if self.input.is_stream and self.signal.is_complex:
+            raise ValueError(f"input.format = {self.input.format!r}: must be 'pcm' for I/Q")
         if self.input.format == "comparator":
             multiple = self.clocks_per_input * self.input_rate
             if not math.isclose(self.input.clock_hz or 0, multiple, rel_tol=1e-9):
@@ -251,8 +303,13 @@ class Spec(Section):
 
     @property
     def input_rate(self) -> float:
-        """Input transfers a second."""
+        """Input transfers a second, for one channel."""
         return self.signal.sample_rate * self.input.transfers_per_sample
+
+    @property
+    def transfer_rate(self) -> float:
+        """The same for all channels together."""
+        return self.input_rate * self.input.channels
 
     @property
     def clocks_per_input(self) -> int:

@@ -20,6 +20,8 @@ from ..spec import ResolvedSpec, load_resolved_spec
 from ..tone.challenges import Challenge
 from ..tone.design import ToneDesign
 from ..tone.mixer.design import MixerDesign
+from ..tone.synchrophasor.conformance import Margin
+from ..tone.synchrophasor.design import SynchrophasorDesign
 from .migrations import FORMAT, migrated_design, migrated_manifest
 
 MANIFEST, DESIGN, SPEC = "core.json", "design.json", "resolved.toml"
@@ -51,6 +53,7 @@ class Measured(BaseModel):
     rms_error_hz: float
     bound_hz: float
     flagged: float
+    field_errors: dict[str, float] = {}
 
 
 class Used(BaseModel):
@@ -58,6 +61,7 @@ class Used(BaseModel):
     ff: int
     bram: int
     dsp: int
+    spram: int = 0
     fmax_mhz: float | None = None
     exhausted: str | None = None
 
@@ -98,6 +102,7 @@ class Manifest(Timing, Listing):
     """At the worst SNR."""
     clear_error_against_frequency: list[BandPart] = []
     challenges: list[Challenge] = []
+    conformance: list[Margin] = []
     resources: dict[str, Used] = {}
     """For each device that the core has been synthesised for."""
 
@@ -169,8 +174,7 @@ def open_core(folder: Path) -> BuiltCore:
     spec = load_resolved_spec(folder / SPEC)
     with _blaming(folder / DESIGN):
         stored = migrated_design(json.loads(_read(folder / DESIGN)), listing.format, spec)
-        tone = MixerDesign if "oscillator" in stored else ToneDesign
-        design = (CarrierDesign if spec.signal.is_complex else tone).model_validate(stored)
+        design = _type_of(spec, stored).model_validate(stored)
     derived = stated_interface(design.interface)
     with _blaming(folder / MANIFEST):
         manifest = Manifest.model_validate(migrated_manifest(table, derived))
@@ -178,6 +182,14 @@ def open_core(folder: Path) -> BuiltCore:
         if getattr(manifest, key) != value:
             raise BadInput(f"{folder / MANIFEST} is damaged: {key} should be {value!r}")
     return BuiltCore(folder, manifest, spec, design, _read(folder / manifest.verilog))
+
+
+def _type_of(spec: ResolvedSpec, stored: Mapping[str, Any]) -> type[Design]:
+    if spec.signal.kind == "cfo":
+        return CarrierDesign
+    if spec.goal.standard:
+        return SynchrophasorDesign
+    return MixerDesign if "oscillator" in stored else ToneDesign
 
 
 def _read(path: Path) -> str:

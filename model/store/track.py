@@ -16,11 +16,16 @@ BLOCK = 1 << 15
 
 
 class Track:
-    """Has `time_s`, `frequency_hz`, `flags` and each other field of the core, as arrays."""
+    """Has `time_s`, `frequency_hz`, `flags` and each other field of the core, as arrays.
+
+    With several channels, each instant has a result for each in turn, and there is `channel` too.
+    """
 
     def __init__(self, interface: Interface) -> None:
         self._interface = interface
         others = [(field.name, "f8") for field in interface.measured_fields.values()]
+        self.channels = interface.input.channels
+        others += [("channel", "i8")] * (self.channels > 1)
         self._row = np.dtype([("time_s", "f8"), ("frequency_hz", "f8"), ("flags", "i8"), *others])
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -31,8 +36,10 @@ class Track:
 
     def append(self, results: Results) -> None:
         interface, count = self._interface, len(results.flags)
-        time_s = interface.instants(self._length + np.arange(count)) / interface.input.rate
+        numbers, channel = np.divmod(self._length + np.arange(count), self.channels)
+        time_s = interface.instants(numbers) / interface.input.rate
         frequency, *others = interface.values(results.words)[:, [0, *interface.measured_fields]].T
+        others += [channel] * (self.channels > 1)
         rows = np.rec.fromarrays([time_s, frequency, results.flags, *others], dtype=self._row)
         self._file.seek(self._length * self._row.itemsize)
         self._file.write(rows.tobytes())
@@ -58,7 +65,7 @@ class Track:
 
     def write_csv(self, file: TextIO) -> None:
         file.write(",".join(self.columns) + "\n")
-        line = "%.14g,%.13g,%d" + ",%.10g" * len(self._interface.measured_fields) + "\n"
+        line = "%.14g,%.13g,%d" + ",%.10g" * (len(self.columns) - 3) + "\n"
         for block in self.blocks():
             file.writelines(line % row for row in block.tolist())
 

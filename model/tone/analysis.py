@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from ..fixed import operations as op
 from ..fixed.kernel import Kernel
-from ..fixed.spans import Span
 from .combiner import Combined, Combiner
-from .estimator import Estimator
+from .decimator import CicDecimator
+from .estimator import Estimator, FrameEstimate
+from .fit import Fitted
 from .guard import Instruments, Readings
 from .residuals import Residuals, across_frames, slip_of, with_fit
 
@@ -15,15 +16,22 @@ class Analysis(NamedTuple):
     combined: Combined
     readings: Readings
     residuals: Residuals
+    fitted: Fitted | None
+    estimate: FrameEstimate
 
 
 def analyse(
-    k: Kernel, span: Span, estimator: Estimator, combiner: Combiner, instruments: Instruments
+    k: Kernel,
+    decimator: CicDecimator,
+    estimator: Estimator,
+    combiner: Combiner,
+    instruments: Instruments,
 ) -> Analysis:
-    sample, estimate = k.samples(span), estimator.estimate(k, span)
+    span = decimator.span
+    estimate = estimator.estimate(k, span)
     combined, fitted = combiner.combine(k, estimate), estimate.fitted
     if instruments.fit:
-        fitted = instruments.fit.refine(k, sample, estimate.frequency, estimator.result_bits)
+        fitted = instruments.fit.refine(k, span, estimate.frequency, estimator.result_bits)
     residuals = across_frames(k, combiner, combined, instruments.curve)
     if fitted and (fit := instruments.fit or estimator.own_fit):
         residuals = with_fit(k, residuals, fit, fitted, instruments.curve)
@@ -33,9 +41,9 @@ def analyse(
         elif instruments.fit and not combiner.unwrapping:
             own = estimate.frequency << fit.turn_bits - estimator.result_bits
             statistics["disagreement"] = op.fold(k.total(own - fitted.frequency))
-    readings = instruments.meter.read(k, sample, estimate)
+    readings = instruments.meter.read(k, k.rails(span, decimator.is_complex), estimate)
     if estimate.undertone:
         residuals.statistics["undertone"] = k.total(estimate.undertone)
-    return Analysis(
-        combined, readings, residuals if fitted else residuals._replace(level=readings.amplitude)
-    )
+    if not fitted:
+        residuals = residuals._replace(level=readings.amplitude)
+    return Analysis(combined, readings, residuals, fitted, estimate)

@@ -11,6 +11,7 @@ from .fft.estimator import Fft
 from .layout import Layout
 from .mlp.estimator import Mlp
 from .phase.estimator import Phase
+from .readout_sizing import READOUTS, size_readouts
 from .thresholds import size_guard
 
 
@@ -27,7 +28,7 @@ def complete(
     settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
     assert isinstance(estimator, Mlp | Fft | Phase)
     guard, noise_scale = size_guard(layout, decimator, estimator, combiner, rng, may_fit)
-    return ToneDesign(
+    design = ToneDesign(
         input=InputLayout.of(spec),
         decimator=decimator,
         estimator=estimator,
@@ -37,4 +38,15 @@ def complete(
         noise_scale=noise_scale,
         lead_in=layout.lead_in,
         settling_results=int(settles),
+        hop=layout.hop,
+        sweeps=bool(layout.sweeps),
     )
+    if design.hop:
+        early = (design.window.length - 1) // design.samples_per_result
+        design = design.changed(settling_results=early + (spec.input.format == "comparator"))
+    if layout.wants(*READOUTS):
+        readouts = size_readouts(
+            layout, decimator, estimator, combiner, design.fit, design.window.delay
+        )
+        design = design.changed(readouts=readouts)
+    return design

@@ -12,8 +12,8 @@ from ..fixed.frozen import Frozen
 from ..signals.converter import capture
 from ..signals.events import EVENTS, NO_TONE, Played, Stage
 from ..signals.seeds import Purpose, generator
-from ..signals.tones import BATCH_SAMPLES, white_noise
-from ..spec import Spec
+from ..signals.tones import BATCH_SAMPLES, clear_of_zero, draw_tones, envelope, white_noise
+from ..spec import Spec, ToneSignal
 from .residual_sizing import WRONG_ERRORS
 
 MIN_TRIALS, MAX_TRIALS = 6, 4000
@@ -38,7 +38,9 @@ def challenge(
     engine: Engine | None = None,
 ) -> list[Challenge]:
     """Each event, for about `samples` input transfers, at any level and frequency of the spec."""
+    design = design if engine else design.without_overlap()
     signal, interface = spec.signal, design.interface
+    assert isinstance(signal, ToneSignal)
     oversampling, repeats = interface.input.transfers_per_sample, interface.settling_results + 1
     time = np.arange(repeats * interface.hop) / oversampling
     window = min(interface.window, len(time)) / oversampling
@@ -48,22 +50,26 @@ def challenge(
     def play(event: Callable[[Stage], Played], count: int) -> tuple[Ints, Ints]:
         column = count, 1
         moment = time[-1] - rng.uniform(0, window, column)
+        tones = clear_of_zero(draw_tones(signal, rng, count), signal.relative_band, design.blind)
         stage = Stage(
             rng,
             signal.relative_band,
-            rng.uniform(*signal.relative_band, column),
+            tones.frequency[:, None],
             time,
             moment,
             window,
+            signal.is_complex,
         )
         waves, frequencies = event(stage)
+        if signal.decay_s and event in EVENTS.values():
+            waves = waves * envelope(
+                tones.decay[:, None], time - (len(time) / oversampling - window)
+            )
         waves = waves + math.sqrt(0.5 * 10 ** (-snr_db / 10)) * white_noise(
-            rng, count, len(time) // oversampling, oversampling
+            rng, count, len(time) // oversampling, oversampling, signal.is_complex
         )
-        waves = waves * 10 ** (stage.column(*signal.level_dbfs) / 20) + stage.column(
-            -signal.dc, signal.dc
-        )
-        results = (engine or design.results)(capture(spec, waves, rng).ravel())
+        inputs = capture(spec, waves * tones.amplitude[:, None] + tones.dc[:, None], rng)
+        results = (engine or design.results)(inputs.reshape(-1, *interface.input.shape))
         hertz, flags = (
             each[repeats - 1 :: repeats]
             for each in (results.hertz(signal.sample_rate), results.flags)

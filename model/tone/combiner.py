@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from ..fixed import operations as op
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import Kernel
 from ..fixed.spans import sum_span
 from ..fixed.values import Operand, Value, as_value
-from .estimator import FrameEstimate
+from .estimator import FrameEstimate, below_nyquist
 
 
 class Unwrapping(Frozen):
@@ -19,10 +18,16 @@ class Unwrapping(Frozen):
     origin: int
     """The advance at the band's centre. It is taken off to keep the sums short."""
 
+    follows_sweeps: bool = False
+    """Whether the advance is expected from both frames' frequencies, rather than the later."""
+
     def advance(self, k: Kernel, estimate: FrameEstimate) -> Value:
         """The change of phase, with the turns that bring it nearest to what is expected."""
         bits, half_turn = self.phase_bits, 1 << self.phase_bits - 1
-        expected = estimate.frequency * self.frame >> self.frequency_bits - bits
+        frequency, shift = estimate.frequency, self.frequency_bits - bits
+        if self.follows_sweeps:
+            frequency, shift = frequency + k.frame_before(frequency), shift + 1
+        expected = frequency * self.frame >> shift
         measured = estimate.phase - k.frame_before(estimate.phase)
         turns = expected - measured + half_turn >> bits
         low, high = expected.span
@@ -39,7 +44,7 @@ class Combined(NamedTuple):
 
 
 class Combiner(Frozen):
-    """The result is base + floor(total * scale / 2**shift), kept from 0 to just under Nyquist.
+    """The result is base + floor(total * scale / 2**shift), kept below Nyquist.
 
     For the mean, the total is the sum of the frames' frequencies. By phase, it is the sum of
     n (frames - n) advance[n], which is Kay's estimator: a least-squares line through the phases.
@@ -53,6 +58,7 @@ class Combiner(Frozen):
     base: int
     result_bits: int
     """The result is in units of 2**-result_bits cycles for each sample at the spec's rate."""
+    is_signed: bool = False
     rounding: int = 0
     """Added before the shift, where `base` has no fraction to round with."""
 
@@ -71,4 +77,4 @@ class Combiner(Frozen):
             term, total = estimate.frequency, k.total(estimate.frequency)
             curvature = as_value(0)
         frequency = (total * self.scale + self.rounding >> self.shift) + self.base + tuning
-        return Combined(op.clip(frequency, 0, (1 << self.result_bits - 1) - 1), term, curvature)
+        return Combined(below_nyquist(frequency, self.result_bits, self.is_signed), term, curvature)

@@ -11,34 +11,47 @@ from .layout import Layout
 STEPS_PER_BOUND = 4
 # However noisy the spec, a step is no coarser than 1/4096 of the sample rate.
 MIN_RESULT_BITS = 12
+# A sweep of fewer bins than this in a frame takes nothing from the margin for unwrapping.
+SLIGHT_SWEEP_BINS = 0.05
 
 
 def size_combiner(layout: Layout, estimator: Estimator) -> Combiner:
     frames, coarse_bits = layout.frames, estimator.result_bits
     if frames == 1 and layout.decimation == 1:
         return Combiner(
-            frames=1, unwrapping=None, scale=1, shift=0, base=0, result_bits=coarse_bits
+            frames=1,
+            unwrapping=None,
+            scale=1,
+            shift=0,
+            base=0,
+            result_bits=coarse_bits,
+            is_signed=layout.spec.signal.is_complex,
         )
     low, high = layout.band
     # The decimated frequency is start + total * unit, and `reach` is the most that total gets.
     if layout.coherent:
         per_cycle = layout.frame << estimator.phase_bits
-        unwrapping = Unwrapping(
-            frame=layout.frame,
-            frequency_bits=coarse_bits,
-            phase_bits=estimator.phase_bits,
-            origin=round((low + high) / 2 * per_cycle),
-        )
+        unwrapping = size_unwrapping(layout, coarse_bits, estimator.phase_bits)
         start, unit = unwrapping.origin / per_cycle, _slope_unit(layout, estimator.phase_bits)
         reach = (high - low) / unit
     else:
         unwrapping, start, unit = None, 0.0, 2.0**-coarse_bits / frames
-        reach = high / unit
+        reach = max(high, -low) / unit
     start, unit = start / layout.decimation, unit / layout.decimation
     if layout.mirrored:
         start, unit = 0.5 - start, -unit
 
     return _scaled(layout, unwrapping, start, unit, reach, MIN_RESULT_BITS)
+
+
+def size_unwrapping(layout: Layout, frequency_bits: int, phase_bits: int) -> Unwrapping:
+    return Unwrapping(
+        frame=layout.frame,
+        frequency_bits=frequency_bits,
+        phase_bits=phase_bits,
+        origin=round(sum(layout.band) / 2 * (layout.frame << phase_bits)),
+        follows_sweeps=layout.sweep_bins > SLIGHT_SWEEP_BINS,
+    )
 
 
 def offset_combiner(layout: Layout, phase_bits: int, min_bits: int) -> Combiner:
@@ -75,4 +88,5 @@ def _scaled(
         shift=shift,
         base=round(start * 2**bits + (0.5 if shift else 0)),
         result_bits=bits,
+        is_signed=layout.spec.signal.is_complex,
     )

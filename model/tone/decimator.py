@@ -29,6 +29,9 @@ class CicDecimator(Frozen):
     on_stream: bool = False
     """The estimator's first layer takes the stream itself, and forms the same sums on its way."""
 
+    is_complex: bool = False
+    """I and Q are a last axis, and are filtered alike."""
+
     @property
     def ratio(self) -> int:
         return self.oversampling * self.decimation
@@ -72,9 +75,12 @@ class CicDecimator(Frozen):
         return np.abs(np.sinc(aliased * self.ratio) / np.sinc(aliased)) ** self.order
 
     def apply(self, inputs: Ints) -> Ints:
-        """Along the last axis, from rest."""
+        """Along the last axis of each rail, from rest."""
         if self.ratio == 1:
             return shift_left(inputs, self.shift)
+        if self.is_complex:
+            rail = self.changed(is_complex=False)
+            return np.stack([rail.apply(inputs[..., n]) for n in range(2)], axis=-1)
         if self.mirrored:
             inputs = inputs ^ -(np.arange(inputs.shape[-1]) & 1)
         # The sums may wrap. The differences undo that exactly, as they do in hardware.

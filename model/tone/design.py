@@ -1,36 +1,58 @@
 """A core that measures a tone: its four parts, and their golden model."""
 
+import math
 from typing import Annotated
 
 from pydantic import Field
 
 from ..arrays import Ints
-from ..core.design import Design, Observation
-from ..fixed.kernel import SAMPLES, Kernel
+from ..fixed.kernel import Kernel, sample_inputs
 from ..fixed.linear import Linear
+from ..fixed.values import as_value
 from ..spec import Signal
-from .analysis import analyse
+from .analysis import Analysis, analyse
 from .combiner import Combiner
-from .decimator import CicDecimator
+from .estimator import FrameEstimate
 from .fft.estimator import Fft
 from .fields import NoiseScale
 from .fit import SineFit
 from .framing import Framing
-from .guard import Guard
+from .guard import BLIND_SHARE, Guard
 from .mlp.estimator import Mlp
 from .phase.estimator import Phase
+from .readouts import Observed, Readouts, Words
+from .windows import WindowedDesign
 
 
-class ToneDesign(Design):
+class ToneDesign(WindowedDesign):
     """decimator -> estimator, for each frame -> combiner -> result, with the guard beside them."""
 
-    decimator: CicDecimator
     estimator: Annotated[Mlp | Fft | Phase, Field(discriminator="method")]
     combiner: Combiner
     guard: Guard
-    lead_in: int
-    """Samples dropped before each result's first frame, so that a packet stands alone."""
     noise_scale: NoiseScale | None = None
+    readouts: Readouts | None = None
+    sweeps: bool = False
+
+    @property
+    def frame(self) -> int:
+        return self.estimator.frame
+
+    @property
+    def frames(self) -> int:
+        return self.combiner.frames
+
+    @property
+    def twice_instant(self) -> int:
+        return self.estimator.twice_centre
+
+    @property
+    def follows_sweeps(self) -> bool:
+        return self.sweeps
+
+    @property
+    def blind(self) -> float:
+        return self.guard.min_offset / BLIND_SHARE / 2**self.combiner.result_bits
 
     @property
     def fit(self) -> SineFit | None:
@@ -38,15 +60,12 @@ class ToneDesign(Design):
 
     @property
     def effort(self) -> int:
-        return 1 + (self.fit.passes if self.fit else 0) // self.decimator.ratio
+        once = 1 + (self.fit.passes if self.fit else 0) // self.decimator.ratio
+        return once * self.window_length // (self.hop or self.window_length)
 
     @property
     def method(self) -> str:
         return self.estimator.method
-
-    @property
-    def samples_per_result(self) -> int:
-        return (self.lead_in + self.estimator.frame * self.combiner.frames) * self.decimator.ratio
 
     @property
     def stream_layer(self) -> Linear | None:
@@ -57,17 +76,14 @@ class ToneDesign(Design):
         """The stream layer's sums, which in hardware follow each frame's samples."""
         return len(self.stream_layer.weights) if self.stream_layer else 0
 
-    @property
-    def window(self) -> Observation:
-        decimator = self.decimator
-        unused = (self.lead_in + decimator.skipped) * decimator.ratio
-        length = self.samples_per_result - unused + (decimator.order - 1) * (decimator.ratio - 1)
-        off_centre = (self.estimator.twice_centre - (self.estimator.frame - 1)) * decimator.ratio
-        return Observation(length, (length - 1 - off_centre) / 2)
-
     def gross_error(self, signal: Signal, snr_db: float) -> float:
         frames, coherent = self.combiner.frames, self.combiner.unwrapping is not None
-        framing = Framing(self.estimator.frame * self.decimator.decimation, frames, coherent)
+        framing = Framing(
+            self.frame * self.decimator.decimation, frames, coherent, signal.is_complex
+        )
+        snr_db -= 20 * math.log10(
+            self.fit.envelope.max_loss if self.fit and self.fit.envelope else 1
+        )
         return framing.gross_error(snr_db)
 
     def summary(self) -> str:
@@ -77,23 +93,33 @@ class ToneDesign(Design):
         if self.combiner.frames > 1:
             way = "by phase" if self.combiner.unwrapping else "averaged"
             parts.append(f"{self.combiner.frames} frames {way}")
+        if self.hop:
+            parts.append(f"every {self.samples_per_result}")
         return ", ".join(parts)
 
     def measure(self, inputs: Ints) -> dict[str, Ints]:
-        samples = self.decimator.apply(inputs)
-        frames = samples.reshape(-1, self.samples_per_result // self.decimator.ratio)
-        frames = frames[:, self.lead_in :].reshape(-1, self.estimator.frame)
-        return {SAMPLES: frames, **self.estimator.measure(frames)}
+        frames = self.framed(inputs)
+        return sample_inputs(frames) | self.estimator.measure(frames)
 
     def kernel(self, rolled: bool = False) -> Kernel:
-        k, guard = (
-            Kernel(self.combiner.frames, self.estimator.frame, self.decimator.skipped, rolled),
-            self.guard,
-        )
-        combined, readings, residuals = analyse(
-            k, self.decimator.span, self.estimator, self.combiner, guard
-        )
-        guard.check(k, readings, combined, residuals)
+        k = Kernel(self.frames, self.frame, self.decimator.skipped, rolled)
+        found = analyse(k, self.decimator, self.estimator, self.combiner, self.guard)
+        combined, readings, residuals, fitted, _ = found
+        self.guard.check(k, readings, combined, residuals)
         self.give_frequency(k, combined.frequency, self.combiner.result_bits)
-        self.give_fields(k, self.noise_scale.words(residuals) if self.noise_scale else {})
+        words: Words = {}
+        if self.noise_scale:
+            words |= self.noise_scale.words(residuals, fitted and k.last(fitted.setting))
+        if self.readouts:
+            words |= self.readouts.words(k, self._observed(found), combined.frequency)
+        self.give_fields(k, words)
         return k
+
+    def _observed(self, found: Analysis) -> Observed:
+        """A fit that only checks the estimator has phases of its own to unwrap."""
+        estimate, fitted = found.estimate, found.fitted
+        advance = found.combined.term if self.combiner.unwrapping and not self.guard.fit else None
+        if fitted is None:
+            return Observed(estimate, advance, estimate.phase, as_value(0))
+        own = FrameEstimate(fitted.frequency, fitted.fine_amplitude, fitted.mean_phase, as_value(0))
+        return Observed(own, advance, fitted.phase, fitted.sweep)

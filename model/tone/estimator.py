@@ -4,8 +4,9 @@ import abc
 from typing import NamedTuple
 
 from ..arrays import Ints
+from ..fixed import operations as op
 from ..fixed.frozen import Frozen
-from ..fixed.kernel import SAMPLES, Kernel
+from ..fixed.kernel import Kernel, sample_inputs
 from ..fixed.linear import Linear
 from ..fixed.numpy_backend import evaluate
 from ..fixed.spans import Span
@@ -17,7 +18,7 @@ class FrameEstimate(NamedTuple):
     """What an estimator finds in each frame. What a core does not want is zero."""
 
     frequency: Value
-    """From 0 to just under half a cycle for each of the frame's samples."""
+    """Under half a cycle for each of the frame's samples. Only for I/Q may it be negative."""
     amplitude: Value
     """Of the tone in the band, in any unit."""
     phase: Value
@@ -28,6 +29,10 @@ class FrameEstimate(NamedTuple):
     """Where the estimator is itself a fit."""
     undertone: Value | None = None
     """The amplitude of the strongest lower tone, which may be the true fundamental."""
+
+
+def below_nyquist(frequency: Value, bits: int, is_signed: bool) -> Value:
+    return op.clip(frequency, -is_signed << bits - 1, (1 << bits - 1) - 1)
 
 
 class FrameNumbers(NamedTuple):
@@ -66,7 +71,7 @@ class Estimator(Frozen, abc.ABC):
         """Both parts, for each row."""
         k = Kernel(frame=self.frame)
         found = evaluate(
-            k, self.estimate(k, sample_span)[:4], {SAMPLES: frames, **self.measure(frames)}
+            k, self.estimate(k, sample_span)[:4], sample_inputs(frames) | self.measure(frames)
         )
         return FrameNumbers(*(each.ravel() for each in found))
 

@@ -1,9 +1,10 @@
-"""The words that a tone core can give beside the frequency."""
+"""A result's own error bar and SNR."""
 
 import math
 
 from ..fixed import operations as op
 from ..fixed.frozen import Frozen
+from ..fixed.gains import Gain
 from ..fixed.kernel import WORD_BITS
 from ..fixed.values import Value, as_value
 from .residuals import Residuals
@@ -23,6 +24,8 @@ class NoiseScale(Frozen):
     floor: int = 0
     """The estimator's own bias, which no noise shows."""
     snr_offset: int = 0
+    by_decay: Gain | None = None
+    """How the error grows with each setting of a ring-down's envelope."""
 
     def relative(self, residuals: Residuals) -> Value:
         if "residual" not in residuals.statistics:
@@ -31,11 +34,15 @@ class NoiseScale(Frozen):
             residuals.noise, residuals.level << self.level_shift, self.ratio_bits
         )
 
-    def words(self, residuals: Residuals) -> dict[str, tuple[Value, float]]:
+    def words(
+        self, residuals: Residuals, setting: Value | None = None
+    ) -> dict[str, tuple[Value, float]]:
         """Each field's word and scale."""
-        noise = op.minimum(self.relative(residuals), (1 << WORD_BITS - 1) - 1)
+        noise = op.minimum(self.relative(residuals), (1 << WORD_BITS - 1) - 2)
+        error = self.by_decay.of(noise, setting) if self.by_decay and setting else noise
+        error = error.known_within(0, noise.span[1] + 1)
         return {
-            "uncertainty_hz": (op.maximum(noise, max(self.floor, 1)), self.hertz_per_step),
+            "uncertainty_hz": (op.maximum(error, max(self.floor, 1)), self.hertz_per_step),
             "snr_db": (self.snr_offset - logarithm(noise), DB_PER_STEP),
         }
 

@@ -4,29 +4,37 @@ import itertools
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ..fixed import operations as op
-from ..fixed.cordic import Cordic
 from ..fixed.frozen import Frozen
+from ..fixed.gains import Gains
 from ..fixed.kernel import Kernel
 from ..fixed.scaling import Scaling
-from ..fixed.spans import Span, radius_of, shifted_span
-from ..fixed.values import Value, as_value, weighted_sum
+from ..fixed.spans import Span, shifted_span
+from ..fixed.values import Value, as_value
+from .envelope import Envelope
+from .solver import Solver
 
 MIXER_BITS = 3
 """The residual is no larger than the noise, so a coarse oscillator loses under 1% of it."""
 
 
 class Fitted(NamedTuple):
-    """For each frame."""
+    """For each frame. The first five are for the fit's instant."""
 
     frequency: Value
     """In 2**-turn_bits cycles for each of the frame's samples."""
     amplitude: Value
     """In steps of the scaled samples."""
+    fine_amplitude: Value
+    """The same, with the solver's `vector_shift` bits more."""
     phase: Value
-    """At the centre of the blocks, in 2**-phase_bits turns."""
+    """In 2**-phase_bits turns."""
+    sweep: Value
+    """The frequency's step from one sample to the next, with `Sweep.extra_bits` more."""
+    mean_phase: Value
+    """Over the frame. With a sweep it is less noisy than the phase at the centre."""
+    setting: Value
+    """Of the envelope."""
     residual: Value
     """The sum of the magnitudes of what the tone leaves of the samples."""
     in_phase: list[Value]
@@ -35,101 +43,179 @@ class Fitted(NamedTuple):
     """The same, a quarter turn on: an error of phase, times the amplitude."""
 
 
+class Sweep(Frozen):
+    """A frequency that changes steadily within the frame."""
+
+    extra_bits: int
+    limit: int
+
+
 class SineFit(Frozen):
     """Least squares for x[n] = c + a cos(p + w n), the four-parameter sine fit of IEEE 1057.
 
     Each pass takes the tone found so far off the samples, mixes the residual down by that tone,
-    and sums it in blocks. A straight line through the blocks corrects the tone's vector at a
-    quarter and at three quarters of the frame. The two angles then give p and w, and the two
-    lengths give a. The first pass starts from a coarse w and no tone.
+    and sums it in blocks. The `Solver` turns those into corrections of a, p and w. The first pass
+    starts from a coarse w and no tone.
 
     The tone's image and the DC are part of what is taken off, so they leave no bias. They do slow
-    the convergence, and a frame of few cycles needs more passes. Harmonics can be taken off too,
-    each as a cosine and a sine of a multiple of the tone's phase.
+    the convergence, and a frame of few cycles needs more passes. The model may also have
+    harmonics, each as a cosine and a sine of a multiple of the tone's phase; a sweep, which adds a
+    term in n**2 to the phase; and an envelope. For I/Q, the cosine is a complex exponential.
     """
 
     passes: int
+    is_complex: bool
     block_length: int
     block_order: int
     """2 tapers the frame's ends, which keeps other tones out and lets a little more noise in."""
+    twice_instant: int
+    """Twice the index of the sample that the results are for."""
     sample_shift: int
     """Samples are first multiplied by 2**sample_shift, so that rounding is below their noise."""
     turn_bits: int
     phase_bits: int
     frequency_limits: tuple[int, int]
     cosines: tuple[int, ...]
-    """(1 + cos) / 2 over a whole turn and both its ends, as fractions of `cosine_bits` bits."""
+    """(1 + cos) / 2 over a whole turn and both its ends, as fractions of `cosine_bits` bits.
+
+    For I/Q it goes on for a quarter turn more.
+    """
     cosine_bits: int
     interpolation_bits: int
     mixer: tuple[int, ...]
     """The same in the middle of each step, of `MIXER_BITS` bits, and for a quarter turn more."""
-    cordic: Cordic
-    vector_shift: int
-    """The CORDIC's vectors are the amplitude times 2**vector_shift."""
-    level_gain: Scaling
-    """From the blocks' sum to a vector."""
-    slope_gain: Scaling
-    """From their first moment to a vector."""
-    step_gain: Scaling
-    """From the angle between the two vectors to a frequency."""
-    length_gain: Scaling
-    """From the sum of their lengths to an amplitude."""
+    solver: Solver
+    length_gain: Gains
+    """From the lengths at the solver's nodes to the fine amplitude at the first sample."""
     mean_gain: Scaling
+    fits_dc: bool = True
     harmonics: tuple[int, ...] = ()
     harmonic_gain: Scaling | None = None
     """From a frame's mixed residual to a step of a harmonic's cosine or sine."""
+    sweep: Sweep | None = None
+    envelope: Envelope | None = None
 
     @property
     def noise_shift(self) -> int:
         """Bits that a block's sum has beyond a sample's, for noise alone."""
-        return (self.block_length ** (2 * self.block_order - 1)).bit_length() - 1 >> 1
+        power = self.block_length ** (2 * self.block_order - 1)
+        return (power.bit_length() - 1 >> 1) + MIXER_BITS - 1
 
-    def twice_centre(self, samples: int) -> int:
-        """Twice the index of the blocks' centre, among that many samples."""
-        return samples // self.block_length * self.block_length + self.block_order - 2
+    @property
+    def table_bits(self) -> int:
+        return (len(self.mixer) * 4 // 5).bit_length() - 1
 
-    def refine(self, k: Kernel, sample: Value, coarse: Value, coarse_bits: int) -> Fitted:
+    @property
+    def is_plain(self) -> bool:
+        """Whether it fits a steady, real tone."""
+        return not (self.is_complex or self.sweep or self.envelope)
+
+    def refine(self, k: Kernel, span: Span, coarse: Value, coarse_bits: int) -> Fitted:
         """`coarse` is a frequency within about half a bin, in 2**-coarse_bits cycles per sample."""
-        turn, (low, high) = 1 << self.turn_bits, shifted_span(sample.span, self.sample_shift)
-        # A square wave's fundamental is 4 / pi of its peak.
-        max_amplitude = math.ceil(-low * 4 / math.pi)
-        mean = self.mean_gain.of(k.frame_sum(sample)) << self.sample_shift
+        zero, envelope, passes = as_value(0), self.envelope, self.passes
+        max_amplitude = self.max_amplitude(span)
         start = op.clip(coarse << self.turn_bits - coarse_bits, *self.frequency_limits)
-        frequency = k.carried(start, self.frequency_limits, self.passes)
-        phase = k.carried(as_value(0), (0, turn - 1), self.passes)
-        amplitude = k.carried(as_value(0), (0, max_amplitude), self.passes)
-        offset = k.carried(op.clip(mean, low, high), (low, high), self.passes)
+        frequency = k.carried(start, self.frequency_limits, passes)
+        phase = k.carried(zero, (0, (1 << self.turn_bits) - 1), passes)
+        amplitude = k.carried(zero, (0, max_amplitude), passes)
+        sweep = (
+            k.carried(zero, (-self.sweep.limit, self.sweep.limit), passes) if self.sweep else None
+        )
+        decay = envelope and k.carried(as_value(envelope.first_guess), envelope.limits, passes)
 
-        steps = len(self.cosines) - 1
-        low_bits = self.turn_bits - (steps.bit_length() - 1)
-        index, fraction = k.ramp(phase, frequency, self.turn_bits, low_bits)
-        fraction >>= low_bits - self.interpolation_bits
-        tone = op.times_fraction(2 * amplitude, self._cosine(index, fraction), self.cosine_bits)
-        residual = (sample << self.sample_shift) - (offset - amplitude) - tone
-        residual = self._less_harmonics(k, residual, index, fraction, (low // 2, high // 2))
-        in_phase, quadrature = (
-            k.block_sums(self._mixed(residual, place), self.block_length, self.block_order)
-            for place in (index, index + steps // 4)
+        index, fraction = self._oscillator(k, phase, frequency, sweep)
+        size: Value = amplitude
+        setting = zero
+        if envelope and decay:
+            fading, setting = envelope.at_each_sample(k, decay), envelope.setting(decay)
+            size = op.times_fraction(amplitude, fading, envelope.bits)
+        residuals = self._residuals(k, span, size, index, fraction)
+        weighed = [envelope.weighed(each, fading) for each in residuals] if envelope else residuals
+        blocks = [
+            k.block_sums(rail, self.block_length, self.block_order)
+            for rail in self._mixed_down(weighed, index)
+        ]
+
+        steps, lengths = self.solver.correction(k, amplitude, blocks, setting)
+        shift, new_sweep = self.solver.vector_shift, zero
+        fine = op.clip(self.length_gain.of(lengths, setting), 0, max_amplitude << shift)
+        k.carry(phase, new_phase := op.modulo(phase + steps[0], self.turn_bits))
+        k.carry(frequency, new_frequency := op.clip(frequency + steps[1], *self.frequency_limits))
+        k.carry(amplitude, coarse_amplitude := fine >> shift)
+        if sweep:
+            k.carry(sweep, new_sweep := op.clip(sweep + steps[2], *sweep.span))
+        if envelope and decay:
+            k.carry(decay, new_decay := envelope.following(decay, lengths, setting))
+            if self.twice_instant:
+                at_instant = envelope.at(new_decay, self.twice_instant)
+                fine = op.times_fraction(fine, at_instant, envelope.bits)
+                coarse_amplitude = fine >> shift
+        dropped, samples = self.turn_bits - self.phase_bits, k.frame - k.skipped
+        return Fitted(
+            frequency=new_frequency,
+            amplitude=coarse_amplitude,
+            fine_amplitude=fine,
+            phase=(short_phase := new_phase >> dropped),
+            sweep=new_sweep,
+            mean_phase=new_phase + self._swept(new_sweep, samples**2 // 3) >> dropped
+            if sweep
+            else short_phase,
+            setting=setting,
+            residual=k.frame_sum(sum(map(op.fold, residuals[1:]), op.fold(residuals[0]))),
+            in_phase=blocks[0],
+            quadrature=blocks[1],
         )
 
-        length, turning, tilt = self._correction(k, amplitude, in_phase, quadrature)
-        step = self.step_gain.of(tilt)
-        new_frequency = op.clip(frequency + step, *self.frequency_limits)
-        centre = self.twice_centre(k.frame - k.skipped)
-        # The correction of phase is for the centre, and the oscillator starts at the first sample.
-        moved = (turning << self.turn_bits - self.cordic.phase_bits) - (step * centre >> 1)
-        new_phase = op.wrapped(phase + moved - turn // 2, self.turn_bits) + turn // 2
-        new_amplitude = op.minimum(length, max_amplitude)
-        k.carry(frequency, new_frequency)
-        k.carry(phase, new_phase)
-        k.carry(amplitude, new_amplitude)
-        k.carry(offset, op.clip(offset + self.mean_gain.of(k.frame_sum(residual)), low, high))
-        at_centre = 2 * new_phase + centre * new_frequency >> self.turn_bits + 1 - self.phase_bits
-        leftover = k.frame_sum(op.fold(residual))
-        return Fitted(new_frequency, new_amplitude, at_centre, leftover, in_phase, quadrature)
+    def max_amplitude(self, span: Span) -> int:
+        """A square wave's fundamental is 4 / pi of its peak. An envelope's table starts below 1."""
+        peak = -shifted_span(span, self.sample_shift)[0]
+        return math.ceil(peak * (1.9 if self.envelope else 4 / math.pi))
 
-    def _mixed(self, residual: Value, place: Value) -> Value:
-        return 2 * op.times_fraction(residual, op.lookup(self.mixer, place), MIXER_BITS) - residual
+    def _swept(self, sweep: Value, twice_time_squared: int) -> Value:
+        """The phase that a sweep adds, at a time from the instant."""
+        return sweep * twice_time_squared >> (self.sweep.extra_bits if self.sweep else 0) + 3
+
+    def _oscillator(
+        self, k: Kernel, phase: Value, frequency: Value, sweep: Value | None
+    ) -> tuple[Value, Value]:
+        """Each sample's place in the table. The oscillator starts at the first, not the instant."""
+        start, bits = phase - (frequency * self.twice_instant >> 1), self.turn_bits
+        if self.sweep and sweep:
+            extra = self.sweep.extra_bits
+            start = op.modulo(start + self._swept(sweep, self.twice_instant**2), bits) << extra
+            frequency = (frequency << extra) - (sweep * (self.twice_instant - 1) >> 1)
+            bits += extra
+        index, fraction = k.ramp(start, frequency, bits, bits - self.table_bits, sweep)
+        return index, fraction >> bits - self.table_bits - self.interpolation_bits
+
+    def _residuals(
+        self, k: Kernel, span: Span, size: Value, index: Value, fraction: Value
+    ) -> list[Value]:
+        """Of each rail. Each one's DC then moves towards what is left of it."""
+        (low, high), residuals = shifted_span(span, self.sample_shift), []
+        for rail, sample in enumerate(k.rails(span, self.is_complex)):
+            # A quarter turn on, the cosine is minus the sine.
+            place, sign = index + (rail << self.table_bits - 2), 1 - 2 * rail
+            cosine = op.interpolated(self.cosines, place, fraction, self.interpolation_bits)
+            level, offset = sign * size, None
+            if self.fits_dc:
+                mean = self.mean_gain.of(k.frame_sum(sample)) << self.sample_shift
+                offset = k.carried(op.clip(mean, low, high), (low, high), self.passes)
+                level -= offset
+            tone = op.times_fraction(2 * size, cosine, self.cosine_bits)
+            residual = (sample << self.sample_shift) + level - sign * tone
+            residual = self._less_harmonics(k, residual, index, fraction, (low // 2, high // 2))
+            if offset:
+                step = self.mean_gain.of(k.frame_sum(residual))
+                k.carry(offset, op.clip(offset + step, low, high))
+            residuals.append(residual)
+        return residuals
+
+    def _mixed_down(self, residuals: list[Value], index: Value) -> list[Value]:
+        """The parts in phase with the tone and in quadrature."""
+        factors = [op.lookup(self.mixer, index + (n << self.table_bits - 2)) for n in range(2)]
+        real, *imaginary = (_mixed(each, factors) for each in residuals)
+        return [real[0] - imaginary[0][1], real[1] + imaginary[0][0]] if imaginary else real
 
     def _less_harmonics(
         self, k: Kernel, residual: Value, index: Value, fraction: Value, span: Span
@@ -137,58 +223,22 @@ class SineFit(Frozen):
         """Each of their weights then moves towards what is left of it."""
         if self.harmonic_gain is None:
             return residual
-        steps, fine = len(self.cosines) - 1, self.interpolation_bits
+        fine = self.interpolation_bits
         angle, parts = (index << fine) + fraction, []
-        for order, quarter in itertools.product(self.harmonics, (0, steps // 4)):
-            turned = (order * angle >> fine) + quarter - steps // 2
-            place = op.wrapped(turned, steps.bit_length() - 1) + steps // 2
+        for order, quarter in itertools.product(self.harmonics, (0, 1 << self.table_bits - 2)):
+            place = op.modulo((order * angle >> fine) + quarter, self.table_bits)
             weight = k.carried(as_value(0), span, self.passes)
             cosine = op.lookup(self.cosines, place)
             residual += weight - op.times_fraction(2 * weight, cosine, self.cosine_bits)
             parts.append((weight, place))
-        for weight, place in parts:
-            step = self.harmonic_gain.of(k.frame_sum(self._mixed(residual, place)))
-            k.carry(weight, op.clip(weight + step, *span))
+        factors = [op.lookup(self.mixer, place) for _, place in parts]
+        for (weight, _), mixed in zip(parts, _mixed(residual, factors), strict=True):
+            k.carry(weight, op.clip(weight + self.harmonic_gain.of(k.frame_sum(mixed)), *span))
         return residual
 
-    def _cosine(self, index: Value, fraction: Value) -> Value:
-        before = op.lookup(self.cosines, index)
-        steepest = int(np.abs(np.diff(self.cosines)).max())
-        rise = (op.lookup(self.cosines, index + 1) - before).known_within(-steepest, steepest)
-        between = before + op.times_fraction(rise, fraction, self.interpolation_bits)
-        return between.known_within(min(self.cosines), max(self.cosines))
 
-    def _correction(
-        self, k: Kernel, amplitude: Value, in_phase: list[Value], quadrature: list[Value]
-    ) -> tuple[Value, Value, Value]:
-        """The new amplitude, the turn of phase at the centre, and the tilt of phase across it."""
-        times = block_times(len(in_phase))
-        level, slope = (
-            [
-                gain.of(weighted_sum(zip(weights, rail, strict=True)))
-                for rail in (in_phase, quadrature)
-            ]
-            for gain, weights in ((self.level_gain, [1] * len(times)), (self.slope_gain, times))
-        )
-        level[0] += amplitude << self.vector_shift
-        vectors = [[level[0] + side * slope[0], level[1] + side * slope[1]] for side in (-1, 1)]
-        radius = max(radius_of(real.span, imaginary.span) for real, imaginary in vectors)
-        lengths, angles = (0, 2 * self.cordic.limit(radius)), self.cordic.angle_span
-
-        def in_polar_form(_: Value, last: Value, total: Value, *vector: Value) -> list[Value]:
-            length, angle = op.polar(self.cordic, vector[0], vector[1], radius)
-            return [last, angle, total + length]
-
-        early, late, both_lengths = k.scan(
-            in_polar_form, [(0, angles), (0, angles), (0, lengths)], vectors
-        )
-        bits = self.cordic.phase_bits
-        tilt = op.wrapped(late - early, bits)
-        # The CORDIC's angles are a quarter turn short.
-        turning = early + (tilt >> 1) + (1 << bits - 2)
-        return self.length_gain.of(both_lengths), turning, tilt
-
-
-def block_times(count: int) -> list[int]:
-    """From the centre, in halves of a block."""
-    return list(range(1 - count, count, 2))
+def _mixed(residual: Value, factors: list[Value]) -> list[Value]:
+    """Exactly. Rounding would add a constant, which reads as a phase, and in a decay as a tilt."""
+    half = residual << MIXER_BITS - 1
+    whole = half + half
+    return [op.times_fraction(whole, factor, MIXER_BITS) - half for factor in factors]

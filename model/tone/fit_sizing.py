@@ -3,19 +3,22 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, rms
 from ..fixed.cordic import Cordic
-from ..fixed.kernel import SAMPLES, WORD_BITS, Kernel
+from ..fixed.kernel import WORD_BITS, Kernel, sample_inputs
 from ..fixed.numpy_backend import evaluate
 from ..fixed.scaling import Scaling
 from ..fixed.values import Value
+from ..signals.bounds import decay_loss, rate_bound
 from ..signals.tones import HARMONICS
 from .decimator import CicDecimator
-from .fit import MIXER_BITS, SineFit, block_times
+from .fit import MIXER_BITS, SineFit, Sweep
 from .layout import Layout
+from .solver_sizing import STEERING_BITS, Geometry, length_gain, size_envelope, size_solver
 from .trial import draw_trial
 
 # A block more or fewer than was asked for must save this share of the samples.
@@ -26,6 +29,8 @@ NOISE_STEPS = 3
 MIN_AMPLITUDE_STEPS = 128
 # The tone that is taken off is this much purer than the least noise, in amplitude.
 TABLE_MARGIN = 2
+# A tone near zero meets few of the table's entries, so their errors do not average out.
+NEAR_ZERO_MARGIN = 8
 MIN_TABLE_BITS, MAX_TABLE_BITS = 5, 9
 # The RMS error of straight lines between cosines, over the square of their spacing in radians.
 CHORD_ERROR = 0.037
@@ -33,11 +38,11 @@ CHORD_ERROR = 0.037
 ANGLE_SPARE_BITS = 2
 # The noise of a frame's vector is at least this many of the CORDIC's steps.
 VECTOR_NOISE_STEPS = 8
-# A gain that only steers the corrections is good to 2**-this. Where they settle does not change.
-STEERING_BITS = 6
 # The fit may follow a tone this many bins beyond the band, so that it is seen to be there.
 BEYOND_THE_BAND_BINS = 1.5
 
+# It follows a sweep this many times the spec's, and this many deviations of its noise beyond.
+SWEEP_MARGIN, SWEEP_DEVIATIONS = 1.25, 5
 # Harmonics are worth fitting from this far above the least noise,
 VISIBLE_HARMONIC_DB = 3
 # in a frame with samples to spare for them, and a band too low for any to fold onto the tone.
@@ -47,6 +52,8 @@ HARMONIC_STEP = 0.75
 
 # The second pass is the first that has a residual to show.
 PASSES = (2, 3, 4, 6, 9, 13, 18, 24)
+# A sweep or a decay starts from a guess, and so takes more.
+MOVING_PASSES = (3, 4, 5, 6, 7, 9, 12)
 # With this many cycles in a frame, each pass leaves under a tenth of the error before it.
 MANY_CYCLES = 8
 # Passes are enough when the error and the residual are within these factors of where they settle.
@@ -81,82 +88,112 @@ def may_fit_harmonics(layout: Layout) -> bool:
     return (
         layout.frame >= MIN_HARMONIC_FRAME
         and layout.band[1] <= HIGHEST_WITH_HARMONICS
-        and not layout.mirrored
+        and not (layout.mirrored or signal.is_complex or signal.decay_s)
         and signal.harmonics_dbc + signal.snr_db[1] > VISIBLE_HARMONIC_DB
     )
 
 
-def size_fit(
-    layout: Layout,
-    decimator: CicDecimator,
-    snr_db: float,
-    blocks: int,
-    order: int,
-    with_harmonics: bool = False,
-) -> SineFit:
-    """With the fewest passes. `with_enough_passes` finds how many it needs."""
-    samples, snr = layout.frame - decimator.skipped, _snr(layout, snr_db)
-    length, sample_shift = (
-        block_length(samples, blocks),
-        -spare_bits(layout, decimator, snr_db),
-    )
-    weakest = layout.spec.signal.amplitudes[0] * decimator.full_scale * 2**sample_shift
-    purity, phase_noise = 1 / (TABLE_MARGIN * math.sqrt(snr)), 1 / math.sqrt(snr * samples)
+class FitShape(NamedTuple):
+    blocks: int
+    order: int
+    with_harmonics: bool = False
+    with_sweep: bool = False
+    twice_instant: int | None = None
+    """Where an estimator has its own. Otherwise the blocks' centre, or a ring-down's start."""
 
+
+def size_fit(layout: Layout, decimator: CicDecimator, snr_db: float, shape: FitShape) -> SineFit:
+    """With the fewest passes. `with_enough_passes` finds how many it needs."""
+    signal, geometry = (
+        layout.spec.signal,
+        _geometry(layout, layout.frame - decimator.skipped, shape),
+    )
+    samples, snr = geometry.samples, _snr(layout, snr_db)
+    sample_shift = -spare_bits(layout, decimator, snr_db)
+    full_scale = decimator.full_scale * 2**sample_shift
+    purity = 1 / ((NEAR_ZERO_MARGIN if signal.spans_zero else TABLE_MARGIN) * math.sqrt(snr))
+    phase_noise = 1 / math.sqrt(snr * samples * (1 + signal.is_complex))
     table_bits = _bits(math.tau / math.sqrt(purity / CHORD_ERROR))
     table_bits = min(max(table_bits, MIN_TABLE_BITS), MAX_TABLE_BITS)
     cosine_bits, steps = max(_bits(1 / purity) + 1, table_bits + 2), 1 << table_bits
     cordic = Cordic.with_phase(max(_bits(1 / phase_noise) + ANGLE_SPARE_BITS, table_bits + 2))
     turn_bits = min(max(_bits(math.tau * samples / phase_noise), cordic.phase_bits), WORD_BITS)
-
-    angles = math.tau * (np.arange(steps + steps // 4) + 0.5) / steps
-    mixer = _unipolar(angles, MIXER_BITS)
-    runs = samples // length
-    times, gain = np.array(block_times(runs - order + 1)), _block_gain(mixer, length, order)
+    mixer = _unipolar(math.tau * (np.arange(steps + steps // 4) + 0.5) / steps, MIXER_BITS)
+    gain = _sample_gain(mixer, signal.is_complex)
+    weakest = signal.amplitudes[0] * full_scale
     vector_shift = max(_bits(VECTOR_NOISE_STEPS / (phase_noise * weakest)), 0)
-    # From the centre to each of the two vectors, in halves of a block.
-    reach = runs / 2
-    cordic_gain = math.prod(math.hypot(1, 2.0**-step) for step in range(cordic.steps))
-    low, high = np.add(layout.band, np.array([-1, 1]) * BEYOND_THE_BAND_BINS / samples)
+    sweep = _sweep(layout, samples, turn_bits) if shape.with_sweep else None
+    has_envelope = bool(signal.decay_s) or bool(
+        shape.with_sweep and layout.sweeps and layout.frames < 3
+    )
+    beyond = np.array([-1, 1]) * BEYOND_THE_BAND_BINS / samples
+    low, high = np.clip(np.add(layout.band, beyond), -0.5 * signal.is_complex, 0.5) * 2**turn_bits
     return SineFit(
         passes=PASSES[0],
-        block_length=length,
-        block_order=order,
+        is_complex=signal.is_complex,
+        block_length=geometry.block_length,
+        block_order=shape.order,
+        twice_instant=geometry.twice_instant,
         sample_shift=sample_shift,
         turn_bits=turn_bits,
         phase_bits=min(cordic.phase_bits - 1, turn_bits),
-        frequency_limits=(int(max(low, 0) * 2**turn_bits), int(min(high, 0.5) * 2**turn_bits) - 1),
-        cosines=_unipolar(math.tau * np.arange(steps + 1) / steps, cosine_bits),
+        frequency_limits=(int(low), int(high) - 1),
+        cosines=_unipolar(
+            math.tau * np.arange(steps + 1 + steps // 4 * signal.is_complex) / steps, cosine_bits
+        ),
         cosine_bits=cosine_bits,
         interpolation_bits=min(cosine_bits - table_bits + 2, turn_bits - table_bits),
         mixer=mixer,
-        cordic=cordic,
-        vector_shift=vector_shift,
-        level_gain=Scaling.near(2**vector_shift / (gain * len(times)), STEERING_BITS),
-        slope_gain=Scaling.near(2**vector_shift * reach / (gain * times @ times), STEERING_BITS),
-        step_gain=Scaling.near(
-            2.0 ** (turn_bits - cordic.phase_bits) / (reach * length), STEERING_BITS
+        solver=size_solver(
+            geometry,
+            cordic,
+            turn_bits,
+            sweep.extra_bits if sweep else 0,
+            vector_shift,
+            gain * geometry.block_length ** (shape.order - 1),
+            full_scale,
         ),
-        length_gain=Scaling.near(1 / (2 * cordic_gain * 2**vector_shift), cosine_bits),
+        length_gain=length_gain(
+            geometry, cordic, has_envelope, cosine_bits + 3 * layout.wants("amplitude")
+        ),
         mean_gain=Scaling.near(1 / samples, STEERING_BITS),
-        harmonics=HARMONICS * with_harmonics,
-        harmonic_gain=Scaling.near(HARMONIC_STEP / _block_gain(mixer, samples, 1), STEERING_BITS)
-        if with_harmonics
+        fits_dc=not signal.is_complex or signal.dc > 0,
+        harmonics=HARMONICS * shape.with_harmonics,
+        harmonic_gain=Scaling.near(HARMONIC_STEP / (gain * samples), STEERING_BITS)
+        if shape.with_harmonics
         else None,
+        sweep=sweep,
+        envelope=size_envelope(geometry, purity, cosine_bits) if has_envelope else None,
     )
+
+
+def _geometry(layout: Layout, samples: int, shape: FitShape) -> Geometry:
+    length, instant = block_length(samples, shape.blocks), shape.twice_instant
+    if instant is None:
+        instant = 0 if layout.time_constants else samples // length * length + shape.order - 2
+    return Geometry(
+        samples, length, shape.order, instant, 1 + shape.with_sweep, layout.time_constants
+    )
+
+
+def _sweep(layout: Layout, samples: int, turn_bits: int) -> Sweep:
+    signal, extra_bits = layout.spec.signal, _bits(samples)
+    noise = rate_bound(signal, signal.snr_db[0], samples * layout.decimation)
+    noise *= float(decay_loss(np.array(layout.time_constants))) ** 2
+    limit = (SWEEP_MARGIN * layout.drift + SWEEP_DEVIATIONS * noise) * layout.decimation**2
+    return Sweep(extra_bits=extra_bits, limit=math.ceil(limit * 2 ** (turn_bits + extra_bits)))
 
 
 def block_gain(fit: SineFit) -> float:
     """A block's sum, for a residual that is the tone itself at unit amplitude."""
-    return _block_gain(fit.mixer, fit.block_length, fit.block_order)
+    return _sample_gain(fit.mixer, fit.is_complex) * fit.block_length**fit.block_order
 
 
-def _block_gain(mixer: Sequence[int], length: int, order: int) -> float:
+def _sample_gain(mixer: Sequence[int], is_complex: bool) -> float:
     steps = len(mixer) * 4 // 5
-    wave = np.array(mixer[:steps]) / 2 ** (MIXER_BITS - 1) - 1
-    return (
-        float(np.mean(wave * np.cos(math.tau * (np.arange(steps) + 0.5) / steps))) * length**order
-    )
+    wave = np.array(mixer[:steps]) - 2 ** (MIXER_BITS - 1)
+    cosine = np.cos(math.tau * (np.arange(steps) + 0.5) / steps)
+    return float(np.mean(wave * cosine)) * (1 + is_complex)
 
 
 def _unipolar(angles: Floats, bits: int) -> tuple[int, ...]:
@@ -184,21 +221,38 @@ def with_enough_passes(
 ) -> SineFit:
     """The fewest after which more would change little, at the band's edges, where it is slowest."""
     single, weakest = replace(layout, frames=1), layout.spec.signal.level_dbfs[0]
-    tones, frames = draw_trial(single, decimator, rng, snr_db, weakest, PASS_TONES, at_edges=True)
-    inputs = {SAMPLES: frames, **measure(frames)}
+    tones, frames = draw_trial(
+        single,
+        decimator,
+        rng,
+        snr_db,
+        weakest,
+        PASS_TONES,
+        at_edges=True,
+        twice_instant=fit.twice_instant,
+    )
+    inputs = sample_inputs(frames) | measure(frames)
 
     def outcome(passes: int) -> Floats:
         k = Kernel(1, layout.frame, decimator.skipped)
-        fitted = fit.changed(passes=passes).refine(k, k.samples(decimator.span), *coarse(k))
+        fitted = fit.changed(passes=passes).refine(k, decimator.span, *coarse(k))
         frequency, residual = evaluate(k, [fitted.frequency, fitted.residual], inputs)
         errors = frequency[:, 0] / 2**fit.turn_bits - decimator.frequency(tones.frequency)
+        errors /= decay_loss(tones.decay * layout.samples)
         typical = [
             rms(np.sort(np.abs(errors[edge::2]))[: int(TYPICAL_SHARE * len(errors) / 2)])
             for edge in (0, 1)
         ]
         return np.array([*typical, residual.mean()])
 
-    counts = PASSES if layout.clearance_bins < MANY_CYCLES else PASSES[: 5 if fit.harmonics else 3]
+    counts: tuple[int, ...] = (
+        PASSES if layout.clearance_bins < MANY_CYCLES else PASSES[: 5 if fit.harmonics else 3]
+    )
+    if layout.spec.signal.spans_zero:
+        # Near zero the coarse mixer's error does not average out either, and slows each pass.
+        counts = counts[1:]
+    if fit.sweep or fit.envelope:
+        counts = tuple(sorted({*MOVING_PASSES, *(n for n in counts if n > MOVING_PASSES[-1])}))
     settled = outcome(counts[-1])
     near = NEAR_ERROR if layout.width_bins < layout.clearance_bins else NEAR_AT_A_WIDE_BANDS_EDGE
     enough = (n for n in counts if all(outcome(n) <= settled * [near, near, NEAR_RESIDUAL]))

@@ -49,26 +49,31 @@ def draw_samples(
     rng: np.random.Generator,
     length: int,
     any_order: bool = False,
+    instant: float = 0,
 ) -> Ints:
-    """`length` settled samples of each tone, after the decimator."""
+    """`length` settled samples of each tone after the decimator. It is as drawn at `instant`."""
     short = _stand_in(decimator)
     faster = decimator.decimation / short.decimation
     apparent = decimator.frequency(tones.frequency) / short.decimation
     # What the real decimator stops must not fold into the stand-in's passband.
     other = decimator.frequency(tones.interferer) / short.decimation
-    other = np.where(other > 0.5, 0.5 - other % 0.25, other)
+    other = np.where(np.abs(other) > 0.5, 0.5 - other % 0.25, other)
     tones = replace(
         tones,
         frequency=0.5 - apparent if decimator.mirrored else apparent,
         interferer=0.5 - other if decimator.mirrored else other,
         snr_db=tones.snr_db + 10 * math.log10(faster),
+        drift=tones.drift * faster**2,
+        decay=tones.decay * faster,
     )
     slower = spec.signal.model_copy(update={"sample_rate": spec.signal.sample_rate / faster})
     spec = spec.model_copy(update={"signal": slower})
     lead = decimator.order - 1 + WARM_UP * spec.input.is_stream
+    delay = short.order * (short.ratio - 1) / 2
+    instant = ((lead + instant + 1) * short.ratio - 1 - delay) / short.oversampling
     rows = []
     for batch in tones.batches((lead + length) * short.ratio):
-        waves = batch.waveform(rng, (lead + length) * short.decimation, short.oversampling)
+        waves = batch.waveform(rng, (lead + length) * short.decimation, short.oversampling, instant)
         rows.append(short.apply(capture(spec, waves, rng, any_order))[:, lead:])
     return np.floor(np.concatenate(rows) * (decimator.full_scale / short.full_scale)).astype(
         np.int64
@@ -88,6 +93,9 @@ def reachable_error(
     samples = draw_samples(spec, decimator, tones, rng, frame)[:, decimator.skipped :]
     time = np.arange(samples.shape[1]) - (samples.shape[1] - 1) / 2
     turning = np.exp(2j * np.pi * np.outer(decimator.frequency(tones.frequency), time))
+    if decimator.is_complex:
+        steadied = (samples @ [1, 1j]) / turning
+        return rms((steadied @ time / (time @ time) / steadied.mean(axis=1)).imag) / math.tau
     basis = [turning.real, -turning.imag, np.ones(turning.shape)]
 
     def least_squares(columns: list[np.ndarray]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..signals.bounds import cramer_rao
+from ..signals.bounds import carrier_bound, cramer_rao
 
 # Noise alone leaves an error this many times its deviation less than once in 10**14 results.
 GROSS_DEVIATIONS = 8
@@ -19,13 +19,15 @@ class Framing:
     """At the spec's sample rate."""
     frames: int
     coherent: bool
+    is_complex: bool = False
 
     def bound(self, snr_db: float) -> float:
         """The least error that this way of combining could reach, in cycles per sample."""
+        bound = carrier_bound if self.is_complex else cramer_rao
         if self.coherent:
             samples = self.frame_samples * self.frames
-            return cramer_rao(snr_db, samples) / math.sqrt(1 - self.frames**-2)
-        return cramer_rao(snr_db, self.frame_samples) / math.sqrt(self.frames)
+            return bound(snr_db, samples) / math.sqrt(1 - self.frames**-2)
+        return bound(snr_db, self.frame_samples) / math.sqrt(self.frames)
 
     def gross_error(self, snr_db: float) -> float:
         """Noise alone does not explain more: the phase slipped, or the wrong peak was found."""

@@ -15,6 +15,9 @@ from .estimator import FrameEstimate
 from .fit import SineFit
 from .residuals import Curve, ResidualLimit, Residuals, Statistic
 
+# Results are flagged within this share of the part of the band that DC hides.
+BLIND_SHARE = 0.9
+
 
 class Readings(NamedTuple):
     """Totals over a result."""
@@ -37,17 +40,17 @@ class SampleMeter(Frozen):
     """Bits dropped from each distance, to keep a long sum short."""
     clip_level: int
 
-    def read(self, k: Kernel, sample: Value, estimate: FrameEstimate) -> Readings:
-        size = op.fold(sample)
-        distance = size
-        if self.mean_factor:
-            distance = op.fold(sample - (k.frame_sum(sample) * self.mean_factor >> self.mean_shift))
-        return Readings(
-            k.total(estimate.amplitude),
-            k.total(estimate.detuning),
-            k.total(distance >> self.size_shift),
-            k.total(op.maximum(size - self.clip_level, 0)),
-        )
+    def read(self, k: Kernel, rails: list[Value], estimate: FrameEstimate) -> Readings:
+        distances, excesses = [], []
+        for sample in rails:
+            size = distance = op.fold(sample)
+            if self.mean_factor:
+                mean = k.frame_sum(sample) * self.mean_factor >> self.mean_shift
+                distance = op.fold(sample - mean)
+            distances.append(distance >> self.size_shift)
+            excesses.append(op.maximum(size - self.clip_level, 0))
+        totals = (k.total(sum(some[1:], some[0])) for some in (distances, excesses))
+        return Readings(k.total(estimate.amplitude), k.total(estimate.detuning), *totals)
 
 
 class Instruments(Frozen):
@@ -74,6 +77,8 @@ class Guard(Instruments):
     band: tuple[int, int]
     """The lowest and highest unflagged result."""
     max_residuals: dict[Statistic, ResidualLimit] = Field(default_factory=dict)
+    min_offset: int = 0
+    """Nearer to zero than this, a tone cannot be told from DC."""
 
     def check(
         self, k: Kernel, readings: Readings, combined: Combined, residuals: Residuals
@@ -95,4 +100,5 @@ class Guard(Instruments):
             k.flag_if(readings.detuning > self.max_detuning.of(amplitude), Flag.OUT_OF_BAND)
         k.flag_if(frequency < self.band[0], Flag.OUT_OF_BAND)
         k.flag_if(frequency > self.band[1], Flag.OUT_OF_BAND)
+        k.flag_if(op.fold(frequency) < self.min_offset, Flag.OUT_OF_BAND)
         k.flag_if(readings.excess > self.max_excess, Flag.CLIPPED)

@@ -4,8 +4,9 @@ import abc
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from ..core.goals import samples_at_rate
 from ..errors import BadInput
 from ..signals.converter import sample_range
 from ..spec import AskedToneSpec, ResolvedToneSpec, Spec, ToneSpec
@@ -45,6 +46,20 @@ SAFE_FRAME_SNR = 120
 # bound the time and memory of a build.
 MAX_FRAME_SAMPLES = 1 << 20
 MAX_TRANSFERS = 1 << 23
+# A window may be this many periods long.
+MAX_OVERLAP = 1024
+# A period is cut to whole frames if that keeps this share of it.
+WORTH_SHARING = 0.94
+# Left unsaid, a frequency may drift during one result by this share of itself, as a grid's does,
+DRIFT = 0.002
+# by this share of the band, beyond which it would pass for a change of note,
+DRIFT_OF_BAND = 0.006
+# by this many turns over the result's length,
+MAX_DRIFT_TURNS = 2
+# and in each frame by this many bins for each unit of the noise, under which the sweep then stays.
+SWEEP_UNDER_NOISE = 1.5
+# Within this many bins of DC, a tone cannot be told from it.
+BLIND_BINS = 2
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,13 @@ class Layout:
     frame: int
     decimation: int
     frames: int
+    sweeps: bool | None = None
+    """Whether the spec's drift is more than slight. A layout made from another keeps the answer."""
+
+    def __post_init__(self) -> None:
+        if self.sweeps is None:
+            asked = self.spec.signal.drift_hz_per_s or 0
+            object.__setattr__(self, "sweeps", asked > 0 and asked > self.slight_drift_hz_per_s)
 
     @classmethod
     def of(cls, spec: ResolvedToneSpec) -> "Layout":
@@ -69,6 +91,73 @@ class Layout:
         return self.frame * self.decimation * self.frames
 
     @property
+    def hop(self) -> int | None:
+        """Decimated samples from one result to the next, where their windows overlap."""
+        period = overlapping_period(self.spec)
+        if period is None or period >= self.samples:
+            return None
+        hop = period // self.decimation
+        # With whole frames in it, results share those frames' work.
+        whole = hop - hop % self.frame
+        return whole if whole >= WORTH_SHARING * hop else hop
+
+    @property
+    def repeats(self) -> float:
+        """How many times the work on a sample is done."""
+        if self.hop is None or self.hop % self.frame == 0:
+            return 1
+        return self.frame * self.frames / self.hop
+
+    def wants(self, *fields: str) -> bool:
+        return not set(fields).isdisjoint(self.spec.output.fields)
+
+    @property
+    def slight_drift_hz_per_s(self) -> float:
+        """The drift that a core bears without being made for it, to two digits."""
+        signal, frame = self.spec.signal, self.frame * self.decimation
+        (low, high), snr_db = signal.relative_band, signal.snr_db[0]
+        sweeps = [
+            DRIFT * max(high, -low),
+            DRIFT_OF_BAND * (high - low),
+            MAX_DRIFT_TURNS / self.samples,
+            SWEEP_UNDER_NOISE
+            / math.sqrt(10 ** (snr_db / 10) * self.decimation)
+            * self.frames
+            / frame,
+        ]
+        if self.frames == 1 < frame and (signal.decay_s or self.wants("phase_rad")):
+            sweeps.append(self.framing.bound(snr_db))
+        return float(f"{min(sweeps) / self.samples * signal.sample_rate**2:.2g}")
+
+    @property
+    def drift_hz_per_s(self) -> float:
+        asked = self.spec.signal.drift_hz_per_s
+        return self.slight_drift_hz_per_s if asked is None else asked
+
+    @property
+    def drift(self) -> float:
+        """In cycles per sample, for each sample at the spec's rate."""
+        return self.drift_hz_per_s / self.spec.signal.sample_rate**2
+
+    @property
+    def sweep_bins(self) -> float:
+        """How far a sweep may move the tone during one frame."""
+        return self.drift * (self.frame * self.decimation) ** 2 if self.sweeps else 0
+
+    @property
+    def time_constants(self) -> float:
+        """The most of a ring-down's that a frame may hold."""
+        return self.spec.signal.relative_decays[1] * self.frame * self.decimation
+
+    @property
+    def blind(self) -> float:
+        """Where I/Q has DC within its band, how far from zero that hides a tone."""
+        signal = self.spec.signal
+        if not (signal.spans_zero and signal.dc):
+            return 0
+        return max(BLIND_BINS, self.time_constants / 2) / (self.frame * self.decimation)
+
+    @property
     def coherent(self) -> bool:
         return self.frames > 1 and self.spec.core.combine == "coherent"
 
@@ -77,9 +166,23 @@ class Layout:
         return self.decimation > 1 and _is_high(self.spec)
 
     @property
+    def swept_band(self) -> tuple[float, float]:
+        """In cycles per sample. A sweep takes a result's outer frames beyond the spec's band."""
+        low, high = self.spec.signal.relative_band
+        if not self.sweeps:
+            return low, high
+        beyond = self.sweep_bins * (self.frames - 1) / (2 * self.frame * self.decimation)
+        # It may take them only halfway to where they would fold.
+        limit = 0.5 / self.decimation
+        floor, ceiling = (
+            (0.5 - limit, 0.5) if self.mirrored else (-limit * self.spec.signal.is_complex, limit)
+        )
+        return max(low - beyond, (low + floor) / 2), min(high + beyond, (high + ceiling) / 2)
+
+    @property
     def band(self) -> tuple[float, float]:
-        """In cycles for each decimated sample."""
-        return self.decimator(order=1).band(self.spec.signal.relative_band)
+        """The same, in cycles for each decimated sample."""
+        return self.decimator(order=1).band(self.swept_band)
 
     @property
     def width_bins(self) -> float:
@@ -88,7 +191,7 @@ class Layout:
     @property
     def clearance_bins(self) -> float:
         """From the band to DC or Nyquist, where a real tone meets its own image."""
-        return min(self.band[0], 0.5 - self.band[1]) * self.frame
+        return self.spec.signal.clearance(self.band) * self.frame
 
     @property
     def lost_frames(self) -> float:
@@ -98,25 +201,39 @@ class Layout:
     @property
     def spans_an_octave(self) -> bool:
         """Whether a tone and its harmonic can both lie in the band."""
-        return self.spec.signal.band[1] >= 2 * self.spec.signal.band[0]
+        nearer, further = sorted(map(abs, self.spec.signal.band))
+        return self.spec.signal.spans_zero or further >= 2 * nearer
 
     @property
     def frame_snr(self) -> float:
         """Over a whole frame, at the spec's worst."""
-        return 10 ** (self.spec.signal.snr_db[0] / 10) * self.frame * self.decimation
+        signal = self.spec.signal
+        return (
+            10 ** (signal.snr_db[0] / 10) * self.frame * self.decimation * (1 + signal.is_complex)
+        )
+
+    @property
+    def load(self) -> float:
+        """Samples a second that the core works on, before decimation."""
+        return self.spec.signal.sample_rate * self.spec.input.channels * self.repeats
 
     def outruns(self, clocks_per_sample: int) -> bool:
         """Whether a sequencer that takes so long for each decimated sample would be too slow."""
         spec, is_speed = self.spec, self.spec.core.optimize == "speed"
-        clock_hz = spec.input_rate if is_speed else spec.input.clock_hz or math.inf
-        return clock_hz * self.decimation < clocks_per_sample * spec.signal.sample_rate
+        clock_hz = spec.transfer_rate if is_speed else spec.input.clock_hz or math.inf
+        return clock_hz * self.decimation < clocks_per_sample * self.load
 
     def may_be_pipelined(self, clocks_per_sample: int) -> bool:
+        signal = self.spec.signal
+        if signal.is_complex or signal.decay_s:
+            return False
         return self.spec.core.optimize != "area" and self.outruns(clocks_per_sample)
 
     @property
     def framing(self) -> Framing:
-        return Framing(self.frame * self.decimation, self.frames, self.coherent)
+        return Framing(
+            self.frame * self.decimation, self.frames, self.coherent, self.spec.signal.is_complex
+        )
 
     def decimator(self, order: int | None = None, on_stream: bool = False) -> CicDecimator:
         port = self.spec.input
@@ -128,6 +245,7 @@ class Layout:
             order=order or self._order(),
             mirrored=self.mirrored,
             on_stream=on_stream,
+            is_complex=self.spec.signal.is_complex,
         )
 
     @property
@@ -135,7 +253,7 @@ class Layout:
         """The CIC stages that hold a full-scale alias of the decimation below the weakest tone."""
         if self.decimation == 1:
             return 1
-        top = self.band[1]
+        top = max(map(abs, self.decimator(order=1).band(self.spec.signal.relative_band)))
         return math.ceil(_alias_db(self.spec) / (20 * math.log10((1 - top) / top)) - ORDER_SLACK)
 
     def _order(self) -> int:
@@ -149,7 +267,9 @@ class Layout:
 
     @property
     def lead_in(self) -> int:
-        return self._order() - 1 if self.spec.input.packets else 0
+        """A ring-down's first window is its best, so that too must not wait for a decimator."""
+        is_ring_down = self.spec.signal.decay_s and not overlapping_period(self.spec)
+        return self._order() - 1 if self.spec.input.packets or is_ring_down else 0
 
 
 class Candidate(NamedTuple):
@@ -168,9 +288,10 @@ class Planner(abc.ABC):
     def max_order(self) -> int:
         return MAX_ORDER
 
-    @abc.abstractmethod
     def check(self) -> None:
         """Refuse, at once, a spec that the method cannot build."""
+        if self.spec.signal.decay_s:
+            raise BadInput("signal.decay_s needs core.method = 'phase', and no other method's keys")
 
     @abc.abstractmethod
     def is_asked_for(self) -> bool:
@@ -207,14 +328,17 @@ class Planner(abc.ABC):
     def room(self, longest: int, decimation: int) -> int:
         """The decimated samples that a result's frames may take."""
         longest = min(longest, MAX_TRANSFERS // self.spec.input.transfers_per_sample)
-        return min(
-            longest // decimation - Layout(self.spec, 1, decimation, 1).lead_in, MAX_FRAME_SAMPLES
-        )
+        single = Layout(self.spec, 1, decimation, 1)
+        room = min(longest // decimation - single.lead_in, MAX_FRAME_SAMPLES)
+        if window := window_samples(self.spec):
+            room = min(room, window // decimation - single.decimator().history)
+        return room
 
     @property
     def _max_decimation(self) -> float:
         alias_proof = 1 / (1 + 10 ** (_alias_db(self.spec) / (20 * self.max_order)))
-        return min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), MAX_DECIMATION)
+        limit = min(overlapping_period(self.spec) or MAX_DECIMATION, MAX_DECIMATION)
+        return min(min(HIGHEST_DECIMATED, alias_proof) / _top(self.spec), limit)
 
     def decimations_near_the_greatest(self, limit: int) -> list[int]:
         if self.spec.core.decimation:
@@ -225,6 +349,11 @@ class Planner(abc.ABC):
     def _usable(self, wanted: Iterable[float]) -> list[int]:
         step = 2 if _is_high(self.spec) else 1
         usable = {max(int(min(d, self._max_decimation)) // step * step, 1) for d in wanted}
+        if period := overlapping_period(self.spec):
+            # One that divides the period gives exactly the rate of results that was asked for.
+            divisors = [d for d in range(1, max(usable) + 1) if not period % d and not d % step]
+            near = [max((d for d in divisors if d <= one), default=1) for one in usable]
+            usable = {d for d, one in zip(near, usable, strict=True) if 2 * d > one} or usable
         return sorted(usable, reverse=True)
 
     def _decimations(self, frame: int, longest: int) -> list[int]:
@@ -243,7 +372,30 @@ class Planner(abc.ABC):
         return self._usable(wanted)
 
 
+def window_samples(spec: Spec) -> int | None:
+    """The most that `goal.window_s` lets a result depend on."""
+    window_s = spec.goal.window_s
+    return samples_at_rate(spec.signal.sample_rate, 1 / window_s) if window_s else None
+
+
+def overlapping_period(spec: Spec) -> int | None:
+    """Samples from one result to the next, if the spec lets a window be longer than that."""
+    rate, window = spec.goal.results_per_second, window_samples(spec)
+    if not (rate and window) or spec.input.packets:
+        return None
+    period = samples_at_rate(spec.signal.sample_rate, rate)
+    return period if window > period else None
+
+
 def check_layout(spec: AskedToneSpec) -> None:
+    period, window = overlapping_period(spec), window_samples(spec) or 0
+    if period is not None and (
+        window > MAX_OVERLAP * period or period < (spec.core.decimation or 1)
+    ):
+        raise BadInput(
+            f"goal.results_per_second leaves {period} samples from one result to the next: that "
+            f"must be at least core.decimation, and at least 1/{MAX_OVERLAP} of goal.window_s"
+        )
     core = spec.core
     decimation = core.decimation or 1
     if decimation > 1 and (decimation * _top(spec) >= 0.5 or (_is_high(spec) and decimation % 2)):
@@ -270,10 +422,20 @@ def _alias_db(spec: Spec) -> float:
 
 def _is_high(spec: Spec) -> bool:
     """Whether the band is nearer to Nyquist than to DC, so that it is mirrored to be decimated."""
-    return not spec.input.is_stream and spec.signal.relative_band[0] > 0.25
+    return (
+        not (spec.input.is_stream or spec.signal.is_complex) and spec.signal.relative_band[0] > 0.25
+    )
 
 
 def _top(spec: Spec) -> float:
     """The band's edge that is furthest from DC after any mirroring, in cycles per sample."""
     low, high = spec.signal.relative_band
-    return 0.5 - low if _is_high(spec) else high
+    return 0.5 - low if _is_high(spec) else max(high, -low)
+
+
+Resolved = TypeVar("Resolved", bound=ResolvedToneSpec)
+
+
+def with_its_drift(spec: Resolved) -> Resolved:
+    """Records the slight drift that the core bears, where none was asked for."""
+    return spec.changed(signal=spec.signal.changed(drift_hz_per_s=Layout.of(spec).drift_hz_per_s))

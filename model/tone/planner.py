@@ -3,15 +3,15 @@
 import logging
 import math
 
+from ..core.design import Design
 from ..core.goals import MAX_ERROR_DEVIATIONS, MAX_RETRIES, rate_missed, samples_at_rate
 from ..errors import BadInput, CheckFailed
-from ..signals.bounds import cramer_rao, samples_for_error
-from ..signals.tones import INTERFERENCE_GAP
+from ..signals.bounds import samples_for_error, tone_bound
+from ..signals.tones import interference_gap
 from ..spec import AskedToneSpec, Goal, ResolvedToneSpec
 from .assembly import complete
 from .circuit import with_loop_parts
 from .decimator import CicDecimator
-from .design import ToneDesign
 from .fft.planner import FRAMES as FFT_FRAMES
 from .fft.planner import FftPlanner
 from .layout import (
@@ -22,12 +22,15 @@ from .layout import (
     Layout,
     Planner,
     check_layout,
+    overlapping_period,
+    window_samples,
+    with_its_drift,
 )
-from .mixer.design import MixerDesign
 from .mixer.sizing import design_mixer, mixer_layout
 from .mlp.planner import MlpPlanner
 from .phase.planner import PhasePlanner
 from .search import best_candidate, error_of, say_what_stops_it
+from .synchrophasor.sizing import design_synchrophasor
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +54,14 @@ TRIAL_MARGIN = 1.08
 LENGTH_EXPONENTS = {"coherent": 2 / 3, "mean": 2}
 # A retry is this much longer than that law asks, so that it seldom falls just short.
 RETRY_OVERSHOOT = 1.1
+# After this many time constants, a longer window gains under 10%.
+RING_DOWN_TIME_CONSTANTS = 3
 
 
-def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign | MixerDesign]:
+def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, Design]:
     """The spec with every choice made, and its Design."""
+    if spec.goal.standard:
+        return design_synchrophasor(with_loop_parts(spec))
     check_layout(spec)
     spec = _with_implied_layout(with_loop_parts(spec))
     planners = _planners(spec)
@@ -67,7 +74,8 @@ def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign | Mix
     for _ in range(MAX_RETRIES):
         if goal is None or longest >= allowed:
             break
-        error = error_of(best, spec.signal.snr_db[0])
+        fastest = best.spec.changed(signal=best.spec.signal.at_its_fastest_decay())
+        error = error_of(best, spec.signal.snr_db[0], fastest)
         shortfall = TRIAL_MARGIN * error * spec.signal.sample_rate / goal
         if shortfall <= 1:
             break
@@ -81,7 +89,8 @@ def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, ToneDesign | Mix
     core = spec.core
     say_what_stops_it(best, Layout.of(best.spec).samples if core.frame and core.frames else longest)
     _warn_of_limits(Layout.of(best.spec), best.decimator)
-    return best.spec, complete(best.spec, best.decimator, best.estimator)
+    resolved = with_its_drift(best.spec)
+    return resolved, complete(resolved, best.decimator, best.estimator)
 
 
 def variants(spec: AskedToneSpec) -> list[AskedToneSpec]:
@@ -89,17 +98,24 @@ def variants(spec: AskedToneSpec) -> list[AskedToneSpec]:
 
     All get the same observation time, unless the spec gives a frame and no goal.
     """
+    if spec.goal.standard:
+        return [spec]
     check_layout(spec)
     spec = _with_implied_layout(spec)
     goal, frame, longest = Goal(), spec.core.frame, _observation(spec)[0]
     free = dict.fromkeys(("method", "frame", "hidden", "weight_bits", "activation_bits"))
     if frame is None or spec.goal != Goal():
         goal, frame = Goal(results_per_second=spec.signal.sample_rate / longest), None
+        if overlapping_period(spec):
+            goal = Goal(
+                results_per_second=spec.goal.results_per_second, window_s=spec.goal.window_s
+            )
         free |= {"frames": None, "decimation": None}
     spec = spec.with_core(**free).model_copy(update={"goal": goal})
     return [
         spec.with_core(method=name, **keys)
         for name, planner in PLANNERS.items()
+        if name == "phase" or not spec.signal.decay_s
         for keys in planner(spec).variants(frame, longest)
     ]
 
@@ -144,31 +160,45 @@ def _observation(spec: AskedToneSpec) -> tuple[int, int]:
     signal, goal, core = spec.signal, spec.goal, spec.core
     rate, snr_db = signal.sample_rate, signal.snr_db[0]
     allowed = MAX_TRANSFERS // spec.input.transfers_per_sample
-    if goal.results_per_second:
+    if goal.results_per_second and not overlapping_period(spec):
         allowed = min(samples_at_rate(rate, goal.results_per_second), allowed)
+    allowed = min(window_samples(spec) or allowed, allowed)
     for key, deviations in (("rms_error_hz", 1), ("max_error_hz", MAX_ERROR_DEVIATIONS)):
         if getattr(goal, key) and allowed > 1:
             _check_goal_against_bound(spec, allowed, key, deviations)
-    if goal.results_per_second or (core.frame and core.frames):
+    if goal.results_per_second or goal.window_s or (core.frame and core.frames):
         return allowed, allowed
 
     low, high = signal.relative_band
     decimated = max(core.frame or 0, PLANNED_FRAME) + MAX_LEAD_IN * spec.input.packets
     safe = SAFE_FRAME_SNR / 10 ** (snr_db / 10)
     frame = max(
-        PLANNED_CLEARANCE_BINS / min(low, 0.5 - high),
+        PLANNED_CLEARANCE_BINS / signal.clearance((low, high)),
         decimated * (core.decimation or 1),
         FRAME_SNR_MARGIN * safe,
     )
     wanted = frame * (core.frames or 1)
     if signal.interference_dbc > -math.inf:
-        gap = low * (1 - 1 / INTERFERENCE_GAP)
-        wanted = max(wanted, PLANNED_CLEARANCE_BINS / gap)
+        wanted = max(wanted, PLANNED_CLEARANCE_BINS / interference_gap(signal))
     if error_hz := goal.planned_error_hz:
         wanted = max(wanted, samples_for_error(snr_db, error_hz / rate / GOAL_OVER_BOUND))
     elif not core.frames:
         wanted = max(wanted, samples_for_error(snr_db, USUAL_RESOLUTION * (high - low)))
+    if signal.decay_s:
+        wanted = _for_a_ring_down(spec, wanted)
     return min(math.ceil(wanted), allowed), allowed
+
+
+def _for_a_ring_down(spec: AskedToneSpec, steady: float) -> float:
+    """Longer than a steady tone's time, until the goal is met or the fastest decay is over."""
+    signal, error_hz = spec.signal.at_its_fastest_decay(), spec.goal.planned_error_hz
+    whole = RING_DOWN_TIME_CONSTANTS / signal.relative_decays[1]
+    if error_hz is None:
+        return max(steady, whole)
+    wanted, error = steady, error_hz / signal.sample_rate / GOAL_OVER_BOUND
+    while wanted < 2 * whole and tone_bound(signal, signal.snr_db[0], wanted) > error:
+        wanted *= RETRY_OVERSHOOT
+    return wanted
 
 
 def _check_goal_against_bound(
@@ -176,11 +206,14 @@ def _check_goal_against_bound(
 ) -> None:
     goal_hz = getattr(spec.goal, key)
     rate, snr_db = spec.signal.sample_rate, spec.signal.snr_db[0]
-    bound_hz = deviations * cramer_rao(snr_db, allowed) * rate
+    bound_hz = deviations * tone_bound(spec.signal.at_its_fastest_decay(), snr_db, allowed) * rate
     if goal_hz < bound_hz:
         needed = samples_for_error(snr_db, goal_hz / rate / deviations)
         can_wait = needed * spec.input.transfers_per_sample <= MAX_TRANSFERS
+        can_wait &= spec.signal.decay_s is None
         slower = f", or results_per_second at most {rate / needed:.3g}" * can_wait
+        if can_wait and spec.goal.window_s:
+            slower = f", or window_s at least {needed / rate:.3g}"
         raise CheckFailed(
             f"goal.{key} = {goal_hz:g} is below the Cramér–Rao bound, {bound_hz:.3g} Hz "
             f"for {allowed} samples at {snr_db:g} dB. The bound meets it with snr_db from "
@@ -195,4 +228,9 @@ def _best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) 
     core = spec.core
     shortest = Layout(spec, core.frame or FFT_FRAMES[0], core.decimation or 1, core.frames or 1)
     min_samples = shortest.samples + shortest.lead_in * shortest.decimation
+    if longest == window_samples(spec):
+        raise CheckFailed(
+            f"goal.window_s = {spec.goal.window_s:g} allows {longest} samples, and a result takes "
+            f"at least {max(min_samples, longest + 1)}"
+        )
     raise rate_missed(spec.signal.sample_rate, longest, min_samples)

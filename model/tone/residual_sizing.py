@@ -6,27 +6,32 @@ from typing import get_args
 import numpy as np
 
 from ..arrays import Floats, Ints, rms
+from ..core.accuracy import BAND_PARTS
 from ..core.flags import FLAGS_FIELD
+from ..fixed.gains import Gain
 from ..fixed.kernel import WORD_BITS, Kernel
 from ..fixed.limits import ProportionalLimit
 from ..fixed.values import Value
+from ..signals.bounds import decay_loss
 from .decimator import CicDecimator
 from .estimator import Estimator
 from .fields import DB_PER_STEP, NoiseScale
-from .fit import SineFit, block_times
-from .fit_sizing import block_gain, size_fit, with_enough_passes
-from .layout import Layout
+from .fit import SineFit
+from .fit_sizing import FitShape, block_gain, size_fit, with_enough_passes
+from .layout import SWEEP_UNDER_NOISE, Layout
+from .moments import block_times, parabola
 from .residuals import (
     LINE_BLOCKS,
     MIN_LINE_FRAMES,
+    PARABOLA_BLOCKS,
     WITHIN_FRAMES,
     Curve,
     Groups,
     ResidualLimit,
     Statistic,
     blocks_wanted,
-    parabola,
 )
+from .solver_sizing import setting_decays
 from .trial import TRIAL_FRAMES, Trial, shortened
 
 # A result this many errors from the truth is wrong, and must be flagged.
@@ -37,6 +42,8 @@ MIN_FITTED_SAMPLES = 32
 MIN_JITTER_FRAMES = 16
 # Among many frames, a few blocks in each are enough.
 FEW_BLOCKS = 4
+# A ring-down has most to say within its first few.
+BLOCKS_PER_TIME_CONSTANT, MAX_BLOCKS = 5, 64
 # A line's coefficients, and a parabola's, keep this many bits below those that the noise reaches.
 CURVE_BITS, DB_PER_BIT = {False: 4, True: 7}, 6
 # Advances of phase are followed this many deviations of a frame's phase from the first, and this
@@ -45,12 +52,6 @@ ADVANCE_DEVIATIONS, ADVANCE_BIAS = 20, 0.01
 # A fit that only sets flags resolves noise this far below the spec's worst.
 CHECKING_MARGIN_DB = 12
 
-# A frequency may drift during one result by this share of itself, as a power grid's does,
-DRIFT = 0.002
-# by this share of the band, beyond which it would pass for a change of note,
-DRIFT_OF_BAND = 0.006
-# and by this many turns over the result's length.
-MAX_DRIFT_TURNS = 2
 # A real tone's phase wanders by this many turns from one part of a result to the next.
 MIN_WANDER = 2e-4
 # A drift of this many times the bound moves the phases no further from a line than noise does.
@@ -89,13 +90,12 @@ BIASED = 1.15
 
 
 def wants_noise(layout: Layout) -> bool:
-    return bool(set(layout.spec.output.fields) - {FLAGS_FIELD})
+    return layout.wants("uncertainty_hz", "snr_db")
 
 
 def allowed_drift(layout: Layout) -> float:
     """In cycles per sample, from a result's start to its end."""
-    low, high = layout.spec.signal.relative_band
-    return min(DRIFT * high, DRIFT_OF_BAND * (high - low), MAX_DRIFT_TURNS / layout.samples)
+    return layout.drift * layout.samples
 
 
 def drift_shows(layout: Layout) -> bool:
@@ -116,6 +116,11 @@ def curve_for(layout: Layout) -> Curve:
 def needs_fit(layout: Layout) -> bool:
     """Whether the residuals must come from the samples, since the frames' phases are too few."""
     (low, high), worst = layout.spec.signal.relative_band, layout.spec.signal.snr_db[0]
+    if layout.wants("amplitude", "phase_rad") or must_fit_sweep(layout):
+        return True
+    # Near zero, a harmonic of I/Q lies within the fundamental's own bins.
+    if layout.spec.signal.spans_zero:
+        return True
     if layout.coherent:
         return layout.frames < (MIN_JITTER_FRAMES if wants_noise(layout) else LINE_BLOCKS)
     # In a band this narrow no result can be far off.
@@ -123,11 +128,31 @@ def needs_fit(layout: Layout) -> bool:
     return wants_noise(layout) or not is_harmless or layout.samples >= MIN_FITTED_SAMPLES
 
 
+def must_fit_sweep(layout: Layout) -> bool:
+    """Whether a frame's own phases must bend with the sweep, for a field or to leave only noise."""
+    if layout.frames == 1 and layout.wants("rate_hz_per_s"):
+        return True
+    if layout.frames == 1 and (layout.wants("phase_rad") or layout.time_constants):
+        return bool(layout.sweeps)
+    return False
+
+
+def sweep_shows(layout: Layout) -> bool:
+    """Whether a fit that did not follow the sweep would leave more than the noise."""
+    signal = layout.spec.signal
+    snr_db = signal.snr_db[1] if wants_noise(layout) else signal.clear_snr_db
+    noise = 1 / math.sqrt(10 ** (snr_db / 10) * layout.decimation)
+    return must_fit_sweep(layout) or layout.sweep_bins > SWEEP_UNDER_NOISE * noise
+
+
 def blocks_for(layout: Layout) -> int:
     """Of each frame's fit."""
     if layout.coherent and layout.frames >= MIN_LINE_FRAMES:
-        return FEW_BLOCKS
-    return blocks_wanted(drift_shows(layout) or wants_noise(layout))
+        return MIN_LINE_FRAMES if sweep_shows(layout) else FEW_BLOCKS
+    if layout.time_constants:
+        wanted = math.ceil(BLOCKS_PER_TIME_CONSTANT * layout.time_constants)
+        return min(max(wanted, PARABOLA_BLOCKS), MAX_BLOCKS)
+    return blocks_wanted(drift_shows(layout) or wants_noise(layout) or sweep_shows(layout))
 
 
 def checking_fit(
@@ -140,14 +165,16 @@ def checking_fit(
         return None
     signal = layout.spec.signal
     snr_db = signal.snr_db[1]
-    if not wants_noise(layout):
+    if not layout.wants(*set(layout.spec.output.fields) - {FLAGS_FIELD}):
         snr_db = min(snr_db, signal.snr_db[0] + CHECKING_MARGIN_DB)
 
     def coarse(k: Kernel) -> tuple[Value, int]:
         return estimator.estimate(k, decimator.span).frequency, estimator.result_bits
 
     order = 2 if signal.interference_dbc > -math.inf else 1
-    fit = size_fit(layout, decimator, snr_db, blocks_for(layout), order)
+    instant = estimator.twice_centre - decimator.skipped
+    shape = FitShape(blocks_for(layout), order, False, sweep_shows(layout), instant)
+    fit = size_fit(layout, decimator, snr_db, shape)
     return with_enough_passes(fit, layout, decimator, snr_db, coarse, estimator.measure, rng)
 
 
@@ -179,6 +206,10 @@ def residual_limits(
 
         # The tones are at the two edges in turn.
         clean = [relative(at_edges)[::2], relative(at_edges)[1::2], relative(corners[-1])]
+        if fit and fit.harmonics:
+            # Where two harmonics fold onto each other, the fit leaves more of both.
+            by_frequency = clean[-1][np.argsort(corners[-1].tones.frequency)]
+            clean[2:2] = np.array_split(by_frequency, BAND_PARTS)
         distortion = max(beyond(each, USUAL_DEVIATIONS) for each in clean)
         if name == "disagreement" or (name == "sag" and layout.frames > 1):
             distortion = max(distortion, IN_STEP_MARGIN * clean[-1].max())
@@ -217,7 +248,9 @@ def residual_limits(
         )
 
     names = [name for name in get_args(Statistic) if name in at_edges.found]
-    if 10 ** (signal.snr_db[0] / 10) * layout.decimation >= FADING_SNR and "fade" in names:
+    is_followed = fit is not None and fit.envelope is not None
+    is_strong = 10 ** (signal.snr_db[0] / 10) * layout.decimation >= FADING_SNR
+    if (is_strong or is_followed) and "fade" in names:
         names.remove("fade")
     return {name: limit_of(name) for name in names}
 
@@ -268,7 +301,8 @@ def from_drift(layout: Layout, phase_bits: int, fit: SineFit | None) -> dict[Sta
     if fit:
         count = layout.frame // fit.block_length - fit.block_order + 1
         gain = block_gain(fit) / 2**fit.noise_shift
-        added["sag"] = second_moment(count, fit.block_length) * math.tau * gain
+        bend = 0 if fit.sweep else second_moment(count, fit.block_length)
+        added["sag"] = bend * math.tau * gain
         added["misfit"] = MIN_WANDER * math.tau * gain
         added["scatter"] = drift * layout.decimation * 2**fit.turn_bits
     return added
@@ -284,7 +318,7 @@ def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
         level_shift = max(math.ceil(math.log2(usual / NOISE_HEADROOM)), 0)
         ratio_bits = (
             math.ceil(math.log2(2**level_shift / usual * 10 ** ((best - worst) / 20))) + NOISE_BITS
-        )
+        ) + int(np.log2(decay_loss(np.array(layout.time_constants))))
 
     def words(trial: Trial) -> Floats:
         if has_fit:
@@ -296,11 +330,16 @@ def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
             )
         return trial.found["noise"] * (layout.frames - 2) / (short.frames - 2) + 1
 
+    # Each setting's bound, as a share of the fastest decay's.
+    losses = decay_loss(setting_decays(layout.time_constants))
+    losses /= losses.max()
+
     def errors(trial: Trial) -> tuple[Floats, Floats]:
         """Of whole results in Hz, and their words. Those that slipped are flagged."""
         kept = np.abs(trial.errors) < short.framing.gross_error(worst)
         scale = signal.sample_rate * layout.framing.bound(worst) / short.framing.bound(worst)
-        return scale * trial.errors[kept], words(trial)[kept]
+        widening = losses[trial.found["setting"]] if len(losses) > 1 else 1
+        return scale * trial.errors[kept], (words(trial) * widening)[kept]
 
     hertz_per_step = rms(np.concatenate([np.divide(*errors(trial)) for trial in corners[:2]]))
     # By a quantile, so that a harmonic's alias in a sliver of the band does not widen every bar.
@@ -310,6 +349,9 @@ def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
         level_shift=level_shift,
         ratio_bits=min(ratio_bits, WORD_BITS - 1),
         hertz_per_step=hertz_per_step,
+        by_decay=Gain.near(losses, NOISE_BITS - int(np.log2(losses.min())))
+        if losses[1:].any()
+        else None,
         floor=round(rms(errors(clean)[0]) / hertz_per_step) if is_biased else 0,
         snr_offset=round(float(np.mean(worst + 20 * np.log10(words(corners[1])))) / DB_PER_STEP),
     )

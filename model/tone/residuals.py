@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -13,10 +12,11 @@ from ..fixed.frozen import Frozen
 from ..fixed.kernel import Kernel
 from ..fixed.limits import ProportionalLimit
 from ..fixed.scaling import Scaling
-from ..fixed.spans import Span, shifted_span, sum_span, union
+from ..fixed.spans import Span, shifted_span, union
 from ..fixed.values import Operand, Value, as_value, weighted_sum
 from .combiner import Combined, Combiner, Unwrapping
-from .fit import Fitted, SineFit, block_times
+from .fit import Fitted, SineFit
+from .moments import block_times, moments_of, parabola
 
 # From this many frames on, their phases alone leave enough degrees of freedom to judge a line by.
 MIN_LINE_FRAMES = 6
@@ -87,6 +87,8 @@ class Groups(NamedTuple):
                 count - blocks_wanted(allows_drift)
             )
 
+        if frames < MIN_LINE_FRAMES:
+            return cls(frames, 1, 1)
         count = min(range(MIN_LINE_FRAMES, min(frames, MAX_GROUPS) + 1), key=cost)
         return cls(count, frames // count, frames - (count - 1) * (frames // count))
 
@@ -128,7 +130,7 @@ def across_frames(k: Kernel, combiner: Combiner, combined: Combined, curve: Curv
     reach = change.span[1]
     advance = op.clip(k.running_sum(change).known_within(-reach, reach), -limit, limit)
     wander, bow = misfit_of(
-        k, _group_phases(k, k.running_sum(k.running_sum(advance)), curve.allows_drift), curve
+        k, group_phases(k, k.running_sum(k.running_sum(advance)), curve.allows_drift), curve
     )
     jitter = k.total(op.fold(change))
     statistics: dict[Statistic, Value] = {"wander": wander}
@@ -141,6 +143,9 @@ def with_fit(k: Kernel, found: Residuals, fit: SineFit, fitted: Fitted, curve: C
     """Those, and what a fit to each frame leaves."""
     residual, level = k.total(fitted.residual), k.total(fitted.amplitude)
     noise = k.total(_roughness(fitted.in_phase) + _roughness(fitted.quadrature) >> fit.noise_shift)
+    if fit.envelope and fit.envelope.setting_bits:
+        # Too few of a ring-down's blocks count, for their roughness to tell the noise.
+        noise = residual
     statistics: dict[Statistic, Value] = {**found.statistics, "residual": residual}
     if "wander" in statistics:
         statistics["fade"] = k.highest(fitted.amplitude) - k.lowest(fitted.amplitude)
@@ -150,6 +155,8 @@ def with_fit(k: Kernel, found: Residuals, fit: SineFit, fitted: Fitted, curve: C
         )
         statistics["fade"] = k.total(op.fold(tilt))
         misfit, sag = misfit_of(k, fitted.quadrature, curve, fit.noise_shift)
+        if fit.envelope and fit.envelope.evening:
+            misfit = fit.envelope.evening.of(misfit, fitted.setting)
         statistics["misfit"] = k.total(misfit)
         if curve.allows_drift:
             statistics["sag"] = op.fold(k.total(sag))
@@ -173,12 +180,6 @@ def slip_of(
     return k.total(op.fold(advance + unwrapping.origin - expected))
 
 
-def parabola(count: int) -> list[int]:
-    """The discrete Legendre polynomial of degree 2, in the smallest integers."""
-    weights = [3 * time**2 - (count**2 - 1) for time in block_times(count)]
-    return [weight // (math.gcd(*weights) or 1) for weight in weights]
-
-
 def misfit_of(
     k: Kernel, values: Sequence[Value], curve: Curve, shift: int = 0
 ) -> tuple[Value, Value]:
@@ -189,23 +190,7 @@ def misfit_of(
     count, bits, rows = len(values), curve.fraction_bits, [[value] for value in values]
     span = shifted_span(union((0, 0), *(value.span for value in values)), -shift)
     polynomials = np.array([[1] * count, block_times(count), parabola(count)])
-    # Sums of sums weigh the values by polynomials of rising degree, which mix into those above.
-    binomials = np.array(
-        [[math.comb(count - n + order - 1, order) for n in range(count)] for order in range(3)]
-    )
-    mixes = np.rint(np.linalg.lstsq(binomials.T, polynomials.T)[0].T).astype(int).tolist()
-
-    def summed(first: Value, second: Value, third: Value, value: Value) -> list[Value]:
-        first = (first + (value >> shift)).known_within(*spans[0])
-        second = (second + first).known_within(*spans[1])
-        return [first, second, third + second]
-
-    spans = [sum_span([(int(row.sum()), span)]) for row in binomials]
-    sums = k.scan(summed, [(0, each) for each in spans], rows)
-    moments = [
-        weighted_sum(zip(mix, sums, strict=True)).known_within(*sum_span((w, span) for w in row))
-        for mix, row in zip(mixes, polynomials.tolist(), strict=True)
-    ]
+    moments = moments_of(k, values, polynomials.tolist(), shift)
     fitted = polynomials[: 2 + curve.allows_drift]
     coefficients = [
         Scaling.near(2**bits / int(row @ row), PROJECTION_BITS).of(moment)
@@ -244,7 +229,7 @@ def _roughness(values: Sequence[Value]) -> Value:
     return total
 
 
-def _group_phases(k: Kernel, phase_sum: Value, allows_drift: bool) -> list[Value]:
+def group_phases(k: Kernel, phase_sum: Value, allows_drift: bool) -> list[Value]:
     count, stride, length = Groups.of(k.frames, allows_drift)
     at_frame = functools.cache(lambda number: k.at_frame(phase_sum, number))
     return [at_frame(n * stride + length - 1) - at_frame(n * stride - 1) for n in range(count)]

@@ -3,16 +3,18 @@
 import logging
 import math
 import statistics
+from collections.abc import Callable
 
 import numpy as np
 
 from ..arrays import rms
-from ..signals.bounds import cramer_rao
+from ..signals.bounds import tone_bound
 from ..signals.seeds import Purpose, generator
 from ..spec import AskedToneSpec, ResolvedToneSpec
 from .layout import Candidate, Layout, Planner
 from .phase.planner import FIT_CLOCKS, PhasePlanner
 from .residual_sizing import needs_fit
+from .residuals import MIN_LINE_FRAMES
 from .trial import Trial, draw_trial, shortened
 
 log = logging.getLogger(__name__)
@@ -23,14 +25,16 @@ NEAR_THE_BOUND = 1.17
 WORTH_MORE_AREA = 1.06
 # Beyond this factor, `build` says what stopped it.
 REMARKABLE = 1.25
-# Errors are judged at the worst SNR, and this far above it, where a bias shows.
-JUDGED_RANGE_DB = 25
 # Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
 TRIAL_TONES = 2000
 # With fewer cycles than this in a result, the tone's image and DC raise even the exact bound.
 FEW_CYCLES = 2.2
 # About the fewest clocks that a sequencer takes for each decimated sample.
 SEQUENCER_CLOCKS = 50
+# Overlapping windows may each be worked afresh while that takes a clock no faster than this.
+SPARE_CLOCK_HZ = 6e6
+# DC may hide this share of a band through zero, for the sake of shorter frames.
+MAX_BLIND_SHARE = 0.01
 
 
 def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -> Candidate | None:
@@ -41,18 +45,21 @@ def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -
     ]
     # A pipelined fit is larger than a small device, so it is the last resort.
     plans = [plan for plan in plans if not _is_too_fast_to_fit(*plan)] or plans
+    plans = _affordable(plans)
     if len(plans) < 2:
         return next((planner.design(layout) for planner, layout in plans), None)
-    worst, best = spec.signal.snr_db
-    snrs = sorted({worst, min(best, worst + JUDGED_RANGE_DB)})
+    snrs = sorted({spec.signal.snr_db[0], spec.signal.clean_snr_db})
     tried: list[tuple[float, Candidate]] = []
     for planner, layout in sorted(plans, key=lambda plan: _share_of_a_device(*plan)):
         time = layout.samples if spec.core.frame and spec.core.frames else longest
         # No estimator makes up for a layout whose own bound is too high.
-        if any(layout.framing.bound(0) / cramer_rao(0, time) >= score for score, _ in tried):
+        if any(
+            layout.framing.bound(0) / tone_bound(spec.signal, 0, time) >= score
+            for score, _ in tried
+        ):
             continue
         candidate = planner.design(layout)
-        ratios = [error_of(candidate, snr) / cramer_rao(snr, time) for snr in snrs]
+        ratios = [error_of(candidate, snr) / tone_bound(spec.signal, snr, time) for snr in snrs]
         log.info(
             "tried %s, decimation %d, frames %d: up to %.3g times the bound",
             *(candidate.estimator.summary(), layout.decimation, layout.frames, max(ratios)),
@@ -63,6 +70,22 @@ def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -
         tried.append((statistics.geometric_mean(ratios), candidate))
     enough = WORTH_MORE_AREA * min(score for score, _ in tried)
     return next(candidate for score, candidate in tried if score <= enough)
+
+
+def _affordable(plans: list[tuple[Planner, Layout]]) -> list[tuple[Planner, Layout]]:
+    """Without those that repeat too much work, hide too much near DC, or give a poor rate."""
+    if not plans:
+        return plans
+    low, high = plans[0][1].spec.signal.relative_band
+    blind = max(MAX_BLIND_SHARE * (high - low), 1.25 * min(layout.blind for _, layout in plans))
+    rules: list[Callable[[Layout], bool]] = [
+        lambda one: one.blind <= blind,
+        lambda one: one.repeats == 1 or one.load * FIT_CLOCKS < SPARE_CLOCK_HZ * one.decimation,
+        lambda one: not (one.wants("rate_hz_per_s") and 2 < one.frames < MIN_LINE_FRAMES),
+    ]
+    for rule in rules:
+        plans = [plan for plan in plans if rule(plan[1])] or plans
+    return plans
 
 
 def _is_too_fast_to_fit(planner: Planner, layout: Layout) -> bool:
@@ -81,7 +104,15 @@ def error_of(candidate: Candidate, snr_db: float, spec: ResolvedToneSpec | None 
     """In cycles per sample at the weakest level, from results of a few frames."""
     layout = Layout.of(spec or candidate.spec)
     rng, weakest = generator(layout.spec.seed, Purpose.SIZING), layout.spec.signal.level_dbfs[0]
-    drawn = draw_trial(layout, candidate.decimator, rng, snr_db, weakest, TRIAL_TONES)
+    drawn = draw_trial(
+        layout,
+        candidate.decimator,
+        rng,
+        snr_db,
+        weakest,
+        TRIAL_TONES,
+        twice_instant=candidate.estimator.twice_centre,
+    )
     errors, short = (
         Trial(layout, candidate.decimator, candidate.estimator, *drawn).errors,
         shortened(layout),
@@ -95,10 +126,10 @@ def error_of(candidate: Candidate, snr_db: float, spec: ResolvedToneSpec | None 
 def say_what_stops_it(candidate: Candidate, longest: int) -> None:
     """If the core is well short of the bound, find the cause by taking each suspect away."""
     spec, layout = candidate.spec, Layout.of(candidate.spec)
-    signal, (worst, best) = spec.signal, spec.signal.snr_db
+    signal, worst = spec.signal, spec.signal.snr_db[0]
     ratios = {
-        snr: error_of(candidate, snr) / cramer_rao(snr, longest)
-        for snr in sorted({worst, min(best, worst + JUDGED_RANGE_DB)})
+        snr: error_of(candidate, snr) / tone_bound(signal, snr, longest)
+        for snr in sorted({worst, signal.clean_snr_db})
     }
     snr_db = max(ratios, key=ratios.__getitem__)
     if ratios[snr_db] <= REMARKABLE:
@@ -114,7 +145,7 @@ def say_what_stops_it(candidate: Candidate, longest: int) -> None:
             signal=signal.changed(level_dbfs=(signal.level_dbfs[1],) * 2)
         ),
     }
-    error = ratios[snr_db] * cramer_rao(snr_db, longest)
+    error = ratios[snr_db] * tone_bound(signal, snr_db, longest)
     gains = {
         cause: error / error_of(candidate, snr_db, one)
         for cause, one in without.items()
@@ -122,10 +153,12 @@ def say_what_stops_it(candidate: Candidate, longest: int) -> None:
     }
     gains["frames that are averaged, or too few to fill the time"] = layout.framing.bound(
         0
-    ) / cramer_rao(0, longest)
+    ) / tone_bound(signal, 0, longest)
     gains["frames that do not stand out of the noise"] = (
         layout.lost_frames if snr_db == worst else 1
     )
+    if layout.time_constants and layout.sweeps:
+        gains["a sweep that must be followed back to the ring-down's start"] = 2
     cause = max(gains, key=gains.__getitem__)
     if gains[cause] < math.sqrt(min(ratios[snr_db], 2)):
         is_near = layout.clearance_bins * layout.frames < FEW_CYCLES

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..fixed.limits import ProportionalLimit
+from ..signals.bounds import decay_loss
 from ..signals.converter import largest_dc
 from ..signals.tones import draw_tones
 from .combiner import Combiner
@@ -14,7 +15,7 @@ from .decimator import CicDecimator
 from .estimator import Estimator
 from .fields import NoiseScale
 from .frames import Budget, affordable, draw_samples
-from .guard import Guard, Instruments, Readings, SampleMeter
+from .guard import BLIND_SHARE, Guard, Instruments, Readings, SampleMeter
 from .layout import Layout
 from .residual_sizing import (
     allowed_drift,
@@ -131,6 +132,8 @@ def size_guard(
         max_detuning = ProportionalLimit.between(below * ratio, above * ratio)
 
     samples, any_fit = (layout.frame - decimator.skipped) * layout.frames, fit or estimator.own_fit
+    # Only the start of a ring-down can clip.
+    samples = int(samples / max(2 * layout.time_constants, 1))
     guard = Guard(
         **dict(instruments),
         min_amplitude=max(int(weakest), layout.frames),
@@ -143,10 +146,11 @@ def size_guard(
         max_spread=_spread_limit(layout, estimator, [*trials, at_edges]),
         max_curvature=None,
         band=(
-            max(math.floor((low - margin) * 2**combiner.result_bits), 0),
+            math.floor(max(low - margin, -0.5 * signal.is_complex) * 2**combiner.result_bits),
             math.ceil(min(high + margin, 0.5) * 2**combiner.result_bits),
         ),
         max_residuals=residual_limits(layout, estimator, any_fit, trials, at_edges),
+        min_offset=int(BLIND_SHARE * layout.blind * 2**combiner.result_bits),
     )
     return guard, size_noise_scale(layout, trials) if wants_noise(layout) else None
 
@@ -172,6 +176,7 @@ def _corner_trials(
             CORNER_TONES,
             any_order=True,
             at_edges=n == len(corners),
+            twice_instant=estimator.twice_centre,
         )
         for n, (snr, level) in enumerate([*corners, (best, quiet)])
     )
@@ -204,7 +209,11 @@ def _margin(layout: Layout, trials: list[Trial]) -> float:
     errors = [
         max(_usual(t.errors), shortened(layout).framing.bound(t.tones.snr_db[0])) for t in trials
     ]
-    return band_margin(high - low, max(errors[:2]), errors[2])
+    fastest = float(decay_loss(np.array(layout.time_constants)))
+    worst = max(
+        *errors[:2], fastest * shortened(layout).framing.bound(layout.spec.signal.snr_db[0])
+    )
+    return band_margin(high - low, worst, errors[2])
 
 
 def _highest(by_corner: Floats) -> float:

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..core.accuracy import BAND_PARTS
-from ..fixed.kernel import SAMPLES, Kernel
+from ..fixed.kernel import Kernel, sample_inputs
 from ..fixed.numpy_backend import evaluate
 from ..fixed.values import Value
-from ..signals.tones import Tones, draw_tones
+from ..signals.tones import Tones, clear_of_zero, draw_tones, sweeping
 from .analysis import analyse
 from .combiner_sizing import size_combiner
 from .decimator import CicDecimator
@@ -39,10 +39,12 @@ def draw_trial(
     max_tones: int,
     any_order: bool = False,
     at_edges: bool = False,
+    twice_instant: int | None = None,
 ) -> tuple[Tones, Ints]:
     """Tones within the spec, and the frames of one shortened result of each.
 
     With `at_edges`, the tones are in the band's outer twentieths, with every harmonic at its limit.
+    `twice_instant` is that of a frame's estimate, where a sweep makes it matter.
     """
     spec, length = layout.spec, layout.frame * shortened(layout).frames
     count = affordable(decimator, length, Budget(MIN_TONES, max_tones, INPUTS_PER_TONE * max_tones))
@@ -54,8 +56,19 @@ def draw_trial(
         inward = (tones.frequency - low) / BAND_PARTS
         edges = np.where(np.arange(count) % 2, low + inward, high - inward)
         tones = replace(tones, frequency=edges)
-    samples = draw_samples(spec, decimator, tones, rng, length, any_order)
-    return tones, samples.reshape(-1, layout.frame)
+    if layout.sweeps:
+        tones = sweeping(tones, spec.signal, rng, length * layout.decimation, at_edges)
+    tones = clear_of_zero(tones, spec.signal.relative_band, layout.blind)
+    if at_edges and spec.signal.spans_zero:
+        # There a tone meets DC and its own harmonics, so every other one goes there instead.
+        near = np.resize([1, 1, -1, -1], count) * (layout.blind + inward / 2)
+        near = np.where((low <= near) & (near <= high), near, -near)
+        tones = replace(tones, frequency=np.where(np.arange(count) % 2, near, tones.frequency))
+    if twice_instant is None:
+        twice_instant = 0 if spec.signal.decay_s else layout.frame - 1
+    instant = (length - layout.frame + twice_instant) / 2
+    samples = draw_samples(spec, decimator, tones, rng, length, any_order, instant)
+    return tones, samples.reshape(-1, layout.frame, *samples.shape[2:])
 
 
 class Trial:
@@ -77,14 +90,17 @@ class Trial:
         if instruments is None:
             combined = combiner.combine(k, estimator.estimate(k, decimator.span))
         else:
-            combined, readings, residuals = analyse(
-                k, decimator.span, estimator, combiner, instruments
+            combined, readings, residuals, fitted, _ = analyse(
+                k, decimator, estimator, combiner, instruments
             )
             wanted = {**readings._asdict(), "level": residuals.level, "noise": residuals.noise}
+            wanted |= {"setting": k.last(fitted.setting)} if fitted else {}
             wanted |= {str(name): value for name, value in residuals.statistics.items()}
             wanted |= {f"{name} yardstick": value for name, value in residuals.yardsticks.items()}
         wanted |= {"frequency": combined.frequency, "terms": combined.term}
-        found = evaluate(k, list(wanted.values()), {SAMPLES: frames, **estimator.measure(frames)})
+        found = evaluate(
+            k, list(wanted.values()), sample_inputs(frames) | estimator.measure(frames)
+        )
         self.tones, self.found = tones, dict(zip(wanted, found, strict=True))
         self.errors: Floats = self.found["frequency"] / 2**combiner.result_bits - tones.frequency
-        """In cycles per sample."""
+        """In cycles per sample, at the instant that the tones were drawn for."""

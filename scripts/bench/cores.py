@@ -74,7 +74,8 @@ def guard_cases(spec: AskedToneSpec) -> list[tuple[str, float, float]]:
             return float(np.mean(results.flags != 0)), float(np.mean(wrong & (results.flags == 0)))
 
         def tone(**changes: float) -> tuple[float, float]:
-            changed = replace(tones, **{key: np.full(count, v) for key, v in changes.items()})
+            arrays: dict[str, Any] = {key: np.full(count, v) for key, v in changes.items()}
+            changed = replace(tones, **arrays)
             return judged(changed.waveform(rng, length), changed.frequency)
 
         def worst(cases: Iterator[tuple[float, float]]) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from ...model.spec import AskedSpec, Spec, load_spec, parse_spec
 from ..jobs import Job
 from .carriers import carrier_core
 from .cores import guard_cases, measured_core, real_mains
+from .moving import NMR, SWING, counted_only, moving_core, real_record, synchrophasor_core
 from .peers import ROUTED, alkaid_mlp, maia_fft
 from .promises import challenged_core
 
@@ -80,6 +81,36 @@ def _promised() -> dict[str, Spec]:
     }
 
 
+def _moving() -> dict[str, Job]:
+    sweep = _plain(
+        8000, [200, 2500], 10, snr_db=[20, 40], drift_hz_per_s=150, fields=["rate_hz_per_s"]
+    )
+    ring_down = _plain(20_000, [450, 4000], 20, snr_db=[20, 40], decay_s=[0.0125, 0.2])
+    iq = _plain(512, [-153.6, 153.6], 1, snr_db=[0, 25], complex=True)
+    around_zero = {"band": (-1, 1), "snr_db": (25, 25), "harmonics_dbc": -np.inf}
+    return {
+        "±150 Hz/s": Job(moving_core, (sweep, {"20 dB": {}})),
+        "ring-down": Job(
+            moving_core,
+            (
+                changed(ring_down, input={"packets": True}),
+                {f"20 dB, {n} τ": {"decay_s": (0.05 / n,) * 2} for n in (0.25, 1, 4)},
+            ),
+        ),
+        "I/Q in ±0.3": Job(
+            moving_core,
+            (
+                iq,
+                {
+                    "0 dB": {},
+                    "25 dB": {"snr_db": (25, 25)},
+                    "25 dB, within a bin of zero": around_zero,
+                },
+            ),
+        ),
+    }
+
+
 def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
     specs = {path.stem: load_spec(path) for path in sorted(examples.glob("*.toml"))}
     paper, fft, stream = (specs[name] for name in ("paper", "paper_fft", "sigma_delta"))
@@ -146,10 +177,34 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
             }
             for title, (weights, order) in STREAM_SERIES.items()
         },
+        "moving": _moving(),
+        "synchrophasors": {
+            f"class {letter.upper()}, {phases}": Job(
+                synchrophasor_core,
+                (
+                    changed(
+                        specs["pmu"], goal={"standard": f"pmu-{letter}"}, input={"channels": count}
+                    ),
+                ),
+            )
+            for letter in "pm"
+            for count, phases in ((1, "one phase"), (3, "three phases"))
+        },
+        "channels": {
+            str(count): Job(
+                counted_only, (changed(specs["vibrating_wire"], input={"channels": count}),)
+            )
+            for count in (1, 8)
+        },
+        "records": {
+            name: Job(real_record, (record, file))
+            for name, record, pattern in (("swing", SWING, "grid_swing*"), ("NMR", NMR, "nmr_fid*"))
+            for file in recordings.glob(f"moving/{pattern}")
+        },
         "examples": {
             f"`{name}.toml`": Job(challenged_core, (spec, "ecp5-25k" if "fast" in name else None))
             for name, spec in specs.items()
-            if not (name.startswith("paper") or spec == stream or spec.signal.is_complex)
+            if not (name.startswith("paper") or spec == stream or spec.signal.kind == "cfo")
         },
         "promised": {name: Job(challenged_core, (spec,)) for name, spec in _promised().items()},
         "mains": {

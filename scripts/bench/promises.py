@@ -23,7 +23,6 @@ from .cores import built
 CLOCKS_PER_BATCH = 400_000
 # A point has about this many results, within these counts of input transfers.
 RESULTS, MIN_SAMPLES, MAX_SAMPLES = 2000, 4_000_000, 16_000_000
-CLEAN_MARGIN_DB = 25
 FAR_UNCERTAINTIES = 5
 
 
@@ -32,15 +31,15 @@ def challenged_core(spec: Spec, routed_on: str | None = None) -> dict[str, Any]:
     try:
         with built(spec) as (core, harness, seconds):
             spec, design, engine = core.spec, core.design, _spot_checked(core, harness)
-            signal, length = spec.signal, design.samples_per_result
+            signal, length = spec.signal, design.without_overlap().samples_per_result
             samples = min(max(RESULTS * length, MIN_SAMPLES), MAX_SAMPLES)
-            worst, best = signal.snr_db
-            snrs = worst, signal.clear_snr_db, min(worst + CLEAN_MARGIN_DB, best)
+            snrs = signal.snr_db[0], signal.clear_snr_db, signal.clean_snr_db
             errors = [measure(spec, design, snr, engine, samples * design.effort) for snr in snrs]
             stated = core.manifest.rms_error_hz
             # Against the bound for all the time that the goal allows, which a layout may not fill.
             allowed = signal.sample_rate / (spec.goal.results_per_second or np.inf)
             filled = length / spec.input.transfers_per_sample / allowed if allowed else 1
+            filled = min(filled, 1)
             device = routed_on or "ice40up5k"
             return {
                 "core": core.manifest,
@@ -54,7 +53,7 @@ def challenged_core(spec: Spec, routed_on: str | None = None) -> dict[str, Any]:
                 ],
                 "calibration": [
                     _calibration(spec, design, engine, snr, samples // length)
-                    for snr in (*snrs, best)
+                    for snr in (*snrs, signal.snr_db[1])
                     if "uncertainty_hz" in design.fields
                 ],
                 "used": [count_resources(core.verilog, spec.name, device, route=bool(routed_on))],
@@ -66,7 +65,10 @@ def challenged_core(spec: Spec, routed_on: str | None = None) -> dict[str, Any]:
 def _spot_checked(core: BuiltCore, harness: Harness) -> Engine:
     """The golden model. The Verilog must equal it on the start of every batch."""
     design = core.design
-    count = max(CLOCKS_PER_BATCH // core.manifest.cycles_per_result, design.settling_results + 1)
+    count = max(
+        CLOCKS_PER_BATCH * design.input.channels // core.manifest.cycles_per_result,
+        design.settling_results + 1,
+    )
 
     def engine(inputs: Ints) -> Results:
         results = design.results(inputs)
@@ -84,12 +86,14 @@ def _calibration(
     rng, repeats = generator(spec.seed, Purpose.MEASURING), design.settling_results + 1
     names, rows = [field.name for field in design.interface.fields], []
     length = repeats * design.samples_per_result // spec.input.transfers_per_sample
-    for frequency, waves in Trials(spec, spec.signal.narrowed(snr_db)).batches(rng, trials, length):
+    instant = design.interface.instants(np.array(repeats - 1)) / spec.input.transfers_per_sample
+    source = Trials(spec, spec.signal.narrowed(snr_db))
+    for truth, waves in source.batches(rng, trials, length, float(instant)):
         words, flags = (
             each[repeats - 1 :: repeats] for each in engine(capture(spec, waves, rng).ravel())
         )
         values = design.interface.values(words)
-        values[:, 0] -= frequency * spec.signal.sample_rate
+        values[:, 0] -= truth["frequency_hz"]
         rows.append(values[flags == 0])
     found = dict(zip(names, np.concatenate(rows).T, strict=True))
     ratios = found["frequency_hz"] / found["uncertainty_hz"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ...hdl.top.datapaths import USUAL_CLOCK_HZ
 from ...hdl.top.ports import ports_of
 from ...model.c_model.source import c_names, to_c
 from ...model.core.accuracy import Accuracy
@@ -13,6 +12,7 @@ from ...model.spec import Spec, spec_to_toml
 from ...model.store import built
 from ...model.store.built import Manifest, Measured, stated_interface
 from ...model.store.migrations import FORMAT
+from ...model.tone.synchrophasor.conformance import latency_margin
 from ...verif.testbench import testbench_of
 from ..hardware import Hardware
 from ..judging import Verdict
@@ -47,10 +47,9 @@ def bundle(
     """`curve` starts at the worst SNR."""
     spec = hardware.spec
     manifest = _manifest(design, hardware, curve, verdict)
-    needed_hz = manifest.cycles_per_sample * spec.input_rate
     templates = templates_beside(__file__)
     templates.globals |= {"spec": spec, "stated": manifest, "ports": ports_of(design.interface)}
-    templates.globals |= {"clock_hz": spec.input.clock_hz or max(needed_hz, USUAL_CLOCK_HZ)}
+    templates.globals |= {"clock_hz": hardware.clock_hz}
     templates.filters["with_prefix"] = with_prefix
     files = {
         manifest.verilog: hardware.verilog,
@@ -68,7 +67,11 @@ def bundle(
 def _manifest(
     design: Design, hardware: Hardware, curve: Sequence[Accuracy], verdict: Verdict
 ) -> Manifest:
-    spec, worst = hardware.spec, curve[0]
+    spec, worst, margins = hardware.spec, curve[0], verdict.conformance
+    if margins:
+        # When every channel's window ends together, the last result waits for all the others.
+        working_s = hardware.timing.cycles_per_result / hardware.clock_hz
+        margins = [*margins, latency_margin(spec, design.interface, working_s)]
     return Manifest(
         format=FORMAT,
         name=spec.name,
@@ -89,6 +92,7 @@ def _manifest(
         error_against_frequency=worst.by_frequency,
         clear_error_against_frequency=verdict.clear.by_frequency if verdict.clear else [],
         challenges=verdict.challenges,
+        conformance=margins,
         files={},
         **hardware.timing.model_dump(),
     )

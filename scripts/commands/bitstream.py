@@ -51,9 +51,11 @@ class Bitstream(BaseModel):
 def bitstream(directory: str | PathLike[str], board: str, source: str | None = None) -> Bitstream:
     """Write the instrument to a folder named after the board, in `directory`."""
     target, core = board_named(board), open_core(Path(directory))
-    if core.spec.signal.is_complex:
-        raise BadInput(f"{core.spec.name} takes I/Q, and a board's sources feed only tone cores")
-    rates = Rates(core.spec, core.design.samples_per_result, target.clock_hz)
+    if core.spec.signal.kind == "cfo":
+        raise BadInput(
+            f"{core.spec.name} is for a carrier, and a board's sources feed only tone cores"
+        )
+    rates = Rates(core.spec, core.design, target.clock_hz)
     source = _checked_source(source, rates)
     built, core, top = core, _at_the_boards_clock(core, rates), f"{core.spec.name}_board"
     project = project_of(Instrument(core, SOURCES[source], rates), target, top)
@@ -113,7 +115,7 @@ def _checked_source(asked: str | None, rates: Rates) -> str:
             f"--source {name} cannot feed a core with input.format = {spec.input.format!r}: "
             f"choose from {', '.join(suited)}"
         )
-    if rates.period in SOURCES[name].bad_periods or rates.clock_hz < 0.9 * spec.input_rate:
+    if rates.period in SOURCES[name].bad_periods or rates.clock_hz < 0.9 * spec.transfer_rate:
         raise CheckFailed(
             f"the board's {rates.clock_hz:.10g} Hz crystal cannot clock --source {name} at "
             f"{spec.input_rate:.10g} Hz: build the core for a lower rate"
@@ -140,9 +142,9 @@ def _at_the_boards_clock(core: BuiltCore, rates: Rates) -> BuiltCore:
     if is_edited:
         raise BadInput(
             f"{core.manifest.verilog} was edited, and this board's clock needs it made again: "
-            f"build with input.clock_hz = {rates.period * spec.input_rate:.10g}, and edit that"
+            f"build with input.clock_hz = {rates.period * spec.transfer_rate:.10g}, and edit that"
         )
     log.info("%s: making its Verilog again, for %d clocks an input", spec.name, rates.period)
-    clocked = spec.with_input(clock_hz=rates.period * spec.input_rate).with_core(optimize="area")
+    clocked = spec.with_input(clock_hz=rates.period * spec.transfer_rate).with_core(optimize="area")
     hardware = checked_hardware(clocked, core.design, may_pipeline=True)
     return replace(core, spec=hardware.spec, design=hardware.design, verilog=hardware.verilog)

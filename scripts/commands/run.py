@@ -1,7 +1,8 @@
 """`run`: a recording replayed through a core."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -9,29 +10,45 @@ import numpy as np
 
 from ...model.arrays import Ints
 from ...model.core.design import Replay, Results
+from ...model.core.flags import FLAG_BITS
 from ...model.errors import BadInput
 from ...model.files.atomic import replacing
-from ...model.recordings import Options, core_samples, open_recording
+from ...model.recordings import Options, channel_samples, open_recording
 from ...model.store.built import BuiltCore, open_core
 from ...model.store.track import CSV_HEADER, Track
-from ...verif.harness import compile_harness
+from ...verif.harness import Trace, compile_harness
 from ..output import check_file_is_ours
 
 PLOT_SUFFIXES = (".png", ".svg")
 
 
-def _by_model(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
-    yield from map(Replay(core.design).feed, blocks)
+Blocks = Iterable[Sequence[Ints]]
+"""Each has the same stretch of every channel."""
 
 
-def _by_verilog(core: BuiltCore, blocks: Iterable[Ints]) -> Generator[Results, None, None]:
-    length, fed = core.design.samples_per_result, 0
-    with compile_harness(core.verilog, core.spec, core.design) as harness:
-        with harness.session() as session:
-            for block in blocks:
-                yield session.feed(harness.words(block, fed)).results
-                fed += len(block)
-            yield session.feed(np.zeros(0, np.int64), total_due=fed // length).results
+def _by_model(core: BuiltCore, blocks: Blocks) -> Generator[Results, None, None]:
+    replays = [Replay(core.design) for _ in range(core.design.input.channels)]
+    for channels in blocks:
+        words, flags = zip(*map(Replay.feed, replays, channels), strict=True)
+        yield Results(
+            np.hstack(words).reshape(-1, words[0].shape[1]), np.column_stack(flags).ravel()
+        )
+
+
+def _by_verilog(core: BuiltCore, blocks: Blocks) -> Generator[Results, None, None]:
+    def without_channels(trace: Trace) -> Results:
+        return trace.results._replace(flags=trace.results.flags % (1 << FLAG_BITS))
+
+    with (
+        compile_harness(core.verilog, core.spec, core.design) as harness,
+        harness.session() as session,
+    ):
+        fed = 0
+        for channels in blocks:
+            yield without_channels(session.feed(harness.words_in_turn(channels, fed)))
+            fed += len(channels[0])
+        due = fed // core.design.samples_per_result * core.design.input.channels
+        yield without_channels(session.feed(np.zeros(0, np.int64), total_due=due))
 
 
 ENGINES = {"model": _by_model, "rtl": _by_verilog}
@@ -55,8 +72,11 @@ def run(
     _check_destinations(output, plot)
     core = open_core(Path(directory))
     options = Options(rate, channel, format, full_scale, core.spec.signal.is_complex)
-    recording = open_recording(Path(file), options)
-    blocks = core_samples(recording, options, core.spec)
+    count = core.spec.input.channels
+    recordings = [
+        open_recording(Path(file), replace(options, core_channel=(n, count))) for n in range(count)
+    ]
+    blocks = channel_samples(recordings, options, core.spec)
 
     track, length = Track(core.design.interface), core.design.samples_per_result
     with closing(ENGINES[engine](core, blocks)) as batches:
@@ -64,7 +84,7 @@ def run(
             track.append(results)
     if not len(track):
         raise BadInput(
-            f"{file} is shorter than one result: it holds {recording.length} samples, and a "
+            f"{file} is shorter than one result: it holds {recordings[0].length} samples, and a "
             f"result takes {length / core.spec.input_rate:.6g} s, which is {length} at the "
             "core's rate"
         )

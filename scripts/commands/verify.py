@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...model.errors import BadInput
 from ...model.store.built import BuiltCore, open_core
+from ...model.tone.synchrophasor.conformance import Margin, conformance
 from ...verif.bench.runner import SIMULATORS, run_bench
 from ...verif.equality import check_in_volume
 from ...verif.harness import compile_harness
@@ -31,6 +32,8 @@ class Verification:
     scenarios: dict[str, int] = field(default_factory=dict)
     """Results that matched, for each scenario."""
     proofs: list[Proof] = field(default_factory=list)
+    conformance: list[Margin] = field(default_factory=list)
+    """A synchrophasor standard's tests, on the Verilog."""
     tools: dict[str, str] = field(default_factory=dict)
 
 
@@ -76,6 +79,11 @@ def _under_verilator(core: BuiltCore, done: Verification, formal: bool) -> None:
             log.info("%s: proving the rules of its ports", done.name)
             done.proofs = prove(core, harness)
         log.info("%s: simulating %d samples at full rate", done.name, results * length)
-        check_in_volume(harness, core.design, results)
-    done.samples = results * length
-    done.scenarios["random and extreme input in volume"] = results
+        matched = len(check_in_volume(harness, core.design, results).result_clocks)
+        done.samples, done.scenarios["random and extreme input in volume"] = (
+            matched * length,
+            matched,
+        )
+        if core.spec.goal.standard:
+            log.info("%s: running the standard's tests", done.name)
+            done.conformance = conformance(core.spec, harness.interface, harness.results)

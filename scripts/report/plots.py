@@ -40,12 +40,20 @@ def save(figure: Figure, target: Path | BinaryIO) -> None:
         figure.savefig(target, format="png" if is_png else "svg", dpi=130, metadata=metadata)
 
 
+MAX_LABELS = 10
+
+
 def plot_track(track: Track, title: str) -> Figure:
     figure, axes = new_figure("time, s", "frequency, Hz")
     rows = _thinned(track)
     flagged = rows["flags"] != 0
     good = np.where(flagged, np.nan, rows["frequency_hz"])
-    axes.plot(rows["time_s"], good, ".-", linewidth=0.7, markersize=2, label="result")
+    for channel in range(track.channels):
+        own = rows["channel"] == channel if track.channels > 1 else slice(None)
+        label = (
+            f"channel {channel}" if 1 < track.channels <= MAX_LABELS else "result" * (not channel)
+        )
+        axes.plot(rows["time_s"][own], good[own], ".-", linewidth=0.7, markersize=2, label=label)
     if "uncertainty_hz" in track.columns:
         bars = rows[~flagged]
         style: dict[str, Any] = {
@@ -61,7 +69,14 @@ def plot_track(track: Track, title: str) -> Figure:
         if "uncertainty_hz" in track.columns and not flagged.all():
             # A wild result would shrink the bars to nothing, so it is drawn at their edge.
             hertz = np.clip(hertz, *axes.get_ylim())
-        axes.plot(bad["time_s"], hertz, "x", color="C3", ms=4, label="flagged")
+        axes.plot(
+            bad["time_s"],
+            hertz,
+            "x",
+            color="C3" if track.channels == 1 else "k",
+            ms=4,
+            label="flagged",
+        )
     if len(axes.get_legend_handles_labels()[0]) > 1:
         axes.legend()
     axes.ticklabel_format(useOffset=False)
@@ -74,9 +89,10 @@ def _thinned(track: Track) -> np.ndarray:
     if len(track) <= MAX_POINTS:
         return track.rows()
     kept = []
-    for block in track.blocks(3 * len(track) // MAX_POINTS):
-        hertz = block["frequency_hz"]
-        kept.append(block[np.unique([hertz.argmin(), hertz.argmax(), block["flags"].argmax()])])
+    for block in track.blocks(3 * len(track) // MAX_POINTS * track.channels):
+        for own in (block[channel :: track.channels] for channel in range(track.channels)):
+            hertz = own["frequency_hz"]
+            kept.append(own[np.unique([hertz.argmin(), hertz.argmax(), own["flags"].argmax()])])
     return np.concatenate(kept)
 
 

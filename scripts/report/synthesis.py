@@ -21,7 +21,11 @@ class Synthesis(Resources):
     def rows(self) -> dict[str, str]:
         """For a table."""
         device = DEVICES[self.device]
-        rows = {device.title(resource): str(getattr(self, resource)) for resource in RESOURCES}
+        rows = {
+            device.title(resource): str(getattr(self, resource))
+            for resource in RESOURCES
+            if resource != "spram" or self.spram
+        }
         if device.router:
             speeds = {
                 "placed logic cells": self.placed_cells,

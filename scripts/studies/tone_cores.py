@@ -73,8 +73,8 @@ def three_arithmetics(asked: AskedToneSpec, trials: int) -> dict[str, list[Point
     with compile_harness(checked_hardware(spec, design).verilog, spec, design) as harness:
         for snr_db in SNRS:
             source = Trials(spec, spec.signal.narrowed(snr_db=snr_db))
-            [(frequency, waves)] = source.batches(generator(0, Purpose.MEASURING), trials, length)
-            misses = (floating(waves) - frequency) * SIGNAL.sample_rate
+            [(truth, waves)] = source.batches(generator(0, Purpose.MEASURING), trials, length)
+            misses = floating(waves) * SIGNAL.sample_rate - truth["frequency_hz"]
             table["float"].append(Point.rms(snr_db, misses))
             for key, engine in (("integer", None), ("RTL", harness.results)):
                 table[key].append(_error(snr_db, spec, design, snr_db, trials, engine))

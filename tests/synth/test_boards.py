@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from amaranth.sim import Simulator
-from hertzforge.hdl.instrument.printer import HertzPrinter
+from hertzforge.hdl.instrument.printer import Number, Printer
 from hertzforge.scripts import BadInput, CheckFailed, bitstream, build
 from hertzforge.scripts.commands import bitstream as flow
 from hertzforge.verif.verilator import find_verilator
@@ -34,8 +34,13 @@ def decoded(edges, bit_clocks):
     return text
 
 
-def printed(folder, made, scratch, lines=3, hertz=0, amplitude=0, rc_seconds=0):
+def printed(*arguments):
     """The hertz and flags of each line."""
+    found = [re.fullmatch(r"(\d+\.\d+) Hz, flags (\d+)", line) for line in lines_of(*arguments)]
+    return [(float(line[1]), int(line[2])) for line in found]
+
+
+def lines_of(folder, made, scratch, lines=3, hertz=0, amplitude=0, rc_seconds=0):
     cells = (HERE / "vendor_cells.v").read_text()
     verilog = cells + "".join(path.read_text() for path in (folder / made.board).glob("*.v"))
     defines = [f"CLOCK={CLOCKS[made.board]}_0___05Fio", *["WIRED"] * bool(made.wiring)]
@@ -53,9 +58,7 @@ def printed(folder, made, scratch, lines=3, hertz=0, amplitude=0, rc_seconds=0):
     edges = subprocess.check_output([simulator, *map(str, numbers)], text=True)
     whole = decoded(edges, made.clock_hz / 115_200).split("\r\n")[:-1]
     assert len(whole) >= lines
-    found = [re.fullmatch(r"(\d+\.\d+) Hz, flags (\d+)", line) for line in whole]
-    assert all(found), whole
-    return [(float(line[1]), int(line[2])) for line in found]
+    return whole
 
 
 @pytest.fixture
@@ -112,13 +115,36 @@ def test_a_stream_core_hears_a_microphone_or_the_test_tone(unrouted, tmp_path, f
     assert last == (pytest.approx(made.test_tone_hz or 10_500, abs=15), 0)
 
 
+def test_the_uart_prints_a_negative_tone_with_its_fields_on_each_channel(unrouted, tmp_path):
+    signal = {"complex": True, "sample_rate": 4000, "band": [-900, -100], "snr_db": [20, 40]}
+    fields = {"fields": ["amplitude", "flags", "rate_hz_per_s"]}
+    spec = make_spec(
+        signal, input={"channels": 3}, output=fields, core={"method": "phase", "frame": 32}
+    )
+    made = bitstream(build(spec, tmp_path / "core").folder, "ulx3s")
+    for channel, line in enumerate(lines_of(tmp_path / "core", made, tmp_path, 4)):
+        found = re.fullmatch(
+            rf"(\S+) Hz, flags 0, amplitude (\S+), rate_hz_per_s (\S+), channel {channel % 3}", line
+        )
+        assert (
+            float(found[1]) == pytest.approx(made.test_tone_hz, abs=0.5) and made.test_tone_hz < 0
+        )
+        assert float(found[2]) == pytest.approx(10 ** (-3 / 20), rel=0.005)
+        assert abs(float(found[3])) < 300
+
+
 @settings(max_examples=15)
-@given(st.integers(0, 2**31 - 1), st.integers(0, 31), st.sampled_from([0.37, 400, 46_875, 12e6]))
+@given(
+    st.integers(1 - 2**31, 2**31 - 1),
+    st.integers(0, 31),
+    st.sampled_from([0.37, 400, 46_875, 12e6]),
+)
 def test_the_printer_agrees_with_python(word, flags, rate):
-    printer, text = HertzPrinter(rate, len(str(int(rate // 2) + 1)), 3), bytearray()
+    numbers = [Number("", rate / 2**32, 31, 3, " Hz"), Number(", flags ", 1, 8, 0)]
+    printer, text = Printer(numbers), bytearray()
 
     async def bench(ctx):
-        ctx.set(printer.i.payload, {"words": [word], "flags": flags})
+        ctx.set(printer.i.payload, [word, flags])
         ctx.set(printer.i.valid, 1)
         ctx.set(printer.o.ready, 1)
         while not text.endswith(b"\n"):
@@ -128,7 +154,9 @@ def test_the_printer_agrees_with_python(word, flags, rate):
     simulator.add_clock(1e-6)
     simulator.add_testbench(bench)
     simulator.run()
-    near = {f"{word * rate / 2**32 + slip:.3f}".lstrip("-") for slip in (-5e-6, 5e-6)}
+    near = {
+        "-" * (word < 0) + f"{abs(abs(word) * rate / 2**32 + slip):.3f}" for slip in (-5e-6, 5e-6)
+    }
     assert text.decode() in {f"{hertz} Hz, flags {flags}\r\n" for hertz in near}
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge, ReadOnly, RisingEdge, Timer
-from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
 from ...model.arrays import Ints
 from ...model.core.design import Results
-from ...model.core.interface import TLAST, Interface
+from ...model.core.flags import FLAG_BITS
+from ...model.core.interface import TID_PLACE, TLAST, Interface
 from ...model.errors import CheckFailed
 
 PERIOD_STEPS = 10
@@ -72,19 +73,23 @@ class OutputPorts:
             raise CheckFailed(self._faults[0])
         frames = [self.sink.recv_nowait(compact=False) for _ in range(self.sink.count())]
         words = self._interface.unpacked([frame.tdata[0] for frame in frames])
-        flags = np.array([frame.tuser[0] for frame in frames], np.int64)
+        flags = np.array([f.tuser[0] | sum(f.tid[:1]) << FLAG_BITS for f in frames], np.int64)
         return Results(words, flags)
 
     async def _watch_output(self) -> None:
         dut = self.dut
         held = None
+        names = ["m_axis_tdata", "m_axis_tuser"] + ["m_axis_tid"] * (
+            self._interface.input.channels > 1
+        )
+        steady = [dut[name] for name in names]
         while True:
             if held is None and not dut.m_axis_tvalid.value:
                 await RisingEdge(dut.m_axis_tvalid)
             await RisingEdge(dut.aclk)
             offer = None
             if dut.m_axis_tvalid.value:
-                offer = int(dut.m_axis_tdata.value), int(dut.m_axis_tuser.value)
+                offer = [int(port.value) for port in steady]
                 if not dut.m_axis_tlast.value:
                     self._faults.append("m_axis_tlast is low on a result")
                 if held is None:
@@ -108,8 +113,11 @@ class StreamPorts(OutputPorts):
         self.source.clear()
 
     def send(self, words: Ints) -> None:
-        for packet in np.split(words % TLAST, np.flatnonzero(words[:-1] & TLAST) + 1):
-            self.source.send_nowait(packet.tolist())
+        """cocotbext-axi ends each frame with tlast, so what follows the last tlast is left out."""
+        ends = np.flatnonzero(words & TLAST) + 1 if self._interface.input.packets else [len(words)]
+        for frame in np.split(words, ends)[:-1]:
+            channels = (frame >> TID_PLACE).tolist()
+            self.source.send_nowait(AxiStreamFrame((frame % TLAST).tolist(), tid=channels))
 
     async def send_unheeding(self, words: Ints, spacing: int) -> None:
         """Offer each word for one clock only, as an ADC does."""
@@ -118,7 +126,9 @@ class StreamPorts(OutputPorts):
             dut.s_axis_tdata.value = word % TLAST
             dut.s_axis_tvalid.value = 1
             if has_last:
-                dut.s_axis_tlast.value = word >= TLAST
+                dut.s_axis_tlast.value = bool(word & TLAST)
+            if self._interface.input.channels > 1:
+                dut.s_axis_tid.value = word >> TID_PLACE
             await RisingEdge(dut.aclk)
             if not dut.s_axis_tready.value:
                 raise CheckFailed(f"sample {index} was stalled at {spacing} clocks a sample")

@@ -47,14 +47,20 @@ class StreamScenarios:
         words, expected = self._stimulus(self._count, ragged=False)
         ports.send(words)
         checked = await self._expect(expected)
-        offers, length = np.array(ports.offer_clocks), stated.samples_per_result
-        latency = (offers - ports.input_clocks[length - 1 :: length]).max()
+        interface, length = self._core.design.interface, stated.samples_per_result
+        offers, taken = (
+            np.reshape(each, (-1, interface.input.channels))
+            for each in (ports.offer_clocks, ports.input_clocks)
+        )
+        latency = (offers - taken[length - 1 :: length]).max()
         if latency > stated.latency_cycles:
             raise CheckFailed(
                 f"latency was {latency:.0f} clocks, and latency_cycles is {stated.latency_cycles}"
             )
-        for interval in np.diff(offers):
-            if interval != stated.cycles_per_result:
+        for interval in np.diff(offers, axis=0).flat:
+            # Gathered samples share a memory with those being read, so some results come sooner.
+            is_early = interval < stated.cycles_per_result and not interface.is_gathered
+            if is_early or interval > stated.cycles_per_result:
                 raise CheckFailed(
                     f"results came {interval:.0f} clocks apart, and cycles_per_result is "
                     f"{stated.cycles_per_result}"
@@ -63,7 +69,8 @@ class StreamScenarios:
 
     async def source_that_cannot_wait(self) -> int:
         spacing = self._stated.cycles_per_sample
-        count = 4 * CLOCKS_PER_SCENARIO // (spacing * self._stated.samples_per_result)
+        transfers = self._stated.samples_per_result * self._core.design.input.channels
+        count = 4 * CLOCKS_PER_SCENARIO // (spacing * transfers)
         await self._ports.reset()
         words, expected = self._stimulus(min(max(count, MIN_RESULTS), self._count), ragged=False)
         await self._ports.send_unheeding(words, spacing)

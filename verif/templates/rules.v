@@ -1,11 +1,19 @@
 {% set is_loop, length = interface.input.loop_clocks, interface.hop %}
+{% set channels, channel_bits = interface.input.channels, interface.input.channel_bits %}
+{% set result = "{m_axis_tid, m_axis_tuser, m_axis_tdata}" if channel_bits else "{m_axis_tuser, m_axis_tdata}" %}
 // The rules that a core's ports must keep. Each output is high once its rule has been broken.
 //
 // While `scripted`, samples come on every clock and only the first result is taken. That brings
 // the core to the moments from which bounded proofs start. Otherwise every input is free.
+{% if channel_bits %}
+// That includes the channel of each transfer. Each channel's frames are counted apart.
+{% endif %}
 module hertzforge__rules (
   input aclk, scripted, any_resetn, any_valid, any_last, any_ready,
   input [{{ interface.input.width - 1 }}:0] any_data,
+{% if channel_bits %}
+  input [{{ channel_bits - 1 }}:0] any_channel,
+{% endif %}
   output input_port, output_port, one_result
 );
 {% for port in ports if port.name != "aclk" %}
@@ -17,11 +25,23 @@ module hertzforge__rules (
 {% endfor %}
   );
 
-  reg [31:0] position = 0;
-  reg [7:0] owed = 0;
+  reg [{{ 32 * channels - 1 }}:0] positions = 0;
+  reg [{{ 8 * channels - 1 }}:0] owed = 0;
+  reg [{{ channels - 1 }}:0] droppings = 0;
+{% if channel_bits %}
+  reg [{{ channel_bits - 1 }}:0] turn = 0;
+  assign s_axis_tid = scripted ? turn : any_channel;
+  wire [7:0] sender = s_axis_tid, receiver = m_axis_tid;
+{% else %}
+  wire [7:0] sender = 0, receiver = 0;
+{% endif %}
+  wire [31:0] position = positions >> 32 * sender;
+  wire [7:0] owed_here = owed >> 8 * receiver;
+  wire dropping = droppings >> sender;
+  integer n;
   reg [31:0] waited = 0;
   reg [47:0] noise = 1;
-  reg first_is_taken = 0, was_stalled = 0, dropping = 0, padding = 0;
+  reg first_is_taken = 0, was_stalled = 0, padding = 0;
   wire fills = position == {{ (stated.cycles_per_result if is_loop else length) - 1 }};
 
   assign aresetn = scripted ? 1'b1 : any_resetn;
@@ -44,23 +64,30 @@ module hertzforge__rules (
   wire gives = m_axis_tvalid && m_axis_tready;
 
   reg was_reset = 0, was_held = 0;
-  reg [{{ interface.result_width + FLAG_BITS - 1 }}:0] held = 0;
+  reg [{{ interface.result_width + FLAG_BITS + channel_bits - 1 }}:0] held = 0;
   reg input_broken = 0, output_broken = 0, count_broken = 0;
   always @(posedge aclk) begin
     noise <= scripted ? {noise, noise[47] ^ noise[46] ^ noise[20] ^ noise[19]} : 0;
     first_is_taken <= first_is_taken || gives;
     was_reset <= !aresetn;
     was_held <= m_axis_tvalid && !m_axis_tready;
-    held <= {m_axis_tuser, m_axis_tdata};
+    held <= {{ result }};
     was_stalled <= aresetn && (was_stalled || was_held);
-    if (takes && !dropping) position <= ends_frame ? 0 : position + 1;
+    for (n = 0; n < {{ channels }}; n = n + 1) begin
+      if (takes && !dropping && sender == n) positions[32 * n +: 32] <= ends_frame ? 0 : position + 1;
 {% if interface.input.packets %}
-    if (takes) dropping <= (dropping || fills) && !last;
+      if (takes && sender == n) droppings[n] <= (dropping || fills) && !last;
+{% endif %}
+      owed[8 * n +: 8] <= owed[8 * n +: 8] + (ends_frame && sender == n) - (gives && receiver == n);
+    end
+{% if channel_bits %}
+    if (takes) turn <= turn == {{ channels - 1 }} ? 0 : turn + 1;
+{% endif %}
+{% if interface.input.packets %}
     padding <= padding && owed || ends_frame && !fills;
 {% endif %}
-    owed <= owed + ends_frame - gives;
     waited <= owed && !m_axis_tvalid ? waited + 1 : 0;
-    if (!aresetn) {position, owed, waited, dropping, padding} <= 0;
+    if (!aresetn) {positions, owed, waited, droppings, padding} <= 0;
     input_broken <= input_port;
     output_broken <= output_port;
     count_broken <= one_result;
@@ -81,11 +108,11 @@ module hertzforge__rules (
 
   assign output_port = output_broken
     || m_axis_tvalid && (!aresetn || was_reset || !m_axis_tlast || |(m_axis_tuser & ~{{ FLAG_BITS }}'d{{ ALL_FLAGS }}))
-    || was_held && aresetn && (!m_axis_tvalid || held != {m_axis_tuser, m_axis_tdata});
+    || was_held && aresetn && (!m_axis_tvalid || held != {{ result }});
 
   // No result comes without its frame. A frame's result comes in time, whether or not it is
   // wanted yet{{ ", unless a stall has lost it" if is_loop }}. A short packet is first padded to a frame.
   assign one_result = count_broken
-    || m_axis_tvalid && !owed
+    || m_axis_tvalid && !owed_here
     || waited > {{ stated.latency_cycles }} + (padding ? {{ stated.cycles_per_result }} : 0){{ " && !was_stalled" if is_loop }};
 endmodule

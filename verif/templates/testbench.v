@@ -1,4 +1,5 @@
 {% set is_loop, width = interface.input.loop_clocks, interface.result_width + FLAG_BITS %}
+{% set last_channel = interface.input.channels - 1 %}
 // Checks {{ name }}.v against vectors from its golden model, and prints PASS or FAIL. For example:
 //
 //   iverilog -o {{ name }}_tb {{ name }}_tb.v {{ name }}.v && vvp {{ name }}_tb
@@ -26,6 +27,11 @@ module {{ name }}_tb;
   reg [31:0] lengths [0:RESULTS-1];
   reg [{{ width - 1 }}:0] expected [0:RESULTS-1];
   integer clocks = 0, idle = 0, sent = 0, frame = 0, within_frame = 0, received = 0;
+
+{% if last_channel %}
+  // The first channel and the last get each word in turn.
+  reg sends_again = 0, expects_again = 0;
+{% endif %}
 
   task fail;
     begin
@@ -67,9 +73,15 @@ module {{ name }}_tb;
 {% if interface.input.packets %}
       s_axis_tlast <= within_frame + 1 == lengths[frame];
 {% endif %}
-      sent <= sent + 1;
-      within_frame <= within_frame + 1 == lengths[frame] ? 0 : within_frame + 1;
-      if (within_frame + 1 == lengths[frame]) frame <= frame + 1;
+{% if last_channel %}
+      s_axis_tid <= sends_again ? {{ last_channel }} : 0;
+      sends_again <= !sends_again;
+{% endif %}
+      if ({{ "sends_again" if last_channel else "1" }}) begin
+        sent <= sent + 1;
+        within_frame <= within_frame + 1 == lengths[frame] ? 0 : within_frame + 1;
+        if (within_frame + 1 == lengths[frame]) frame <= frame + 1;
+      end
     end
   end
 
@@ -90,7 +102,14 @@ module {{ name }}_tb;
                  expected[received]);
         fail;
       end
-      received <= received + 1;
+{% if last_channel %}
+      if (m_axis_tid !== (expects_again ? {{ last_channel }} : 0)) begin
+        $display("the result is for channel %0d", m_axis_tid);
+        fail;
+      end
+      expects_again <= !expects_again;
+{% endif %}
+      {{ "if (expects_again) " if last_channel }}received <= received + 1;
       idle <= 0;
     end
     if (received == RESULTS) begin

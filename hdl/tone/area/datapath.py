@@ -1,39 +1,52 @@
 """From a stream of samples to a stream of results, in the least area."""
 
+from typing import Literal
+
 from amaranth import Module, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ....model.fixed.integers import signed_bits
-from ....model.tone.design import ToneDesign
-from ...lib.queues import Fifo, Latch
+from ....model.tone.windows import WindowedDesign
+from ...lib.queues import Latch, Serialiser, frame_queue
 from ...lib.results import result_stream
 from ...sequencer import Sequencer
 from ..front_end import front_end
 from .program import write_program
 
+Queue = Literal["sample", "frame", "none"]
+
 
 class AreaDatapath(wiring.Component):
     """front end -> queue -> sequencer.
 
-    With `buffered`, a whole frame can arrive while the one before it is worked on. Otherwise the
-    queue holds one sample.
+    With a queue for a frame, a whole one can arrive while the one before it is worked on. I and Q
+    go to the sequencer in turn.
     """
 
-    def __init__(self, design: ToneDesign, buffered: bool) -> None:
-        self._design, self._buffered = design, buffered
-        sample = stream.Signature(signed(signed_bits(*design.decimator.input_span)))
+    def __init__(self, design: WindowedDesign, queue: Queue, keeps_history: bool = False) -> None:
+        self._design, self._queue, self._keeps_history = design, queue, keeps_history
+        self._front = front_end(design)
+        sample = stream.Signature(self._front.i.payload.shape())
         super().__init__({"i": In(sample), "o": Out(result_stream(len(design.interface.fields)))})
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design
-        m.submodules.front = front = front_end(design)
-        word = front.o.payload.shape()
-        words = design.lead_in + design.estimator.frame + design.extra_words + 2
-        m.submodules.queue = queue = Fifo(word, words) if self._buffered else Latch(word)
-        m.submodules.sequencer = sequencer = Sequencer(write_program(design), word.width)
-        wiring.connect(m, wiring.flipped(self.i), front.i)
-        wiring.connect(m, front.o, queue.i)
-        wiring.connect(m, queue.o, sequencer.i)
-        wiring.connect(m, sequencer.o, wiring.flipped(self.o))
+        word = signed(signed_bits(*design.decimator.span))
+        chain = {"front": self._front}
+        shape = self._front.o.payload.shape()
+        if self._queue != "none":
+            words = design.lead_in + design.frame + design.extra_words + 2
+            chain["queue"] = frame_queue(shape, words) if self._queue == "frame" else Latch(shape)
+        if design.decimator.is_complex:
+            chain["rails"] = Serialiser(word)
+        else:
+            word = shape
+        chain["sequencer"] = Sequencer(write_program(design, self._keeps_history), word.width)
+        source = wiring.flipped(self.i)
+        for name, block in chain.items():
+            m.submodules[name] = block
+            wiring.connect(m, source, block.i)
+            source = block.o
+        wiring.connect(m, source, wiring.flipped(self.o))
         return m

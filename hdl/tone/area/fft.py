@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....model.tone.fft.estimator import AROUND_THE_PEAK, MAIN_LOBE_BINS, Fft
 from ...sequencer import Assembler, Cell
 from ...sequencer.backend import FrameSource
-from ...sequencer.routines import polar, weighted_sum
+from ...sequencer.routines import at_least, polar, weighted_sum
 from .real_fft import RealFft
 
 
@@ -25,10 +25,10 @@ class FftRoutine(FrameSource):
     def take_frame(self) -> None:
         self._transform.take_frame()
 
-    def samples(self) -> Iterator[Cell]:
+    def samples(self) -> Iterator[list[Cell]]:
         return self._transform.samples()
 
-    def slot(self, place: Cell) -> Cell:
+    def slot(self, place: Cell) -> list[Cell]:
         return self._transform.slot(place)
 
     def measure(self) -> dict[str, Cell]:
@@ -36,13 +36,15 @@ class FftRoutine(FrameSource):
         self._transform.transform()
         if fft.dc_removal != "none":
             p.load(words[1] if fft.dc_removal == "windowed mean" else 0).store(words[0])
+            if fft.is_complex:
+                p.store(words[fft.frame])
         return _search(p, fft, words)
 
 
 def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
     first, last = fft.bins
     one_bin = 1 << fft.fraction_bits
-    bins = _Bins(p, fft, words, start=first - 1)
+    bins = (_ComplexBins if fft.is_complex else _Bins)(p, fft, words, start=first - 1)
     # A magnitude is a candidate one pass after it is computed, once its upper neighbour is known.
     candidate = p.variable((first - 2) * one_bin, (last + 1) * one_bin)
     best_position = p.variable(first * one_bin, last * one_bin)
@@ -55,7 +57,9 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
     p.load(-1).store(best[1])
     # The greatest magnitude so far, as it was three, two and one candidates ago, and at the peak.
     highs = [p.variable(*span) for _ in range(MAIN_LOBE_BINS + 1 if fft.sees_undertone else 0)]
-    for cell in highs:
+    # For I/Q, also the greatest beyond the peak's main lobe.
+    later = [p.variable(*span)] if highs and fft.is_complex else []
+    for cell in highs + later:
         p.load(0).store(cell)
     with p.repeat_while_negative():
         _slide(p, recent)
@@ -69,15 +73,22 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
             searched = candidate.known_within(*best_position.span)
             for source, target in zip([searched, *recent, *vector], kept, strict=True):
                 p.load(source).store_if_folded(target)
+            for cell in later:
+                p.load(0).store_if_folded(cell)
             if highs:
                 p.load(highs[0]).store_if_folded(highs[-1])
                 _slide(p, highs)
                 p.load(best[1].known_within(*span)).store(highs[MAIN_LOBE_BINS - 1])
+            for cell in later:
+                p.load(best_position).subtract(searched).add(MAIN_LOBE_BINS * one_bin - 1).fold()
+                at_least(p.load(recent[1]), cell).store_if_folded(cell)
         for source, target in zip(latest, vector, strict=False):
             p.load(source).store(target)
         p.load(candidate).add(one_bin).store_known(candidate).subtract(candidate.high)
     names = ("position", *AROUND_THE_PEAK, "real", "imaginary")
     measured = dict(zip(names, [best_position, *best, *best_vector], strict=False))
+    for cell in later:
+        at_least(p.load(cell), highs[-1]).store(highs[-1])
     return measured | ({"undertone": highs[-1]} if highs else {})
 
 
@@ -93,7 +104,11 @@ class _Bins:
         self._p, self._fft, self._words = p, fft, words
         self._hann = fft.window == "hann"
         self._vectors = [[p.variable(*words.span) for _ in range(3)] for _ in range(2)]
-        self._pointers = [p.variable(0, fft.frame), p.variable(0, fft.frame)]
+        self._pointers = [p.variable(0, fft.frame << fft.is_complex) for _ in range(2)]
+        self._start(start)
+
+    def _start(self, start: int) -> None:
+        p, fft, words = self._p, self._fft, self._words
         if self._hann:
             # Bin -1 stands in as bin 0: it feeds only windowed bin 0, which is never used.
             for slot, bin_ in ((1, max(start - 1, 0)), (2, start)):
@@ -102,7 +117,7 @@ class _Bins:
         p.load(start + self._hann).store(self._pointers[0])
         p.load(fft.frame - start - self._hann).store(self._pointers[1])
 
-    def next(self) -> list[Cell]:
+    def _read(self) -> None:
         p, nyquist = self._p, self._fft.frame // 2
         if self._fft.bins[1] + 1 + self._hann >= nyquist:
             p.load(nyquist - 1).subtract(self._pointers[0]).fold()
@@ -114,6 +129,10 @@ class _Bins:
         if self._fft.bins[1] + 1 + self._hann >= nyquist:
             # Nyquist has no imaginary part, and the word in its place is the real one.
             p.load(0).store_if_folded(self._vectors[1][2])
+
+    def next(self) -> list[Cell]:
+        p = self._p
+        self._read()
         if not self._hann:
             return [recent_bins[2] for recent_bins in self._vectors]
         taps = (-1, 2, -1)
@@ -121,3 +140,24 @@ class _Bins:
             weighted_sum(p, zip(taps, recent_bins, strict=True), 2).keep()
             for recent_bins in self._vectors
         ]
+
+
+class _ComplexBins(_Bins):
+    """The same from a whole spectrum, whose last bin is followed by its first."""
+
+    def _start(self, start: int) -> None:
+        p, size = self._p, self._fft.frame
+        for slot, bin_ in ((1, start - 1), (2, start)) if self._hann else ():
+            for part, recent_bins in enumerate(self._vectors):
+                p.load(self._words[bin_ % size + part * size]).store(recent_bins[slot])
+        p.load((start + self._hann) % size).store(self._pointers[0])
+
+    def _read(self) -> None:
+        p, size, real = self._p, self._fft.frame, self._pointers[0]
+        p.load(real).add(size).store_known(self._pointers[1])
+        for recent_bins, pointer in zip(self._vectors, self._pointers, strict=True):
+            if self._hann:
+                _slide(p, recent_bins)
+            p.load(self._words.via(pointer)).store(recent_bins[2])
+        p.load(real).add(1).store_known(real).subtract(size).complement().fold()
+        p.store_if_folded(real)

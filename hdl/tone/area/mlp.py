@@ -20,8 +20,10 @@ class MlpRoutine(FrameSource):
 
     def __init__(self, p: Assembler, decimator: CicDecimator, mlp: Mlp) -> None:
         self._p, self._mlp, self._decimator = p, mlp, decimator
-        frame = p.variable(*decimator.span, mlp.frame)
-        self._samples, self.stored = [frame[n] for n in range(mlp.frame)], frame[decimator.skipped]
+        arrays = [p.variable(*decimator.span, mlp.frame) for _ in range(1 + mlp.is_complex)]
+        self._rails = [[array[n] for array in arrays] for n in range(mlp.frame)]
+        self._samples = [cell for rails in self._rails for cell in rails]
+        self.stored = self._rails[decimator.skipped]
         spans = mlp.on_samples.spans(decimator.span) if decimator.on_stream else []
         self._stream_sums = [p.variable(*span) for span in spans]
 
@@ -29,8 +31,8 @@ class MlpRoutine(FrameSource):
         for cell in self._samples + self._stream_sums:
             self._p.take(cell)
 
-    def samples(self) -> Iterator[Cell]:
-        return iter(self._samples[self._decimator.skipped :])
+    def samples(self) -> Iterator[list[Cell]]:
+        return iter(self._rails[self._decimator.skipped :])
 
     def measure(self) -> dict[str, Cell]:
         p, mlp, probes = self._p, self._mlp, self._mlp.probes

@@ -17,34 +17,39 @@ class RealFft:
 
     Samples are stored at bit-reversed addresses, and `words` ends as the spectrum in halfcomplex
     order. Each halving rounds down. The time is nearly all in about N (log2(N) - 3) / 4
-    butterflies, each with four serial multiplications by a twiddle of `twiddle_bits`.
+    butterflies, each with four serial multiplications by a twiddle of `twiddle_bits`. I/Q is two
+    such transforms side by side, which are then joined.
     """
 
     def __init__(self, p: Assembler, fft: Fft) -> None:
         self._p, self._fft = p, fft
-        limit = fft.spectrum_limit
+        limit, self._size = fft.spectrum_limit, fft.frame << fft.is_complex
         # The spare word is never written: it is bin 0's imaginary part.
-        self.words = p.bit_reversible_array(-limit, limit, fft.stages, spare=1)
+        self.words = p.bit_reversible_array(-limit, limit, fft.stages + fft.is_complex, spare=1)
         # Only cosine 0 needs a bit more than the rest, and no butterfly reads it.
         self._cosines = p.table((0, *fft.cosines[1:]))
         self._half, self._length, self._stride = (p.variable(0, fft.frame) for _ in range(3))
         # A pointer ends its loop less than one block beyond the last word.
-        self._pointers = [p.variable(0, 2 * fft.frame) for _ in range(4)]
+        self._pointers = [p.variable(0, 2 * self._size) for _ in range(4)]
 
     def take_frame(self) -> None:
-        for sample in self.samples():
-            self._p.take(sample)
+        for rails in self.samples():
+            for rail in rails:
+                self._p.take(rail)
 
-    def samples(self) -> Iterator[Cell]:
-        """One cell, which stands for each sample in turn in the loop written around it."""
+    def samples(self) -> Iterator[list[Cell]]:
+        """One sample, which stands for each in turn in the loop written around it."""
         with self._p.repeat(self._fft.frame) as counter:
             # The count's low bits run from 0 up, and only those are reversed.
             yield self.slot(counter)
 
-    def slot(self, place: Cell) -> Cell:
+    def slot(self, place: Cell) -> list[Cell]:
         """For the sample whose number is the low bits of `place`."""
-        limit = self._fft.sample_limit
-        return self.words.via(place, Mode.REVERSED).known_within(-limit, limit)
+        p, limit, places = self._p, self._fft.sample_limit, [place]
+        if self._fft.is_complex:
+            # Interleaved and then reversed, I fills the first half and Q the second.
+            places = [p.load(place).add(place).keep(), p.add(1).keep()]
+        return [self.words.via(at, Mode.REVERSED).known_within(-limit, limit) for at in places]
 
     def transform(self) -> None:
         p, size = self._p, self._fft.frame
@@ -61,6 +66,23 @@ class RealFft:
                 self._inner_bins()
             p.load(self._stride).halve().store(self._stride)
             p.load(self._length).store(self._half).subtract(size)
+        if self._fft.is_complex:
+            self._join()
+
+    def _join(self) -> None:
+        """From the spectra of I and of Q to that of I + jQ: its real parts, then its imaginary."""
+        p, size = self._p, self._fft.frame
+        with p.repeat(size // 2 - 1) as counter:
+            # Bin k's real part and its imaginary part, for I and then for Q.
+            for rail, (rising, falling) in enumerate([self._pointers[:2], self._pointers[2:]]):
+                p.load(counter).add(size // 2 + rail * size).store(rising)
+                p.load(size // 2 + rail * size).subtract(counter).store(falling)
+            i_re, i_im, q_re, q_im = map(self.words.via, self._pointers)
+            saved = p.load(i_im).keep()
+            p.load(i_re).add(q_im).store_known(i_im)
+            p.load(i_re).subtract(q_im).store_known(i_re)
+            p.load(q_re).subtract(saved).store_known(q_im)
+            p.load(q_re).add(saved).store_known(q_re)
 
     def _end_bins(self) -> None:
         p = self._p
@@ -123,4 +145,4 @@ class RealFft:
         p.load(even_re).add(turned_re).halve().store(even_re)
 
     def _next_block(self, pointer: Cell) -> None:
-        self._p.load(pointer).add(self._length).store_known(pointer).subtract(self._fft.frame)
+        self._p.load(pointer).add(self._length).store_known(pointer).subtract(self._size)

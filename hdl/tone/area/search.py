@@ -2,61 +2,73 @@
 
 from collections.abc import Iterator
 
-from ....model.fixed.scaling import Scaling
-from ....model.fixed.spans import Span, sum_span
+from ....model.fixed.spans import sum_span
+from ....model.tone.decimator import CicDecimator
 from ....model.tone.fft.estimator import Fft
+from ....model.tone.fit import SineFit
 from ....model.tone.phase.estimator import Phase
 from ...sequencer import Assembler, Cell
 from ...sequencer.backend import FrameSource
+from ...sequencer.cells import Operand
 from ...sequencer.routines import at_least, at_most, weighted_sum
 from .fft import FftRoutine
 
 
-class StoredFrameRoutine(FrameSource):
-    """`Phase.measure`, or `Fft.measure` ahead of a guard's fit."""
+class StoredFrame(FrameSource):
+    """The samples alone, in an array for each rail."""
 
-    def __init__(self, p: Assembler, span: Span, estimator: Phase | Fft) -> None:
-        self._p, self._estimator, self._span = p, estimator, span
-        self._fft = estimator.search if isinstance(estimator, Phase) else estimator
-        self._search = FftRoutine(p, self._fft) if self._fft else None
-        self.stored = self._array = p.variable(*span, estimator.frame)
+    def __init__(self, p: Assembler, decimator: CicDecimator, frame: int) -> None:
+        self._p, self._frame = p, frame
+        self.stored = [p.variable(*decimator.span, frame) for _ in range(1 + decimator.is_complex)]
 
     def take_frame(self) -> None:
-        for sample in self.samples():
-            self._p.take(sample)
+        for rails in self.samples():
+            for rail in rails:
+                self._p.take(rail)
 
-    def samples(self) -> Iterator[Cell]:
-        with self._p.repeat(self._estimator.frame) as counter:
-            yield self._sample(counter, self._estimator.frame)
+    def samples(self) -> Iterator[list[Cell]]:
+        with self._p.repeat(self._frame) as counter:
+            yield self._sample(counter, self._frame)
 
-    def _sample(self, counter: Cell, offset: int) -> Cell:
-        return self._array.via(self._p.load(counter).add(self._array.address + offset).keep())
+    def _sample(self, counter: Cell, offset: int) -> list[Cell]:
+        p = self._p
+        return [rail.via(p.load(counter).add(rail.address + offset).keep()) for rail in self.stored]
 
     def measure(self) -> dict[str, Cell]:
-        if self._fft is None or self._search is None:
-            return {}
-        p, estimator, size = self._p, self._estimator, self._fft.frame
+        return {}
+
+
+class SearchedFrame(StoredFrame):
+    """`Phase.measure`, or `Fft.measure` ahead of a guard's fit."""
+
+    def __init__(
+        self, p: Assembler, decimator: CicDecimator, estimator: Phase | Fft, fft: Fft
+    ) -> None:
+        self._estimator, self._fft, self._search = estimator, fft, FftRoutine(p, fft)
+        super().__init__(p, decimator, estimator.frame)
+
+    def measure(self) -> dict[str, Cell]:
+        p, estimator, count, padding = self._p, self._estimator, self._fft.frame, 0
         if isinstance(estimator, Phase) and estimator.is_padded:
-            mean, count = (
-                self._mean(estimator.fit.mean_gain, self._fft.sample_limit),
-                estimator.frame,
-            )
-            for slot in self._search.samples():
-                p.load(mean).store(slot)
-            padding = estimator.padding
-        else:
-            count, padding = size, 0
+            means, count, padding = self._means(estimator.fit), estimator.frame, estimator.padding
+            for slots in self._search.samples():
+                for mean, slot in zip(means, slots, strict=True):
+                    p.load(mean).store(slot)
         with p.repeat(count) as counter:
-            place = p.load(counter).add(count + padding).keep()
-            p.load(self._sample(counter, count)).store(self._search.slot(place))
+            slots = self._search.slot(p.load(counter).add(count + padding).keep())
+            for sample, slot in zip(self._sample(counter, count), slots, strict=True):
+                p.load(sample).store(slot)
         return self._search.measure()
 
-    def _mean(self, gain: Scaling, limit: int) -> Cell:
-        p = self._p
-        total = p.variable(*sum_span([(self._estimator.frame, self._span)]))
-        p.load(0).store(total)
-        for sample in self.samples():
-            p.load(sample).add(total).store_known(total)
-        return at_most(
-            at_least(weighted_sum(p, [(gain.factor, total)], gain.shift), -limit), limit
-        ).keep()
+    def _means(self, fit: SineFit) -> list[Operand]:
+        p, gain, limit = self._p, fit.mean_gain, self._fft.sample_limit
+        if not fit.fits_dc:
+            return [0] * len(self.stored)
+        totals = [p.variable(*sum_span([(self._frame, rail.span)])) for rail in self.stored]
+        for total in totals:
+            p.load(0).store(total)
+        for rails in self.samples():
+            for sample, total in zip(rails, totals, strict=True):
+                p.load(sample).add(total).store_known(total)
+        means = (weighted_sum(p, [(gain.factor, total)], gain.shift) for total in totals)
+        return [at_most(at_least(mean, -limit), limit).keep() for mean in means]

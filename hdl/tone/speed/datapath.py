@@ -11,6 +11,14 @@ from ..front_end import front_end
 from . import fft, mlp
 
 
+def can_be_pipelined(design: ToneDesign) -> bool:
+    """A padded transform has no time, and a fit of more than a steady, real tone has no room."""
+    is_padded = isinstance(design.estimator, Phase) and design.estimator.is_padded
+    return not (is_padded or design.decimator.is_complex) and (
+        not design.fit or design.fit.is_plain
+    )
+
+
 def speed_datapath(design: ToneDesign, dsp: bool) -> Pipeline:
     decimator, estimator = design.decimator, design.estimator
     framing = WordFraming(

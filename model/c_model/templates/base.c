@@ -31,7 +31,7 @@ typedef struct {
 } {{ name }}_result;
 
 {% block declarations %}{% endblock %}
-/* All that the model remembers. It may be large, so make it static. */
+/* All that the model remembers{{ " of one channel" if port.channels > 1 }}. It may be large, so make it static. */
 typedef struct {
     uint32_t taken;
 {% if port.packets %}

@@ -2,7 +2,7 @@
 {% set fft = d.estimator.search if d.method == "phase" else d.estimator %}
 
 {% block estimator_state %}
-    {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} spectra[2][{{ fft.frame }}][2];
+    {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} spectra[{{ 2 + fft.is_complex }}][{{ fft.frame }}][2];
 {% endblock %}
 
 {% block measured %}position, below, peak, above, real, imaginary, undertone{% endblock %}
@@ -25,19 +25,21 @@ static void halve_into(part *target, wide real, wide imaginary) {
 }
 
 /* Each stage joins the half-spectra of two interleaved runs of samples. */
-static bin *transform(core *state) {
+static bin *transform(core *state, const level *frame) {
 {% if fft.frame > d.estimator.frame %}
 {% set gain, padding = d.estimator.fit.mean_gain, d.estimator.padding %}
     wide mean = 0;
-    for (int n = 0; n < FRAME; n++) mean += state->frame[n];
+{% if d.estimator.fit.fits_dc %}
+    for (int n = 0; n < FRAME; n++) mean += frame[n];
+{% endif %}
     mean = clamp(DOWN(mean * {{ gain.factor }}, {{ gain.shift }}), -{{ fft.sample_limit }}, {{ fft.sample_limit }});
 {% endif %}
     for (int n = 0; n < POINTS; n++) {
 {% if fft.frame > d.estimator.frame %}
         const bool inside = n >= {{ padding }} && n < {{ padding }} + FRAME;
-        state->spectra[0][n][0] = (part)(inside ? state->frame[n - {{ padding }}] : mean);
+        state->spectra[0][n][0] = (part)(inside ? frame[n - {{ padding }}] : mean);
 {% else %}
-        state->spectra[0][n][0] = (part)state->frame[n];
+        state->spectra[0][n][0] = (part)frame[n];
 {% endif %}
         state->spectra[0][n][1] = 0;
     }
@@ -58,8 +60,32 @@ static bin *transform(core *state) {
     return state->spectra[{{ fft.stages % 2 }}];
 }
 
+{% if fft.is_complex %}
+/* From the half-spectra of I and of Q to the whole spectrum of I + jQ. */
+static bin *joined(core *state) {
+    bin *whole = state->spectra[2], *half = transform(state, state->frame);
+    for (int k = 0; k <= POINTS / 2; k++) {
+        whole[(POINTS - k) % POINTS][0] = whole[k][0] = half[k][0];
+        whole[(POINTS - k) % POINTS][1] = (part)-half[k][1];
+        whole[k][1] = half[k][1];
+    }
+    half = transform(state, state->frame + FRAME);
+    for (int k = 0; k < POINTS; k++) {
+        const part *q = half[MIN(k, POINTS - k)];
+        whole[k][0] = (part)(whole[k][0] + (k > POINTS / 2 ? q[1] : -q[1]));
+        whole[k][1] = (part)(whole[k][1] + q[0]);
+    }
+    return whole;
+}
+
+{% endif %}
 static wide windowed(bin *spectrum, int k, int p) {
+{% if fft.is_complex %}
+    k = (k + POINTS) % POINTS;
 {% if fft.window == "hann" %}
+    return DOWN(2 * (wide)spectrum[k][p] - spectrum[(k + POINTS - 1) % POINTS][p] - spectrum[(k + 1) % POINTS][p], 2);
+{% endif %}
+{% elif fft.window == "hann" %}
     if (k > 0 && k < POINTS / 2)
         return DOWN(2 * (wide)spectrum[k][p] - spectrum[k - 1][p] - spectrum[k + 1][p], 2);
 {% endif %}
@@ -73,11 +99,12 @@ static wide height(bin *spectrum, int k) {
 
 /* The strongest bin of the band. */
 static measured measure(core *state) {
-    bin *spectrum = transform(state);
+    bin *spectrum = {{ "joined(state)" if fft.is_complex else "transform(state, state->frame)" }};
     measured found;
     int peak = 0;
 {% if fft.dc_removal != "none" %}
     spectrum[0][0] = {{ "spectrum[1][0]" if fft.dc_removal == "windowed mean" else 0 }};
+    spectrum[0][1] = 0;
 {% endif %}
     found.peak = -1;
     for (int k = {{ fft.bins[0] }}; k <= {{ fft.bins[1] }}; k++) {
@@ -88,6 +115,10 @@ static measured measure(core *state) {
 {% if fft.sees_undertone %}
     for (int k = {{ fft.bins[0] }}; k <= peak - {{ fft.main_lobe_bins }}; k++)
         found.undertone = greater(found.undertone, height(spectrum, k));
+{% if fft.is_complex %}
+    for (int k = peak + {{ fft.main_lobe_bins }}; k <= {{ fft.bins[1] }}; k++)
+        found.undertone = greater(found.undertone, height(spectrum, k));
+{% endif %}
 {% endif %}
     found.position = UP(peak, {{ fft.fraction_bits }});
     found.below = height(spectrum, peak - 1);

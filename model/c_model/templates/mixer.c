@@ -14,7 +14,7 @@
 
 {% block types %}
 /* The search is a core of its own, whose inner names are set apart. */
-{% set inner = "core answer level measured add_frame finish measure take decoded FRAME FRAMES".split() %}
+{% set inner = "core answer level measured add_frame add_sample finish measure take decoded FRAME FRAMES RAILS".split() %}
 {% for each in inner %}
 #define {{ each }} search_{{ each }}
 {% endfor %}

@@ -42,12 +42,14 @@ static measured measure(const core *state) {
     {{ second.bias | c_table("second_biases") | indent }}
     wide first[{{ first.bias | length }}], second[{{ second.bias | length }}];
     measured found = {0, 0, 0, 0};
-    probe(state->frame, &found);
+    level frame[RAILS * FRAME];
+    for (int n = 0; n < RAILS * FRAME; n++) frame[n] = state->frame[n % RAILS * FRAME + n / RAILS];
+    probe(frame, &found);
 {% if mlp.counters %}
     wide counts[{{ mlp.counters.weights | length }}];
-    counters(state->frame, counts);
+    counters(frame, counts);
 {% endif %}
-    first_layer({{ "counts" if mlp.counters else "state->frame" }}, first);
+    first_layer({{ "counts" if mlp.counters else "frame" }}, first);
 {% if mlp.gain %}
     const wide gain = PROPER_FRACTION({{ mlp.gain.reference }}, found.amplitude, {{ mlp.gain.bits }});
     for (int n = 0; n < {{ first.bias | length }}; n++) first[n] = TIMES_FRACTION(first[n], gain, {{ mlp.gain.bits }});

@@ -3,7 +3,7 @@
 {% block measured %}nothing{% endblock %}
 
 {% block estimator %}
-/* The band is so narrow that the fit starts from its centre. */
+/* There is no search: all the work starts from the band's centre. */
 static measured measure(const core *state) {
     const measured found = {0};
     (void)state;

@@ -18,10 +18,16 @@
 {{- " %s %d" % ("-" if constant < 0 else "+", constant | abs) if constant }}{{ ", %d)" % shift if shift }}
 {%- endmacro %}
 
+{% macro ramp(value) %}
+{%- set start, step = names[value.operands[0]], names[value.operands[1]] %}
+{%- if value.operands[2:] %}(wide)(((uint64_t)({{ start }} + n * {{ step }}) + (uint64_t)(n * (n - 1) / 2) * (uint64_t){{ names[value.operands[2]] }}) & INT64_MAX)
+{%- else %}({{ start }} + n * {{ step }}){% endif %}
+{%- endmacro %}
+
 {% macro expression(value) %}
 {%- set of, name = kind(value), names[value] %}
 {%- set a, b, c = names.get(value.operands[0] if value.operands else none), names.get(value.operands[1] if value.operands[1:] else none), names.get(value.operands[-1] if value.operands else none) %}
-{%- if of == "Input" %}{{ "samples[n%s]" % (" + %d" % kernel.skipped if kernel.skipped else "") if value.rate == Rate.SAMPLE else "in->" ~ value.name }}
+{%- if of == "Input" %}{{ "samples[n%s]" % (" + %d" % offset(value) if offset(value) else "") if value.rate == Rate.SAMPLE else "in->" ~ value.name }}
 {%- elif of == "Sum" %}{{ stages(value, value.in_stages() | length) }}
 {%- elif of == "Claim" %}{{ a }}
 {%- elif of == "Fold" %}fold({{ a }})
@@ -35,8 +41,8 @@
 {%- elif of == "Lookup" %}table_{{ name }}[{{ a }}]
 {%- elif of == "Length" %}polar_{{ name }}({{ a }}, {{ b }}, &{{ name }}_angle)
 {%- elif of == "Block" %}{{ a }}[{{ value.number + value.operands[0].order - 1 }}]
-{%- elif of == "Ramp" %}({{ a }} + n * {{ b }}) >> {{ value.low_bits }} & {{ value.span[1] }}
-{%- elif of == "RampFraction" %}({{ names[value.operands[0].operands[0]] }} + n * {{ names[value.operands[0].operands[1]] }}) & {{ value.span[1] }}
+{%- elif of == "Ramp" %}{{ ramp(value) }} >> {{ value.low_bits }} & {{ value.span[1] }}
+{%- elif of == "RampFraction" %}{{ ramp(value.operands[0]) }} & {{ value.span[1] }}
 {%- elif of == "Angle" %}{{ a }}_angle
 {%- elif of in ("FrameBefore", "LastFrame", "AtFrame", "ResultBefore") %}{{ slot(value) }}
 {%- else %}{{ slot(value) }} = number == {{ value.first_frame }} ? {{ a }} :

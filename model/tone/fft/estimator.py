@@ -36,12 +36,17 @@ class Fft(Estimator):
     window: Literal["hann", "none"]
     dc_removal: Literal["none", "mean", "windowed mean"]
     bins: tuple[int, int]
-    """The first and last bin that may be the peak. Never DC or Nyquist."""
+    """The first and last bin that may be the peak. For a real tone, never DC or Nyquist."""
     magnitudes: Cordic
     phases: Cordic | None
     interpolation: Literal["barycentric", "quadratic", "peak"]
     sees_undertone: bool = False
-    """Whether it also finds the strongest of the band's bins below the peak's main lobe."""
+    """Whether it also finds the strongest of the band's bins below the peak's main lobe.
+
+    For I/Q, a lower tone may be on either side.
+    """
+    is_complex: bool = False
+    """I and Q are then transformed apart, and joined. The bins run on round through zero."""
 
     @property
     def phase_bits(self) -> int:
@@ -76,7 +81,7 @@ class Fft(Estimator):
         limit = float(self.sample_limit)
         for _ in range(self.stages):
             limit = limit * (1 + twiddle_gain) / 2 + 1.5
-        return math.ceil(limit * twiddle_gain + 1.5)
+        return math.ceil(limit * twiddle_gain + 1.5) << self.is_complex
 
     def transform(self, frames: Ints) -> tuple[Ints, Ints]:
         """Bins 0 to N/2 of each frame, real and imaginary."""
@@ -109,10 +114,27 @@ class Fft(Estimator):
                 part[:, 1:-1] = (2 * part[:, 1:-1] - part[:, :-2] - part[:, 2:]) >> 2
         return real, imag
 
+    def _complex_bins(self, frames: Ints) -> list[Ints]:
+        """The band's windowed bins and one more on either side, real and imaginary."""
+        (i_re, i_im), (q_re, q_im) = (self.transform(frames[..., n]) for n in range(2))
+        negative = np.s_[:, -2:0:-1]
+        parts = [
+            np.hstack([i_re - q_im, (i_re + q_im)[negative]]),
+            np.hstack([q_re + i_im, (q_re - i_im)[negative]]),
+        ]
+        places = np.arange(self.bins[0] - 2, self.bins[1] + 3) % self.frame
+        parts = [part[:, places] * ((places != 0) | (self.dc_removal == "none")) for part in parts]
+        if self.window == "hann":
+            return [(2 * part[:, 1:-1] - part[:, :-2] - part[:, 2:]) >> 2 for part in parts]
+        return [part[:, 1:-1] for part in parts]
+
     def measure(self, frames: Ints) -> dict[str, Ints]:
         """The strongest bin of the band: its place, its vector, and the magnitudes around it."""
         first, last = self.bins
-        real, imag = (part[:, first - 1 : last + 2] for part in self.windowed_spectrum(frames))
+        if self.is_complex:
+            real, imag = self._complex_bins(frames)
+        else:
+            real, imag = (part[:, first - 1 : last + 2] for part in self.windowed_spectrum(frames))
         magnitudes = self.magnitudes.polar(real, imag)[0]
         rows, peak = np.arange(len(frames)), np.argmax(magnitudes[:, 1:-1], axis=1) + 1
         measured = {
@@ -124,6 +146,8 @@ class Fft(Estimator):
         if self.sees_undertone:
             bins = np.arange(1, magnitudes.shape[1])
             is_lower = bins <= peak[:, None] - MAIN_LOBE_BINS
+            if self.is_complex:
+                is_lower |= (bins >= peak[:, None] + MAIN_LOBE_BINS) & (bins < bins[-1])
             measured["undertone"] = (magnitudes[:, 1:] * is_lower).max(axis=1)
         return measured
 
@@ -144,7 +168,7 @@ class Fft(Estimator):
 
     def _offset(self, position: Value, below: Value, peak: Value, above: Value) -> Value:
         """From the peak's bin to the tone, as a ratio of two weighted sums of the magnitudes."""
-        if self.window == "hann":
+        if self.window == "hann" and not self.is_complex:
             # Windowed, DC and Nyquist hold the tone's image as much as the tone. The window's
             # own shape says what they would be without it.
             one_bin, top = 1 << self.fraction_bits, self.frame // 2 - 1
@@ -153,10 +177,7 @@ class Fft(Estimator):
         numerator, denominator = (
             weighted_sum(zip(taps, (below, peak, above), strict=True)) for taps in self.offset_taps
         )
-        size = op.proper_fraction(
-            op.fold(numerator), op.maximum(denominator, 0), self.fraction_bits
-        )
-        return op.with_sign_of(numerator, size)
+        return op.signed_fraction(numerator, op.maximum(denominator, 0), self.fraction_bits)
 
     def summary(self) -> str:
         window = "Hann" if self.window == "hann" else "no window"

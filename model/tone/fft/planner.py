@@ -29,6 +29,7 @@ FRAME_EXPONENT, WORK_EXPONENT = 3, 0.005
 
 class FftPlanner(Planner):
     def check(self) -> None:
+        super().check()
         frame = self.spec.core.frame
         if frame not in (None, *FRAMES):
             raise BadInput(
@@ -73,4 +74,11 @@ def _predicted_error(layout: Layout) -> float:
     image = 1 + (IMAGE_BINS / layout.clearance_bins) ** IMAGE_EXPONENT
     # Of two that are nearly as good, the shorter frame and the greater decimation are less work.
     work = (layout.frame**FRAME_EXPONENT / layout.decimation) ** WORK_EXPONENT
-    return layout.framing.bound(0) * window * image * layout.lost_frames * work
+    return (
+        layout.framing.bound(0)
+        * (1 + layout.sweep_bins**2)
+        * window
+        * image
+        * layout.lost_frames
+        * work
+    )

@@ -114,8 +114,9 @@ def fft_for(
     interpolation: Interpolation,
 ) -> Fft:
     frame = layout.frame
+    lowest = 1 - frame // 2 if decimator.is_complex else 1
     low, high = (edge * frame for edge in layout.band)
-    first, last = np.clip([math.floor(low), math.ceil(high)], 1, frame // 2 - 1).tolist()
+    first, last = np.clip([math.floor(low), math.ceil(high)], lowest, frame // 2 - 1).tolist()
     one = 1 << lengths.twiddle_bits
     quarter = np.rint(one * np.cos(2 * np.pi * np.arange(1, frame // 4 + 1) / frame))
     return Fft(
@@ -131,12 +132,17 @@ def fft_for(
         phases=Cordic.with_phase(lengths.phase_steps) if layout.coherent else None,
         interpolation=interpolation,
         sees_undertone=layout.spans_an_octave and last - first > MAIN_LOBE_BINS,
+        is_complex=decimator.is_complex,
     )
 
 
 def _dc_removal(
     layout: Layout, window: Window, lowest_bin: float
 ) -> Literal["none", "mean", "windowed mean"]:
+    signal = layout.spec.signal
+    if signal.is_complex:
+        is_near = signal.spans_zero or layout.clearance_bins < CLEAR_OF_DC_BIN
+        return "mean" if signal.dc and is_near else "none"
     if layout.mirrored or lowest_bin >= CLEAR_OF_DC_BIN:
         return "none"
     if window == "none":

@@ -1,5 +1,7 @@
 """The phase method for a fast ADC: only a mixer and its sums run at the sample rate."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Ints
@@ -18,6 +20,7 @@ from ..design import ToneDesign
 from ..estimator import FrameEstimate
 from ..fields import NoiseScale
 from ..framing import Framing
+from ..readouts import MEAN_BITS, Observed, Readouts
 from ..residuals import Curve, ResidualLimit, Residuals, Statistic, across_frames
 
 
@@ -47,6 +50,18 @@ class Oscillator(Frozen):
         return [samples * np.take(table, index) for table in self.rails]
 
 
+class Mixed(NamedTuple):
+    """Frequencies are in the result's unit."""
+
+    coarse: Value
+    """Of this result's own snapshot."""
+    coarse_flags: Value
+    tuning: Value
+    estimate: FrameEstimate
+    combined: Combined
+    residuals: Residuals
+
+
 class MixerDesign(Design):
     """search -> tuning -> mixer -> CIC -> each block's phase -> a least-squares line.
 
@@ -68,6 +83,12 @@ class MixerDesign(Design):
     """How far a result may be from its own snapshot's frequency."""
     band: tuple[int, int]
     noise_scale: NoiseScale | None = None
+    readouts: Readouts | None = None
+    sweeps: bool = False
+
+    @property
+    def follows_sweeps(self) -> bool:
+        return self.sweeps
 
     @property
     def method(self) -> str:
@@ -116,24 +137,22 @@ class MixerDesign(Design):
             "coarse_flags": (0, ALL_FLAGS),
         }
 
-    def analyse(self, k: Kernel) -> tuple[Value, Value, Combined, Residuals]:
-        """The snapshot's frequency in the result's unit and its flags, and what the blocks give."""
+    def analyse(self, k: Kernel) -> Mixed:
         real, imaginary, coarse, flags = (k.input(*each) for each in self.word_spans.items())
         amplitude, phase = op.polar(self.cordic, real, imaginary)
         coarse, shift = k.last(coarse), self.combiner.result_bits - self.oscillator.turn_bits
-        estimate = FrameEstimate(as_value(0), amplitude, phase, as_value(0))
-        combined = self.combiner.combine(k, estimate, tuning=k.result_before(coarse) << shift)
-        residuals = across_frames(k, self.combiner, combined, self.curve)
-        return (
-            coarse << shift,
-            k.last(flags),
-            combined,
-            residuals._replace(level=k.total(amplitude)),
+        estimate, tuning = (
+            FrameEstimate(as_value(0), amplitude, phase, as_value(0)),
+            k.result_before(coarse),
         )
+        combined = self.combiner.combine(k, estimate, tuning=tuning << shift)
+        residuals = across_frames(k, self.combiner, combined, self.curve)
+        residuals = residuals._replace(level=k.total(amplitude))
+        return Mixed(coarse << shift, k.last(flags), tuning << shift, estimate, combined, residuals)
 
     def kernel(self, rolled: bool = False) -> Kernel:
         k = Kernel(self.combiner.frames, rolled=rolled)
-        coarse, flags, (frequency, term, _), residuals = self.analyse(k)
+        coarse, flags, tuning, estimate, (frequency, term, _), residuals = self.analyse(k)
         for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
             # A bit is set where it is the sign of the bits up to it.
             k.flag_if(op.wrapped(flags, flag.place + 1) < 0, flag)
@@ -145,5 +164,12 @@ class MixerDesign(Design):
         k.flag_if(frequency < self.band[0], Flag.OUT_OF_BAND)
         k.flag_if(frequency > self.band[1], Flag.OUT_OF_BAND)
         self.give_frequency(k, frequency, self.combiner.result_bits)
-        self.give_fields(k, self.noise_scale.words(residuals) if self.noise_scale else {})
+        words = self.noise_scale.words(residuals) if self.noise_scale else {}
+        if self.readouts:
+            # By the result's instant, halfway through it, the oscillator has turned this far.
+            dropped = self.combiner.result_bits + 1 - self.readouts.phase_bits - MEAN_BITS
+            turned = tuning * self.samples_per_result >> dropped
+            observed = Observed(estimate, term, estimate.phase, as_value(0))
+            words |= self.readouts.words(k, observed, frequency - tuning, turned)
+        self.give_fields(k, words)
         return k

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...arrays import Ints
 from ...core.interface import InputLayout
 from ...fixed.cordic import Cordic
 from ...fixed.kernel import Kernel
@@ -13,7 +14,7 @@ from ...fixed.numpy_backend import evaluate
 from ...fixed.spans import product_span
 from ...signals.converter import sample_range
 from ...signals.seeds import Purpose, generator
-from ...spec import AskedToneSpec, FftSpec, PhaseSpec
+from ...spec import AskedToneSpec, FftSpec, Goal, PhaseSpec
 from ...spec.asked import Choices
 from ...spec.sections import OutputKeys
 from ..assembly import complete
@@ -24,8 +25,10 @@ from ..fft.planner import FRAMES as FFT_FRAMES
 from ..fft.sizing import design_fft
 from ..fields import DB_PER_STEP, NoiseScale
 from ..fit_sizing import ANGLE_SPARE_BITS
-from ..layout import Layout
+from ..layout import Layout, overlapping_period, with_its_drift
 from ..phase.planner import FIT_CLOCKS, MIN_FRAME, SEARCH_SNR, PhasePlanner
+from ..readout_sizing import READOUTS, size_droop, trend
+from ..readouts import MEAN_BITS, Readouts
 from ..residual_sizing import DB_PER_BIT, beyond, curve_for, from_drift, wants_noise
 from ..residuals import ResidualLimit
 from ..thresholds import FULL_MARGIN_ERRORS, MAX_SPREAD_TURNS
@@ -45,9 +48,6 @@ SEARCH_DEVIATIONS, MAX_BLOCK_TURNS = 4.5, 0.4
 BLOCK_CLOCKS = 600
 # Fewer blocks would lose too much with the one that is dropped. More would need long sums.
 MIN_BLOCKS, MAX_BLOCKS = 24, 256
-# The oscillator's spurs and the CORDIC's steps are below the noise this far above the worst SNR.
-# An error bar does not see them, so with one they are below the noise at the best SNR.
-RESOLVED_DB = 25
 # A bit of the oscillator is worth 6 dB, and it has this many more than the SNR has.
 OSCILLATOR_SPARE_BITS, MIN_OSCILLATOR_BITS = 1, 4
 # A block's noise is at least this many steps of its sum.
@@ -63,6 +63,8 @@ def mixer_layout(spec: AskedToneSpec, longest: int) -> Layout | None:
     """Its frames are the blocks. None unless a sequencer is too slow and a mixer can serve."""
     core, signal, port = spec.core, spec.signal, spec.input
     if port.is_stream or port.packets or core.optimize == "area" or core.combine == "mean":
+        return None
+    if signal.is_complex or signal.decay_s or port.channels > 1 or overlapping_period(spec):
         return None
     decimation = max(PhasePlanner(spec).decimations_near_the_greatest(longest // MIN_FRAME))
     is_fast = signal.sample_rate * FIT_CLOCKS > MAX_SEQUENCER_HZ * decimation and not port.clock_hz
@@ -84,12 +86,14 @@ def mixer_layout(spec: AskedToneSpec, longest: int) -> Layout | None:
 
 def _search_size(layout: Layout) -> int | None:
     """The shortest that tunes the mixer nearly enough, if it is done in time."""
+    # A result ends two results' time after the snapshot that tuned it.
+    swept = 2 * layout.drift * layout.samples if layout.sweeps else 0
     for size in FFT_FRAMES:
         search = replace(layout, frame=size, frames=1)
         if size * (SAMPLE_CLOCKS + STAGE_CLOCKS * math.log2(size)) > layout.samples:
             break
         is_clear = search.clearance_bins >= SEARCH_CLEARANCE_BINS and search.frame_snr >= SEARCH_SNR
-        if is_clear and _search_error(search) * layout.frame <= MAX_BLOCK_TURNS:
+        if is_clear and (_search_error(search) + swept) * layout.frame <= MAX_BLOCK_TURNS:
             return size
     return None
 
@@ -101,10 +105,12 @@ def _search_error(search: Layout) -> float:
 
 
 def design_mixer(asked: AskedToneSpec, layout: Layout) -> tuple[PhaseSpec, MixerDesign]:
-    spec, signal = PhaseSpec.of(asked, **layout.choices, optimize="speed"), asked.signal
+    spec = with_its_drift(PhaseSpec.of(asked, **layout.choices, optimize="speed"))
+    signal = asked.signal
     search, (worst, best) = _search(asked, _search_size(layout) or 0), signal.snr_db
     length = layout.frame
-    resolved_db = best if wants_noise(layout) else min(best, worst + RESOLVED_DB)
+    # An error bar does not see the oscillator's spurs, so with one they are always below the noise.
+    resolved_db = best if wants_noise(layout) else signal.clean_snr_db
     bits = max(math.ceil(resolved_db / DB_PER_BIT) + OSCILLATOR_SPARE_BITS, MIN_OSCILLATOR_BITS)
     peak, steps = (1 << bits - 1) - 1, 2 << bits
     cosines = np.rint(peak * np.cos(math.tau * (np.arange(steps) + 0.5) / steps)).astype(int)
@@ -122,6 +128,7 @@ def design_mixer(asked: AskedToneSpec, layout: Layout) -> tuple[PhaseSpec, Mixer
     design = MixerDesign(
         input=InputLayout.of(spec),
         settling_results=1,
+        sweeps=bool(layout.sweeps),
         fields=spec.output.fields,
         search=search,
         oscillator=Oscillator(turn_bits=turn_bits, cosines=tuple(cosines.tolist())),
@@ -137,12 +144,40 @@ def design_mixer(asked: AskedToneSpec, layout: Layout) -> tuple[PhaseSpec, Mixer
         max_retuning=int(MAX_BLOCK_TURNS * 2 * unit / length),
         band=(math.floor((low - margin) * unit), math.ceil((high + margin) * unit)),
     )
+    if layout.wants(*READOUTS):
+        full_scale = cordic.gain * weakest * 2**shift / signal.amplitudes[0]
+        design = design.changed(
+            readouts=_readouts(design, blocks, full_scale / peak * _peak(cosines))
+        )
     return spec, _with_limits(design, blocks, weakest * 2**shift)
 
 
+def _peak(cosines: Ints) -> float:
+    """Of the sinusoid in a table, when each entry is held for its whole step."""
+    steps = len(cosines)
+    return float(abs(np.fft.rfft(cosines)[1]) * 2 / steps * np.sinc(1 / steps))
+
+
+def _readouts(design: MixerDesign, blocks: Layout, full_scale: float) -> Readouts:
+    reach, bits = 2 * MAX_BLOCK_TURNS / blocks.frame, design.cordic.phase_bits
+    droop, left = size_droop(
+        lambda offset: design.decimator.gain(offset * blocks.frame),
+        (-reach, reach),
+        design.combiner.result_bits,
+    )
+    return trend(blocks, design.combiner.unwrapping, bits, 0).changed(
+        amplitude_scale=left / (full_scale * blocks.frames),
+        droop=droop,
+        # The CORDIC's angles are a quarter turn short.
+        phase_offset=1 << bits + MEAN_BITS - 2,
+    )
+
+
 def _search(asked: AskedToneSpec, size: int) -> ToneDesign:
-    signal = asked.signal.changed(snr_db=(asked.signal.snr_db[0], asked.signal.clear_snr_db))
-    plain = asked.changed(signal=signal, output=OutputKeys(), core=Choices())
+    signal = asked.signal.changed(
+        snr_db=(asked.signal.snr_db[0], asked.signal.clear_snr_db), drift_hz_per_s=None
+    )
+    plain = asked.changed(signal=signal, output=OutputKeys(), goal=Goal(), core=Choices())
     spec = FftSpec.of(plain, frame=size, decimation=1, frames=1)
     return complete(spec, *design_fft(spec), may_fit=False)
 
@@ -166,7 +201,7 @@ def _with_limits(design: MixerDesign, blocks: Layout, amplitude: float) -> Mixer
     vectors = (amplitude * turning * (1 + noise / math.sqrt(blocks.frame_snr))).ravel()
     inputs = {"real": vectors.real, "imaginary": vectors.imag}
     k = Kernel(blocks.frames)
-    residuals = design.analyse(k)[3]
+    residuals = design.analyse(k).residuals
     jitter, *found = evaluate(
         k,
         [residuals.noise, *residuals.statistics.values()],

@@ -1,18 +1,23 @@
 """The paper's network in integers, with the probes that give it level and phase."""
 
-from typing import Literal
+import math
+from typing import Any, Literal
 
 import numpy as np
 
-from ...arrays import Ints
-from ...fixed import operations as op
+from ...arrays import Floats, Ints
 from ...fixed.cordic import Cordic
 from ...fixed.frozen import Frozen
 from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_of
 from ...fixed.kernel import Kernel
 from ...fixed.linear import Linear
 from ...fixed.spans import Span, radius_of
-from ..estimator import Estimator, FrameEstimate
+from ..estimator import Estimator, FrameEstimate, below_nyquist
+
+
+def interleaved(frames: Ints | Floats) -> Any:
+    """A row of real inputs for each frame."""
+    return frames.reshape(len(frames), math.prod(frames.shape[1:]))
 
 
 def pair_radius(filters: Linear, sample_span: Span) -> int:
@@ -77,7 +82,7 @@ class Mlp(Estimator):
         frequency = W3 tanh(W2 tanh(g W1 x + b1) + b2) + b3
 
     g is the gain, or 1. Each layer's sum is exact, and is then shifted down. The frequency is in
-    units of 2**-result_bits cycles for each decimated sample, kept from 0 to just under Nyquist.
+    units of 2**-result_bits cycles for each decimated sample, kept below Nyquist.
     """
 
     method: Literal["mlp"] = "mlp"
@@ -92,6 +97,11 @@ class Mlp(Estimator):
     An integer v stands for v + 1/2 on both sides of the table, so the negative half is the
     one's complement of the positive.
     """
+
+    @property
+    def is_complex(self) -> bool:
+        """Its inputs are then each sample's I and Q in turn."""
+        return len(self.on_samples.weights[0]) > self.frame
 
     @property
     def phase_bits(self) -> int:
@@ -113,7 +123,7 @@ class Mlp(Estimator):
         return with_sign_of(sums, np.array(self.tanh).take(fold(sums), mode="clip"))
 
     def measure(self, frames: Ints) -> dict[str, Ints]:
-        first, second, output = self.layers
+        (first, second, output), frames = self.layers, interleaved(frames)
         amplitude, phase = self.probes.measure(frames)
         sums = first.sums(self.counters.sums(frames) if self.counters else frames)
         if self.gain:
@@ -132,7 +142,7 @@ class Mlp(Estimator):
         output = k.input("output", (low + last.bias[0], high + last.bias[0]))
         cordic, notch = probes.cordic, probes.notch
         return FrameEstimate(
-            frequency=op.clip(output, 0, (1 << self.result_bits - 1) - 1),
+            frequency=below_nyquist(output, self.result_bits, self.is_complex),
             amplitude=k.input(
                 "amplitude", (0, cordic.limit(pair_radius(probes.filters, sample_span)))
             ),

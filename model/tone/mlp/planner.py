@@ -47,6 +47,9 @@ class MlpPlanner(Planner):
         return 2 if self.spec.input.is_stream else super().max_order
 
     def check(self) -> None:
+        super().check()
+        if self.spec.signal.spans_zero and self.spec.signal.dc:
+            raise BadInput("an MLP cannot tell signal.dc from a tone in a band through zero")
         frame, hidden = self.spec.core.frame, self.spec.core.hidden
         if frame is not None and frame > MAX_FRAME:
             raise BadInput(f"core.frame = {frame}: an MLP's frame is at most {MAX_FRAME}")
@@ -79,12 +82,17 @@ class MlpPlanner(Planner):
     def _hidden(self, layout: Layout) -> tuple[int, int]:
         width = layout.width_bins / (COHERENT_WIDENING if layout.coherent else 1)
         first, second = next(size for widest, size in SIZES if width <= widest)
-        return self.spec.core.hidden or (min(first, MAX_FIRST_LAYER // layout.frame), second)
+        return self.spec.core.hidden or (
+            min(first, MAX_FIRST_LAYER // (layout.frame << self.spec.signal.is_complex)),
+            second,
+        )
 
     def footprint(self, layout: Layout) -> Footprint:
         first, second = self._hidden(layout)
         probes = 2 * math.ceil(layout.width_bins / BINS_PER_PROBE)
-        weights = layout.frame * (first + probes) + first * second
+        weights = (
+            layout.frame * (1 + self.spec.signal.is_complex) * (first + probes) + first * second
+        )
         return Footprint(
             MLP_STEPS + WEIGHT_STEPS * weights, layout.frame + MLP_WORDS, WEIGHT_LUTS * weights
         )
@@ -115,4 +123,11 @@ def _predicted_error(layout: Layout) -> float:
     network = 1 + (COHERENT_WIDTH_LOSS if layout.coherent else WIDTH_LOSS) * width**2
     image = 1 + (IMAGE_BINS / layout.clearance_bins) ** IMAGE_EXPONENT
     size = 1 + COST_PER_SAMPLE * layout.frame + COST_PER_BIN * width
-    return layout.framing.bound(0) * network * image * layout.lost_frames * size
+    return (
+        layout.framing.bound(0)
+        * (1 + layout.sweep_bins**2)
+        * network
+        * image
+        * layout.lost_frames
+        * size
+    )

@@ -13,7 +13,7 @@ from ..decimator import CicDecimator
 from ..frames import reachable_error
 from ..layout import Layout
 from ..trial import draw_trial
-from .estimator import Gain, Probes
+from .estimator import Gain, Probes, interleaved
 
 # Ramps between weights cost half as much area again, so they must gain this much.
 RAMPS_MUST_GAIN = 1.1
@@ -69,7 +69,7 @@ GAIN_BITS = 7
 def choose_decimator(layout: Layout, rng: np.random.Generator) -> CicDecimator:
     spec = layout.spec
     worst, best = spec.signal.snr_db
-    if spec.input.is_stream:
+    if spec.input.is_stream and not layout.hop:
         held, ramped = (layout.decimator(order, on_stream=True) for order in (1, 2))
         if layout.alias_proof_order > 1:
             return ramped
@@ -91,7 +91,7 @@ def choose_decimator(layout: Layout, rng: np.random.Generator) -> CicDecimator:
 def size_probes(layout: Layout, decimator: CicDecimator) -> Probes:
     signal = layout.spec.signal
     count = max(math.ceil(layout.width_bins / BINS_PER_PROBE), 1)
-    edges = np.linspace(*signal.relative_band, count + 1)
+    edges = np.linspace(*layout.swept_band, count + 1)
     filters = [_filter(layout, decimator, *edges[n : n + 2]) for n in range(count)]
 
     weight_bits, amplitude_bits, cordic = _probe_precision(layout)
@@ -102,16 +102,27 @@ def size_probes(layout: Layout, decimator: CicDecimator) -> Probes:
     )
     waves = np.exp(2j * np.pi * np.outer(np.arange(layout.frame - decimator.skipped), near))
 
+    if decimator.is_complex:
+        waves = np.stack([waves, -1j * waves], axis=1).reshape(-1, len(near))
+
     def in_integers(taps: list[np.ndarray], bits: int, response: float) -> Linear:
+        if decimator.is_complex:
+            taps = [np.column_stack([each, 1j * each]).ravel() for each in taps]
         rows = np.array([row for pair in taps for row in (pair.real, pair.imag)])
         scales = SCALES * (2 ** (bits - 1) - WEIGHT_HEADROOM) / np.abs(rows).max()
         scale = min(
             scales, key=lambda scale: np.abs((np.rint(rows * scale) / scale - rows) @ waves).max()
         )
         weights = np.rint(rows * scale).astype(int)
-        if largest_dc(layout.spec) and not decimator.mirrored:
+        if largest_dc(layout.spec) and not (decimator.mirrored or decimator.is_complex):
             weights = _with_no_dc(weights, rows * scale)
-        weakest = response * scale * signal.amplitudes[0] * decimator.full_scale / 2
+        weakest = (
+            response
+            * scale
+            * signal.amplitudes[0]
+            * decimator.full_scale
+            / (2 - decimator.is_complex)
+        )
         shift = max(math.floor(math.log2(weakest)) - amplitude_bits, 0)
         return Linear(
             weights=np.pad(weights, ((0, 0), (decimator.skipped, 0))).tolist(), shift=shift
@@ -157,13 +168,14 @@ def _filter(
 
     tones, middle = np.linspace(low, high, DESIGN_POINTS), DESIGN_POINTS // 2
     near = np.linspace(-NEAR_BINS, NEAR_BINS, DESIGN_POINTS) / layout.frame
-    unwanted = covariance(-np.sort(decimator.frequency(tones)) - near, 1)
+    unwanted = covariance(-np.sort(decimator.frequency(tones)) - near, not signal.is_complex)
     if not decimator.mirrored:
         unwanted += covariance(np.zeros(1), 2 * largest_dc(layout.spec) / signal.amplitudes[0])
     for order in HARMONICS:
         apparent = decimator.frequency(order * tones)
         amplitude = 10 ** (signal.harmonics_dbc / 20) * decimator.gain(apparent)
-        unwanted += covariance(apparent, amplitude) + covariance(-apparent, amplitude)
+        unwanted += covariance(apparent, amplitude)
+        unwanted += covariance(-apparent, amplitude * (not signal.is_complex))
     wanted = np.exp(2j * np.pi * time * decimator.frequency(tones[middle]))
     if notched:
         unwanted += covariance(decimator.frequency(tones[middle : middle + 1]), NOTCH_WEIGHT)
@@ -199,7 +211,7 @@ def size_gain(
     signal = layout.spec.signal
     snr_db, level_dbfs = signal.snr_db[0], signal.level_dbfs[0]
     frames = draw_trial(layout, decimator, rng, snr_db, level_dbfs, REFERENCE_TONES)[1]
-    weakest = np.quantile(probes.measure(frames)[0], REFERENCE_QUANTILE)
+    weakest = np.quantile(probes.measure(interleaved(frames))[0], REFERENCE_QUANTILE)
     reference = max(int(REFERENCE_SHARE * weakest), 1)
     bits = math.ceil(math.log2(signal.amplitudes[1] / signal.amplitudes[0])) + GAIN_BITS
     return Gain(reference=reference, bits=bits)

@@ -34,7 +34,7 @@ class Phase(Estimator):
 
     @property
     def twice_centre(self) -> int:
-        return self.fit.twice_centre(self.frame)
+        return self.fit.twice_instant
 
     @property
     def own_fit(self) -> SineFit:
@@ -56,7 +56,7 @@ class Phase(Estimator):
             return self.search.measure(frames[:, : self.search.frame])
         gain, limit = self.fit.mean_gain, self.search.sample_limit
         mean = np.clip(shift_left(frames.sum(axis=1) * gain.factor, -gain.shift), -limit, limit)
-        padded = np.repeat(mean[:, None], self.search.frame, axis=1)
+        padded = np.repeat(self.fit.fits_dc * mean[:, None], self.search.frame, axis=1)
         padded[:, self.padding : self.padding + self.frame] = frames
         return self.search.measure(padded)
 
@@ -71,14 +71,17 @@ class Phase(Estimator):
 
     def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:
         coarse = self.coarse(k, sample_span)
-        fitted = self.fit.refine(k, k.samples(sample_span), coarse.frequency, self.result_bits)
+        fitted = self.fit.refine(k, sample_span, coarse.frequency, self.result_bits)
         return coarse._replace(
             frequency=fitted.frequency,
             amplitude=fitted.amplitude,
-            phase=fitted.phase,
+            phase=fitted.mean_phase,
             fitted=fitted,
         )
 
     def summary(self) -> str:
         search = f" from FFT {self.search.frame}" if self.search else ""
-        return f"phase fit of {self.frame}{search}"
+        envelope = self.fit.envelope
+        follows = {"sweep": self.fit.sweep, "decay": envelope and envelope.setting_bits}
+        moving = " and ".join(name for name, is_fitted in follows.items() if is_fitted)
+        return f"phase fit of {self.frame}{search}{moving and ' with its '}{moving}"

@@ -1,5 +1,6 @@
 """The phase method's frames, its coarse search and its blocks."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -14,13 +15,14 @@ from ...fixed.kernel import Kernel
 from ...fixed.values import Value
 from ...signals.seeds import Purpose, generator
 from ...spec import PhaseSpec
-from ...spec.asked import MAX_FRAMES
+from ...spec.asked import MAX_DECAYING_FRAME, MAX_FRAMES, MAX_STEADY_FRAME
 from ..decimator import CicDecimator
 from ..fft.estimator import Fft
 from ..fft.sizing import WordLengths, fft_for
 from ..fit_sizing import (
     HIGHEST_WITH_HARMONICS,
     MIN_HARMONIC_FRAME,
+    FitShape,
     block_length,
     may_fit_harmonics,
     size_fit,
@@ -37,13 +39,13 @@ from ..footprint import (
     Footprint,
     fft_luts,
 )
-from ..layout import SAFE_FRAME_SNR, Candidate, Layout, Planner
-from ..residual_sizing import FEW_BLOCKS, blocks_for
+from ..layout import SAFE_FRAME_SNR, Candidate, Layout, Planner, overlapping_period
+from ..residual_sizing import FEW_BLOCKS, blocks_for, sweep_shows
 from ..residuals import LINE_BLOCKS, MAX_GROUPS, MIN_LINE_FRAMES
 from ..trial import Trial, draw_trial
 from .estimator import Phase
 
-MIN_FRAME, MAX_FRAME = 8, 1024
+MIN_FRAME, MAX_FRAME = 8, MAX_STEADY_FRAME
 # The fit finds a tone from the band's centre if the band is under this many bins wide.
 CAPTURE_BINS = 0.7
 # With no search to lose the tone, a frame needs only this SNR for its phase to unwrap.
@@ -63,6 +65,14 @@ NEARLY_LONGEST = 0.8
 # A larger fit is kept if it makes the error this much smaller.
 MUST_GAIN = 1.1
 SHAPE_TONES = 1000
+# The fit finds a sweep of this many bins in a frame.
+MAX_SWEEP_BINS = 3
+# A ring-down's frame ends here: the fastest has long been gone, and the blocks are many.
+MAX_TIME_CONSTANTS = 32
+# Its search is near enough for a frame this many times as long.
+MAX_SEARCH_RATIO = 16
+# The bound for that search, in bins of the frame.
+MAX_SEARCH_BINS = 0.035
 # The search need only be good to about a tenth of a bin.
 SEARCH_TWIDDLE_BITS, SEARCH_MAGNITUDE_STEPS, SEARCH_FRACTION_BITS = 6, 3, 5
 # About how many clocks the sequencer takes for each decimated sample.
@@ -77,15 +87,32 @@ class PhasePlanner(Planner):
     def is_asked_for(self) -> bool:
         return False
 
+    def _ring_downs(self, longest: int) -> list[Layout]:
+        """One frame, as long as is allowed, and as far decimated as wastes little."""
+        layouts = []
+        for decimation in self.decimations_near_the_greatest(longest // MIN_FRAME):
+            longest_useful = MAX_TIME_CONSTANTS / (self.spec.signal.relative_decays[1] * decimation)
+            frame = int(min(self.room(longest, decimation), MAX_DECAYING_FRAME, longest_useful))
+            if frame >= MIN_FRAME:
+                blocks = blocks_for(Layout(self.spec, frame, decimation, 1))
+                layouts.append(
+                    Layout(self.spec, frame - frame % block_length(frame, blocks), decimation, 1)
+                )
+        return [_leanest(layouts)] if layouts else []
+
     def worth_trying(self, longest: int, by_choice: bool) -> list[Layout]:
         if self.spec.core.frame:
             return sorted(self.layouts([], longest), key=_waste)[:1]
+        if self.spec.signal.decay_s:
+            return self._ring_downs(longest)
         layouts = list(self._fillings(longest, longest // MIN_FRAME))
+        layouts = [one for one in layouts if one.sweep_bins <= MAX_SWEEP_BINS] or layouts
         single = [one for one in layouts if one.frames == 1]
         kinds = [single]
         for cycles in CLEARANCES:
             many = (one for one in layouts if one.frames >= MIN_LINE_FRAMES and _is_safe(one))
-            kinds.append([one for one in many if one.clearance_bins >= cycles])
+            clear = [one for one in many if one.clearance_bins >= cycles]
+            kinds += [clear, [one for one in clear if one.hop and one.repeats == 1]]
         if not any(kinds):
             # The band starts too near DC for many frames, or the noise is too strong.
             safe = [one for one in layouts if one.frames >= MIN_SLOPE_FRAMES and _is_safe(one)]
@@ -100,10 +127,8 @@ class PhasePlanner(Planner):
                     if one.frame * one.decimation > longest_frame * NEARLY_LONGEST
                 ]
             ]
-        roomy = min(
-            longest // MIN_HARMONIC_FRAME,
-            int(HIGHEST_WITH_HARMONICS / self.spec.signal.relative_band[1]),
-        )
+        top = self.spec.signal.highest_hz / self.spec.signal.sample_rate
+        roomy = min(longest // MIN_HARMONIC_FRAME, int(HIGHEST_WITH_HARMONICS / top))
         fitting = [one for one in self._fillings(longest, roomy) if may_fit_harmonics(one)]
         kinds.append([one for one in fitting if one.frames == 1])
         kinds.append(
@@ -115,11 +140,7 @@ class PhasePlanner(Planner):
                 and one.clearance_bins >= CLEARANCES[0]
             ]
         )
-        chosen = []
-        for some in filter(None, kinds):
-            tolerable = TOLERABLE_WASTE * min(map(_waste, some))
-            chosen.append(min((one for one in some if _waste(one) <= tolerable), key=_memory))
-        return list(dict.fromkeys(chosen))
+        return list(dict.fromkeys(map(_leanest, filter(None, kinds))))
 
     def _fillings(self, longest: int, max_decimation: int) -> Iterator[Layout]:
         """For each decimation and count of frames, the longest frame that whole blocks fill."""
@@ -137,6 +158,10 @@ class PhasePlanner(Planner):
                     frame -= frame % block_length(frame, blocks_for(layout))
                     if asked or frames > 1 or room <= MAX_FRAME * TOLERABLE_WASTE:
                         yield replace(layout, frame=frame)
+            hop = (overlapping_period(self.spec) or 0) // decimation
+            for frame in {hop // parts for parts in range(1, hop // MIN_FRAME + 1)}:
+                if frame <= MAX_FRAME and 1 < room // frame <= MAX_FRAMES and not asked:
+                    yield Layout(self.spec, frame, decimation, room // frame)
 
     def footprint(self, layout: Layout) -> Footprint:
         size, harmonics = _search_size(layout), may_fit_harmonics(layout)
@@ -152,18 +177,18 @@ class PhasePlanner(Planner):
         decimator = decimator.changed(shift=-spare_bits(layout, decimator, signal.snr_db[1]))
         # From the smallest: plain blocks, tapered blocks, and each with the harmonics fitted.
         shapes = itertools.product(sorted({False, may_fit_harmonics(layout)}), (1, 2))
-        drawn = draw_trial(
-            layout,
-            decimator,
-            rng,
-            signal.clear_snr_db,
-            signal.level_dbfs[0],
-            SHAPE_TONES,
-            at_edges=True,
+        trial = functools.cache(
+            lambda instant: draw_trial(
+                *(layout, decimator, generator(spec.seed, Purpose.SIZING)),
+                *(signal.clear_snr_db, signal.level_dbfs[0], SHAPE_TONES),
+                at_edges=True,
+                twice_instant=instant,
+            )
         )
         best, least = None, math.inf
         for with_harmonics, order in shapes:
             one = _estimator(layout, decimator, order, with_harmonics, rng)
+            drawn = trial(one.twice_centre if layout.sweeps else None)
             if MUST_GAIN * (error := rms(Trial(layout, decimator, one, *drawn).errors)) < least:
                 best, least = one, error
         assert best is not None
@@ -184,7 +209,9 @@ def _estimator(
 ) -> Phase:
     snr_db, size = layout.spec.signal.snr_db[1], _search_size(layout)
     blocks = max(blocks_for(layout), LINE_BLOCKS * (order - 1))
-    fit = size_fit(layout, decimator, snr_db, blocks, order, with_harmonics)
+    fit = size_fit(
+        layout, decimator, snr_db, FitShape(blocks, order, with_harmonics, sweep_shows(layout))
+    )
     estimator = Phase(
         frame=layout.frame,
         result_bits=fit.turn_bits,
@@ -210,12 +237,36 @@ def _search_size(layout: Layout) -> int:
     """0 for none. A pipeline has no time for a transform that is longer than the frame."""
     if layout.width_bins <= CAPTURE_BINS:
         return 0
-    size = 1 << layout.frame.bit_length() - 1
+    size = min(1 << layout.frame.bit_length() - 1, MAX_FRAME)
+    if layout.time_constants:
+        return _ring_down_search_size(layout, size)
     within = replace(layout, frame=size)
     is_enough = within.clearance_bins >= SEARCH_CLEARANCE_BINS and within.frame_snr >= SEARCH_SNR
+    # A search of the frame's start finds a sweep where it was then.
+    is_enough &= layout.sweep_bins * (1 - size / layout.frame) <= CAPTURE_BINS / 2
     if is_enough or size == layout.frame or layout.may_be_pipelined(FIT_CLOCKS):
         return size
     return 2 * size
+
+
+def _ring_down_search_size(layout: Layout, longest: int) -> int:
+    """The shortest that serves. A longer one would hold less and less of the tone."""
+    for size in (1 << bits for bits in range(3, longest.bit_length())):
+        within = replace(layout, frame=size)
+        # The Hann window hears the tone as it is halfway through.
+        is_strong = within.frame_snr * math.exp(-within.time_constants) >= 2 * SEARCH_SNR
+        is_clear = within.clearance_bins >= 2 * SEARCH_CLEARANCE_BINS
+        scatter = within.framing.bound(layout.spec.signal.snr_db[0]) * layout.samples
+        is_fine = size * MAX_SEARCH_RATIO >= layout.frame and scatter <= MAX_SEARCH_BINS
+        is_fine = is_fine and within.blind <= 4 * layout.blind
+        if (is_strong and is_clear and is_fine) or within.time_constants > 1.5:
+            return size
+    return longest
+
+
+def _leanest(layouts: list[Layout]) -> Layout:
+    tolerable = TOLERABLE_WASTE * min(map(_waste, layouts))
+    return min((one for one in layouts if _waste(one) <= tolerable), key=_memory)
 
 
 def _is_safe(layout: Layout) -> bool:
@@ -226,7 +277,10 @@ def _is_safe(layout: Layout) -> bool:
 
 
 def _waste(layout: Layout) -> float:
-    return layout.framing.bound(0)
+    """More results than were asked for count against a layout too."""
+    period = layout.hop and overlapping_period(layout.spec)
+    surplus = period / (layout.hop * layout.decimation) if period and layout.hop else 1
+    return layout.framing.bound(0) * surplus
 
 
 def _memory(layout: Layout) -> int:

@@ -13,14 +13,14 @@ class Samples(FrameSource):
     def __init__(self, p, kernel):
         self.p, self.skipped = p, kernel.skipped
         array = p.variable(LOW, HIGH, kernel.frame)
-        self.cells, self.stored = [array[n] for n in range(kernel.frame)], array[kernel.skipped]
+        self.cells, self.stored = [array[n] for n in range(kernel.frame)], [array[kernel.skipped]]
 
     def take_frame(self):
         for cell in self.cells:
             self.p.take(cell)
 
     def samples(self):
-        return iter(self.cells[self.skipped :])
+        return ([cell] for cell in self.cells[self.skipped :])
 
     def measure(self):
         return {}

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 
 from ....arrays import Floats
-from ....signals.bounds import cramer_rao
+from ....signals.bounds import tone_bound
 from ....signals.tones import Tones, draw_tones
 from ....spec import MlpSpec
 from ...decimator import CicDecimator
 from ...frames import Budget, affordable, draw_samples, reachable_error
 from ...layout import Layout
 from ...thresholds import MIDDLE_MARGIN_ERRORS, band_margin
-from ..estimator import Gain, Probes
+from ..estimator import Gain, Probes, interleaved
 from .levenberg import Problem
 from .network import Network
 from .quantise import Scales
@@ -77,7 +77,7 @@ def prepare(
     count = affordable(decimator, frame, EXAMPLES)
 
     # Errors are in half-widths of the band.
-    at_0_db = cramer_rao(0, frame) / math.sqrt(layout.decimation) / half_width
+    at_0_db = tone_bound(spec.signal, 0, frame) / math.sqrt(layout.decimation) / half_width
     from_decimator = reachable_error(spec, decimator, frame, NOISELESS_DB, rng) / half_width
     coarse = min(COARSE_BINS / (frame * half_width), MAX_COARSE_FLOOR)
     floor = max(ERROR_FLOOR, layout.coherent * coarse)
@@ -96,7 +96,7 @@ def prepare(
     tones, outside = _tones(layout, reach * half_width / layout.decimation, count, rng)
 
     def as_seen(some: Tones) -> Floats:
-        frames = draw_samples(spec, decimator, some, rng, frame, any_order=True)
+        frames = interleaved(draw_samples(spec, decimator, some, rng, frame, any_order=True))
         scale = gain.factor(probes.measure(frames)[0])[:, None] / 2**gain.bits if gain else 1.0
         return frames[:, decimator.skipped :] * scale
 
@@ -126,10 +126,15 @@ def prepare(
 def _tones(
     layout: Layout, reach: float, count: int, rng: np.random.Generator
 ) -> tuple[Tones, np.ndarray]:
-    tones = draw_tones(layout.spec.signal, rng, count)
-    low, high = layout.spec.signal.relative_band
+    signal, (low, high) = layout.spec.signal, layout.swept_band
+    if layout.sweeps:
+        signal = signal.changed(band=(low * signal.sample_rate, high * signal.sample_rate))
+    tones = draw_tones(signal, rng, count)
     # Past DC or Nyquist a tone is its own image, on the wrong side.
-    room = np.array([layout.band[0], 0.5 - layout.band[1]]) / layout.decimation
+    room = (
+        np.array([layout.band[0] + 0.5 * signal.is_complex, 0.5 - layout.band[1]])
+        / layout.decimation
+    )
     below, above = np.minimum(reach, OUTSIDE_ROOM * (room[::-1] if layout.mirrored else room))
     outside = rng.random(count) < OUTSIDE_SHARE
     distance = rng.uniform(-below, above, count)
@@ -140,6 +145,7 @@ def _tones(
 def _signal_subspace(tones: Tones, inputs: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
     some = tones[:SUBSPACE_TONES]
     clean = replace(some, snr_db=np.full(len(some), np.inf), amplitude=np.ones(len(some)))
-    waves = replace(clean, dc=some.dc / some.amplitude).waveform(rng, inputs.shape[1])
+    length = inputs.shape[1] >> tones.is_complex
+    waves = replace(clean, dc=some.dc / some.amplitude).waveform(rng, length).view(float)
     power, directions = np.linalg.eigh(waves.T @ waves)
     return torch.from_numpy(directions[:, power > SUBSPACE_FLOOR * power[-1]].copy())

@@ -1,0 +1,1 @@
+"""Many channels and overlapping windows, through one datapath that knows of neither."""
