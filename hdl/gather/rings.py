@@ -43,7 +43,9 @@ class Rings(wiring.Component):
             jobs.i.valid.eq(writes & given.ends_job),
             self.job.eq(job),
         ]
-        ended, left = jobs.i.valid << given.job.channel, jobs.o.ready << job.channel
+        # A shift by a channel that is unknown, as before the first clock, would be unknown too.
+        ended = Mux(jobs.i.valid, 1 << given.job.channel, 0)
+        left = Mux(jobs.o.ready, 1 << job.channel, 0)
         m.d.sync += waiting.eq(waiting & ~left | ended)
 
         reads, is_coming, is_all_read = Signal(), Signal(), Signal()
