@@ -1,5 +1,6 @@
 """A spec as a user writes it. What it leaves out of `[core]` is None, for `build` to choose."""
 
+import abc
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
@@ -56,8 +57,11 @@ class Choices(Section):
 
 class AskedSpec(Spec):
     methods: ClassVar[tuple[str, ...]]
-    max_frame: ClassVar[int]
     core: Choices = Choices()
+
+    @property
+    @abc.abstractmethod
+    def max_frame(self) -> int: ...
 
     @model_validator(mode="after")
     def _core_suits_the_kind(self) -> Self:
@@ -73,8 +77,11 @@ class AskedSpec(Spec):
 
 class AskedToneSpec(AskedSpec):
     methods = ("mlp", "fft", "phase")
-    max_frame = MAX_DECAYING_FRAME
     signal: ToneSignal
+
+    @property
+    def max_frame(self) -> int:
+        return MAX_DECAYING_FRAME if self.signal.decay_s else MAX_STEADY_FRAME
 
     @model_validator(mode="before")
     @classmethod
@@ -102,8 +109,6 @@ class AskedToneSpec(AskedSpec):
     @model_validator(mode="after")
     def _frame_and_fields_suit_it(self) -> Self:
         core = self.core
-        if self.signal.decay_s is None and (core.frame or 0) > MAX_STEADY_FRAME:
-            raise ValueError(f"core.frame = {core.frame}: must be at most {MAX_STEADY_FRAME}")
         if self.signal.decay_s and (core.frames or 1) > 1:
             raise ValueError(f"core.frames = {core.frames}: a ring-down is fitted as one frame")
         if core.combine == "mean" and core.frames != 1 and "phase_rad" in self.output.fields:
@@ -113,8 +118,11 @@ class AskedToneSpec(AskedSpec):
 
 class AskedCarrierSpec(AskedSpec):
     methods = ("autocorr", "resnet")
-    max_frame = 4096
     signal: CarrierSignal
+
+    @property
+    def max_frame(self) -> int:
+        return 4096
 
     @model_validator(mode="after")
     def _input_and_fields_suit_it(self) -> Self:
