@@ -11,7 +11,6 @@ from amaranth.lib.wiring import In, Out
 from ..model.core.flags import FLAG_BITS, FLAGS_FIELD
 from ..model.fixed.kernel import WORD_BITS
 from ..model.store.built import BuiltCore, open_core
-from .top.core import Core
 from .top.datapaths import datapaths_of
 from .top.ports import ports_of
 
@@ -21,6 +20,7 @@ class BuiltComponent(wiring.Component):
 
     A result has `word` for the frequency, each other field by its name, and `flags`.
     With packets it also has `last`. With channels it has `channel` beside `i`, and in each result.
+    With `corrected` it has a stream of that name, of `data`, `last` and `flags`.
     A comparator core has `sense` and `feedback` in place of `i`.
     A platform gets the directory's own Verilog. Amaranth's simulator cannot run that, so with no
     platform the logic is made again from the design.
@@ -43,7 +43,11 @@ class BuiltComponent(wiring.Component):
         result = data.StructLayout(
             dict.fromkeys(names, signed(WORD_BITS)) | {"flags": FLAG_BITS} | channel
         )
-        super().__init__(inputs | {"o": Out(stream.Signature(result))})
+        outputs = {"o": Out(stream.Signature(result))}
+        if interface.is_corrected:
+            sample = {"data": interface.input.width, "last": 1, "flags": FLAG_BITS}
+            outputs["corrected"] = Out(stream.Signature(data.StructLayout(sample)))
+        super().__init__(inputs | outputs)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, built, wires = Module(), self.core, self._wires()
@@ -53,8 +57,8 @@ class BuiltComponent(wiring.Component):
             joined = (("i" if p.is_input else "o", p.name, wires[p.name]) for p in ports)
             m.submodules.core = Instance(built.spec.name, *joined)
             return m
-        datapath = datapaths_of(built.spec, built.design).component(built.manifest.datapath)
-        m.submodules.core = core = Core(self._interface, datapath, own_domain=False)
+        datapaths = datapaths_of(built.spec, built.design)
+        m.submodules.core = core = datapaths.core(built.manifest.datapath, own_domain=False)
         for port in ports:
             inner, outer = getattr(core, port.name), wires[port.name]
             m.d.comb += inner.eq(outer) if port.is_input else outer.eq(inner)
@@ -73,6 +77,11 @@ class BuiltComponent(wiring.Component):
         }
         if self._interface.input.loop_clocks:
             return wires | {"sense": self.sense, "feedback": self.feedback}
+        if self._interface.is_corrected:
+            given = self.corrected.payload
+            parts = {"data": given.data, "user": given.flags, "last": given.last}
+            parts |= {"valid": self.corrected.valid, "ready": self.corrected.ready}
+            wires |= {f"m_iq_axis_t{name}": wire for name, wire in parts.items()}
         if self._interface.input.channels > 1:
             wires |= {"s_axis_tid": self.channel, "m_axis_tid": self.o.payload.channel}
         if self._interface.input.packets:

@@ -86,6 +86,9 @@ def run(
     engine: Annotated[str, Option(help="model, or rtl for the Verilog.")] = "model",
     output: Annotated[Path | None, _output("Write the CSV here, not to stdout.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the results in this PNG or SVG.")] = None,
+    corrected: Annotated[
+        Path | None, Option(help="Save the corrected samples in this .cf32.")
+    ] = None,
     rate: Annotated[float | None, Option(help="The file's sample rate, in Hz.")] = None,
     channel: Annotated[
         str | None, Option(help="A channel's name or number from 0, or a list such as 0,1,2.")
@@ -103,6 +106,7 @@ def run(
         engine=engine,
         output=output,
         plot=plot,
+        corrected=corrected,
         rate=rate,
         channel=channel,
         format=format,

@@ -3,9 +3,10 @@
 import logging
 from dataclasses import dataclass
 
-from ..hdl.top.datapaths import USUAL_CLOCK_HZ, datapaths_of
+from ..hdl.top.datapaths import datapaths_of
 from ..hdl.top.verilog import to_verilog
 from ..model.core.design import Design
+from ..model.core.goals import USUAL_CLOCK_HZ
 from ..model.core.interface import InputLayout
 from ..model.errors import CheckFailed
 from ..model.spec import ResolvedSpec

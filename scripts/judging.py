@@ -4,14 +4,16 @@ import logging
 import math
 from typing import NamedTuple
 
+from ..model.carrier.challenges import challenge_carrier
 from ..model.core.accuracy import Accuracy, BandPart, measure
+from ..model.core.challenge import Challenge
 from ..model.core.design import Design
 from ..model.errors import CheckFailed
 from ..model.signals.bounds import band_centre_error
 from ..model.signals.events import CHANGE_OF_NOTE
 from ..model.spec import ResolvedSpec, ToneSignal
 from ..model.spec.sections import CLEAR_MARGIN_DB
-from ..model.tone.challenges import Challenge, challenge
+from ..model.tone.challenges import challenge
 from ..model.tone.residual_sizing import MIN_FITTED_SAMPLES
 from ..model.tone.synchrophasor.conformance import Margin, conformance
 
@@ -30,6 +32,7 @@ MAX_FOOLED_WHEN_SHORT = 0.05
 # A share is held against a core only if its count is this many deviations over what is allowed.
 SURE_DEVIATIONS = 3
 BAND_SAMPLES, CHALLENGE_SAMPLES = 10_000_000, 1_000_000
+CARRIER_CHALLENGE_SAMPLES = 3_000_000
 # With this many cycles in a result, a fit can tell the tone from its image and from DC.
 ENOUGH_CYCLES = 1.5
 
@@ -51,9 +54,9 @@ def judge(spec: ResolvedSpec, design: Design) -> Verdict:
         margins = conformance(spec, design.interface, design.results)
     ends = [measure(spec, design, snr_db) for snr_db in sorted(set(signal.snr_db))]
     _judge_errors(spec, design, ends)
-    clear, challenges = None, []
+    clear = None
+    log.info("trying to fool it")
     if isinstance(signal, ToneSignal):
-        log.info("trying to fool it")
         stated = ends[0].rms_error_hz
         clear = measure(spec, design, signal.clear_snr_db, samples=BAND_SAMPLES, at_limits=True)
         _judge_band(spec, design, clear, stated)
@@ -61,6 +64,16 @@ def judge(spec: ResolvedSpec, design: Design) -> Verdict:
         _judge_challenges(spec, design, challenges)
         if signal.snr_db[0] < signal.clear_snr_db:
             challenges += challenge(spec, design, stated, signal.snr_db[0], CHALLENGE_SAMPLES)
+    else:
+        challenges = challenge_carrier(spec, design, CARRIER_CHALLENGE_SAMPLES)
+        worst = max(challenges, key=lambda one: one.wrong)
+        if _exceeds(worst.wrong, MAX_FOOLED_BY_NOISE, worst.trials):
+            remedy = (
+                "" if design.method == "spectral" else ". The spectral method can tell them apart"
+            )
+            log.warning(
+                "%.0f%% of %s passes for a carrier%s", 100 * worst.wrong, worst.event, remedy
+            )
     _judge_goals(spec, design, ends[0])
     return Verdict(ends, clear, challenges, margins)
 

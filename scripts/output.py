@@ -7,7 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ..model.errors import BadInput
-from ..model.files.atomic import REMOVAL, finish_replacing, locked, nearest_directory, replace_files
+from ..model.files.atomic import (
+    REMOVAL,
+    finish_replacing,
+    locked,
+    nearest_directory,
+    replace_files,
+    write_file,
+)
+from ..model.files.cache import cache_folder
 from ..model.files.digest import digest
 from ..model.store.built import MANIFEST, read_listing
 
@@ -26,6 +34,26 @@ def check_file_is_ours(path: Path, mark: bytes) -> None:
             start = file.read(1024)
         if start and mark not in start:
             raise BadInput(f"{path} exists and hertzforge did not write it: choose another name")
+
+
+def check_samples_are_ours(path: Path) -> None:
+    """Raw samples have no room for a mark, so the cache keeps a receipt for each file of them."""
+    if path.is_dir():
+        raise BadInput(f"{path} is a directory: name a file to write")
+    nearest_directory(path)
+    if path.is_file() and path.stat().st_size and not _receipt_of(path).exists():
+        raise BadInput(f"{path} exists and hertzforge did not write it: choose another name")
+
+
+def note_samples_as_ours(path: Path) -> None:
+    write_file(_receipt_of(path), "")
+
+
+def _receipt_of(path: Path) -> Path:
+    found = path.stat()
+    return (
+        cache_folder() / "written" / digest(f"{path.resolve()} {found.st_size} {found.st_mtime_ns}")
+    )
 
 
 Written = Callable[[Path], Mapping[str, str | None]]

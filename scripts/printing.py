@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ..hdl.top.datapaths import USUAL_CLOCK_HZ
+from ..model.core.goals import USUAL_CLOCK_HZ
 from ..model.store.built import BuiltCore
 from ..synth.boards import BOARDS
 from ..synth.devices import DEVICES

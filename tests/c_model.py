@@ -19,8 +19,11 @@ int main(void) {
     state.taken = 5;
     NAME_reset(&state);
     while (fread(&word, sizeof word, 1, stdin))
-        if (NAME_push(&state, INPUTS, &result))
-            printf("FORMAT%d\\n", WORDS, result.flags);
+        if (NAME_push(&state, INPUTS, &result)) {
+            int32_t iq[2] = {-HALF, HALF / 3};
+            CORRECT;
+            printf("FORMAT%d %ld %ld\\n", WORDS, result.flags, (long)iq[0], (long)iq[1]);
+        }
     return 0;
 }
 """
@@ -41,7 +44,13 @@ def check_c_model(spec, design, folder, results, written=False):
     width = design.input.lane_width
     inputs = [f"(int32_t)(word >> {n} & 0xFFFFFF)" for n in range(0, design.input.width, width)]
     inputs += ["word >> 48"] * spec.input.packets
-    main = MAIN.replace("NAME", spec.name).replace("INPUTS", ", ".join(inputs))
+    half, last = 1 << design.input.bits - 1, design.samples_per_result - 1
+    main = MAIN.replace("CORRECT", f"NAME_correct(&result, {last}, iq)" * design.is_corrected)
+    main = (
+        main.replace("HALF", str(half))
+        .replace("NAME", spec.name)
+        .replace("INPUTS", ", ".join(inputs))
+    )
     names = ["word", *(field.name for field in design.interface.fields[1:])]
     main = main.replace("FORMAT", "%ld " * len(names))
     main = main.replace("WORDS", ", ".join(f"(long)result.{name}" for name in names))
@@ -51,5 +60,8 @@ def check_c_model(spec, design, folder, results, written=False):
     assert compiled.returncode == 0, compiled.stderr
     words, expected = mixed_stimulus(spec, design, np.random.default_rng(0), results)
     printed = subprocess.check_output([folder / "model"], input=words.tobytes())
-    rows = np.array(printed.split(), np.int64).reshape(-1, len(names) + 1)
-    require_equal(Results(rows[:, :-1], rows[:, -1]), expected)
+    rows = np.array(printed.split(), np.int64).reshape(-1, len(names) + 3)
+    require_equal(Results(rows[:, :-3], rows[:, -3]), expected)
+    if design.is_corrected:
+        samples = np.tile([-half, half // 3], (len(rows) * (last + 1), 1))
+        assert np.array_equal(rows[:, -2:], design.corrected(samples, expected)[last :: last + 1])

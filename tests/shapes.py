@@ -82,13 +82,39 @@ CARRIER_SHAPES = {
         "input": {"bits": 5},
         "core": {"frame": 4096, "activation_bits": 3},
     },
+    "dithered": {
+        "signal": CLEAR | {"modulations": ["bpsk"], "samples_per_symbol": 8},
+        "output": {"corrected": True},
+        "core": {"method": "autocorr", "frames": 3, "frame": 512},
+    },
     "a network on packets": {
         "signal": CLEAR,
         "input": {"packets": True, "bits": 8},
+        "output": {"corrected": True},
         "core": {"method": "resnet", "frame": 64, "frames": 2, "weight_bits": 6},
     },
 }
 
+SPECTRAL = {"method": "spectral"}
+FIVE = {"modulations": ["bpsk", "qpsk", "4pam", "16qam", "2fsk"]}
+SPECTRAL_SHAPES = {
+    "every power, corrected": {
+        "signal": CLEAR | {"modulations": ["bpsk", "8psk", "qpsk", "16qam", "gmsk"]},
+        "input": {"packets": True, "bits": 17, "encoding": "offset", "clock_hz": 40},
+        "output": {"fields": ["uncertainty_hz", "snr_db", "flags"], "corrected": True},
+        "core": SPECTRAL | {"frame": 256},
+    },
+    "overlapped, with no DC": {
+        "signal": CLEAR | {"modulations": ["bpsk", "qpsk"], "dc": 0, "samples_per_symbol": [3, 5]},
+        "input": {"bits": 6, "clock_hz": 8},
+        "core": SPECTRAL | {"frame": 256, "frames": 3},
+    },
+    "FSK alone, on two channels": {
+        "signal": CLEAR | {"modulations": ["2fsk"], "samples_per_symbol": [10, 30]},
+        "input": {"channels": 2},
+        "core": SPECTRAL | {"frame": 512},
+    },
+}
 
 READOUTS = {"fields": ["amplitude", "phase_rad", "rate_hz_per_s"]}
 IQ = DEFAULTS | {"complex": True, "dc": 0}

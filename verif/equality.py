@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from ..model.arrays import Ints
 from ..model.core.design import Design, Results
 from ..model.core.flags import FLAG_BITS
+from ..model.core.interface import TID_PLACE, TLAST
 from ..model.errors import CheckFailed
 from ..model.signals.seeds import Purpose, generator
 from .harness import Harness, Trace
-from .stimulus import mixed_stimulus
+from .stimulus import Stimulus, mixed_stimulus
 
 
 def require_equal(verilog: Results, model: Results) -> None:
@@ -34,7 +36,36 @@ def _shown(results: Results, index: int) -> str:
 
 def check_in_volume(harness: Harness, design: Design, results: int, ragged: bool = True) -> Trace:
     rng = generator(harness.spec.seed, Purpose.VERIFYING)
-    words, expected = mixed_stimulus(harness.spec, design, rng, results, ragged)
+    words, expected = stimulus = mixed_stimulus(harness.spec, design, rng, results, ragged)
     trace = harness.trace(words, len(expected.words))
     require_equal(trace.results, expected)
+    require_corrected(design, stimulus, trace.corrected)
     return trace
+
+
+def corrected_words(design: Design, words: Ints, results: Results) -> Ints:
+    """What `m_iq_axis` must give for these port words: data, then tlast, then the flags."""
+    layout, length = design.input, design.samples_per_result
+    samples = layout.samples(words)
+    if layout.packets:
+        samples = design.fitted(np.split(samples, np.flatnonzero(words & TLAST) + 1)[:-1])
+    rails = design.corrected(samples, results) + (layout.encoding == "offset") * 2 ** (
+        layout.bits - 1
+    )
+    lanes = rails % (1 << layout.lane_width)
+    given = lanes[:, 0] | lanes[:, 1] << layout.lane_width
+    given[length - 1 :: length] |= TLAST
+    return given | np.repeat(results.flags, length) << TID_PLACE
+
+
+def require_corrected(design: Design, stimulus: Stimulus, given: Ints) -> None:
+    expected = corrected_words(design, *stimulus) if design.is_corrected else given[:0]
+    if len(given) != len(expected):
+        raise CheckFailed(
+            f"the Verilog gave {len(given)} corrected samples, and the model {len(expected)}"
+        )
+    for first in np.flatnonzero(given != expected)[:1]:
+        raise CheckFailed(
+            f"corrected sample {first} differs: the Verilog gave {given[first]:#x}, and the model "
+            f"{expected[first]:#x}"
+        )

@@ -28,6 +28,9 @@ class Trace:
     results: Results
     input_clocks: Ints
     result_clocks: Ints
+    corrected: Ints
+    """Port words, as `corrected_words` gives them."""
+    corrected_clocks: Ints
 
 
 class Session:
@@ -44,9 +47,9 @@ class Session:
         self._requests.write(np.array([len(words), due, self._patience], np.int64).tobytes())
         self._requests.write(words.astype(np.int64, copy=False).tobytes())
         self._requests.flush()
-        taken, given = self._read(2)
+        taken, given, count = self._read(3)
         input_clocks, results = self._read(taken), self._read(self._columns * given)
-        results = results.reshape(-1, self._columns)
+        results, corrected = results.reshape(-1, self._columns), self._read(2 * count)
         self._given += given
         if taken < len(words) or total_due not in (None, self._given):
             expected = "" if total_due is None else f", where the model gives {total_due}"
@@ -54,7 +57,13 @@ class Session:
                 f"the Verilog took {taken} of {len(words)} samples and gave {self._given} "
                 f"results{expected}"
             )
-        return Trace(Results(results[:, :-2], results[:, -2]), input_clocks, results[:, -1])
+        return Trace(
+            Results(results[:, :-2], results[:, -2]),
+            input_clocks,
+            results[:, -1],
+            corrected[::2],
+            corrected[1::2],
+        )
 
     def _read(self, count: int) -> Ints:
         reply = self._replies.read(8 * count)
@@ -111,6 +120,8 @@ def compile_harness(verilog: str, spec: Spec, design: Design) -> Iterator[Harnes
             arguments += ["-CFLAGS", "-DPACKETS"]
         if interface.input.channels > 1:
             arguments += ["-CFLAGS", "-DCHANNELS"]
+        if interface.is_corrected:
+            arguments += ["-CFLAGS", f"-DCORRECTED={interface.hop}"]
         if interface.input.loop_clocks:
             arguments += ["-CFLAGS", f"-DLOOP_PERIOD={interface.input.loop_clocks}"]
         simulator = find_verilator().compile(folder, verilog, spec.name, arguments)

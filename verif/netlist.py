@@ -6,7 +6,7 @@ from ..hdl.tools import run_yosys, scratch_folder
 from ..model.errors import CheckFailed
 from ..model.store.built import BuiltCore
 from ..synth.devices import DEVICES
-from .equality import require_equal
+from .equality import require_corrected, require_equal
 from .harness import compile_harness
 from .testbench import vectors_of
 
@@ -27,10 +27,14 @@ def check_netlist(core: BuiltCore) -> int:
         written = "setundef -zero -params; splitnets; write_verilog -noattr netlist.v"
         run_yosys(f"read_verilog core.v; {synthesis}; {written}", folder)
         netlist = _ice40_cells() + (folder / "netlist.v").read_text("utf-8")
-    words, expected = vectors_of(spec, core.design, core.manifest).on_the_ports(core.design.input)
+    words, expected = stimulus = vectors_of(spec, core.design, core.manifest).on_the_ports(
+        core.design.input
+    )
     with compile_harness(netlist, spec, core.design) as harness:
         try:
-            require_equal(harness.trace(words, len(expected.words)).results, expected)
+            trace = harness.trace(words, len(expected.words))
+            require_equal(trace.results, expected)
+            require_corrected(core.design, stimulus, trace.corrected)
         except CheckFailed as failure:
             raise CheckFailed(f"on the iCE40 netlist, {failure}") from None
     return len(expected.words)

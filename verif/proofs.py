@@ -26,6 +26,8 @@ RULES = {
     "input_port": "the input port's rules",
     "output_port": "the output port's rules",
     "one_result": "one result for each frame",
+    "corrected_port": "the corrected stream's rules",
+    "corrected_count": "one corrected frame for each result",
 }
 INDUCTION_STEPS = 4
 WINDOW = 12
@@ -57,6 +59,7 @@ class Proof:
 def prove(core: BuiltCore, harness: Harness) -> list[Proof]:
     stated, interface = core.manifest, harness.interface
     rules = templates_beside(__file__).get_template("rules.v")
+    held = [rule for rule in RULES if interface.is_corrected or "corrected" not in rule]
     with scratch_folder() as folder:
         (folder / "core.v").write_text(core.verilog, "utf-8")
         (folder / "rules.v").write_text(
@@ -69,30 +72,31 @@ def prove(core: BuiltCore, harness: Harness) -> list[Proof]:
             ),
             "utf-8",
         )
-        left = _not_inductive(folder)
+        left = _not_inductive(folder, held)
         starts = _moments(core, harness) if left else []
         if left:
             log.info("%s: bounded proof of %s", stated.name, ", ".join(RULES[r] for r in left))
             _bounded(folder, left, starts)
     return [
-        Proof(title, "bounded", WINDOW, tuple(starts))
+        Proof(RULES[rule], "bounded", WINDOW, tuple(starts))
         if rule in left
-        else Proof(title, "induction")
-        for rule, title in RULES.items()
+        else Proof(RULES[rule], "induction")
+        for rule in held
     ]
 
 
-def _not_inductive(folder: Path) -> list[str]:
+def _not_inductive(folder: Path, rules: Sequence[str]) -> list[str]:
     induction = f"-tempinduct -maxsteps {INDUCTION_STEPS} -set scripted 0"
-    proofs = [f"tee -q -o {rule}.log sat {induction} -prove {rule} 0" for rule in RULES]
+    proofs = [f"tee -q -o {rule}.log sat {induction} -prove {rule} 0" for rule in rules]
     run_yosys("; ".join([READ, "opt -fast", CUT, *proofs]), folder)
-    return [rule for rule in RULES if "Induction step proven: SUCCESS!" not in _log(folder, rule)]
+    return [rule for rule in rules if "Induction step proven: SUCCESS!" not in _log(folder, rule)]
 
 
 def _moments(core: BuiltCore, harness: Harness) -> list[int]:
-    """Power-up; a frame's end; its result; the next result, which waits; and a full core."""
-    stated = core.manifest
-    shape = (harness.interface.hop, *harness.interface.input.shape)
+    """Power-up; a frame's end; its result; the next result, which waits; a full core; and
+    the first and the last corrected sample."""
+    stated, interface = core.manifest, harness.interface
+    shape = (interface.hop, *interface.input.shape)
     try:
         channels = harness.interface.input.channels
         trace = harness.trace(
@@ -102,6 +106,7 @@ def _moments(core: BuiltCore, harness: Harness) -> list[int]:
         raise CheckFailed(f"the proof of {RULES['one_result']} fails: {failure}") from None
     results = int(trace.result_clocks[0]) + stated.cycles_per_result // channels * np.arange(3)
     moments = [int(trace.input_clocks[-1]), *results.tolist()]
+    moments += trace.corrected_clocks[:: max(interface.hop - 1, 1)].tolist()
     return sorted({0, *(max(moment - LEAD, 0) for moment in moments)})
 
 

@@ -14,6 +14,7 @@ from ..model.fixed.kernel import WORD_BITS
 from ..model.signals.seeds import Purpose, generator
 from ..model.spec import Spec
 from ..model.store.built import Timing
+from .equality import corrected_words
 from .stimulus import KINDS, Stimulus, mixed_samples
 
 # A four-state simulator runs about this many clocks in a few seconds.
@@ -63,6 +64,17 @@ def vectors_of(spec: Spec, design: Design, timing: Timing) -> Vectors:
     return Vectors(design.input.words(stored), lengths, expected)
 
 
+def _hashes(design: Design, vectors: Vectors) -> list[int]:
+    """Of each result's corrected samples, as the testbench makes them."""
+    given, length = (
+        corrected_words(design, *vectors.on_the_ports(design.input)),
+        design.samples_per_result,
+    )
+    terms = (given % TLAST + (given % TLAST >> 32) + (given >> TID_PLACE)).astype(np.uint32)
+    weights = np.uint32(31) ** np.arange(length, dtype=np.uint32)[::-1]
+    return (terms.reshape(-1, length) @ weights).tolist()
+
+
 def testbench_of(spec: Spec, design: Design, timing: Timing) -> str:
     vectors = vectors_of(spec, design, timing)
     interface, layout = design.interface, design.input
@@ -87,6 +99,7 @@ def testbench_of(spec: Spec, design: Design, timing: Timing) -> str:
             per_line=per_line,
             stored=len(words),
             lines=lines,
+            hashes=_hashes(design, vectors) if design.is_corrected else [],
             results=list(zip(vectors.lengths, data, vectors.expected.flags.tolist(), strict=True)),
         )
     )

@@ -7,12 +7,11 @@ from amaranth.lib.wiring import In, Out
 from ...model.carrier.correlator import BLOCK
 from ...model.carrier.design import CarrierDesign
 from ...model.fixed.integers import signed_bits
-from ..lib.stages import Stages, running_sum
+from ..lib.stages import Stages, one_by_one, running_sum
 from .store import centred_layout, folded
 
-TAGS = data.StructLayout(
-    {"valid": 1, "ends_block": 1, "first_block": 1, "ends_result": 1, "clipped": 1}
-)
+_MARKS = ("valid", "ends_block", "first_block", "ends_result", "clipped", "is_turned")
+TAGS = data.StructLayout(dict.fromkeys(_MARKS, 1) | {"block": 3})
 TERNARY = data.StructLayout({"nonzero": 1, "negative": 1})
 
 
@@ -21,10 +20,10 @@ class LagCorrelator(wiring.Component):
 
     Over each result it sums R[k] = s[n] conj(t[n - k]), where s is the sample after block scaling
     and t is s cut down to -1, 0 or 1. `o` gives each lag's real and imaginary sum, less `sum_shift`
-    bits, then the count of clipped samples, less `clipped_shift` bits. `last_word` marks that
-    count.
+    bits, then the count of clipped samples, less `clipped_shift` bits, then whether both
+    rails were alive. `last_word` marks the last.
 
-    It takes a sample every clock. The first word is offered 6 clocks after a result's last sample,
+    It takes a sample every clock. The first word is offered about 6 clocks after a result's last sample,
     and the rest follow at one a clock. It stalls only if the words of one result are still there
     when the next is complete.
     """
@@ -44,9 +43,12 @@ class LagCorrelator(wiring.Component):
         m = Module()
         line = Stages(m, self.i.ready, self._tags(m))
         iq, min_shift = self.i.payload.iq, self._correlator.shifts[0]
+        if self._correlator.dithers:
+            iq = _turned(line, iq)
         signs, sizes = line.next([p[-1] for p in iq], [folded(p)[min_shift:] for p in iq])
         signs, shorts = self._shortened(m, line, signs, sizes)
-        self._summed(m, line, self._products(m, line, signs, shorts))
+        rails = [self._has_two_rails(m, line, shorts)] if self._correlator.watches_rails else []
+        self._summed(m, line, self._products(m, line, signs, shorts), rails)
         return m
 
     def _tags(self, m: Module) -> data.View:
@@ -64,6 +66,9 @@ class LagCorrelator(wiring.Component):
             tags.ends_result.eq(ends_result),
             tags.clipped.eq(self.i.payload.clipped),
         ]
+        if self._correlator.dithers:
+            quarter = count[: self._correlator.frame.bit_length() - 1][-2:]
+            m.d.comb += [tags.is_turned.eq(quarter.xor()), tags.block.eq(count // BLOCK)]
         return tags
 
     def _shortened(
@@ -90,15 +95,30 @@ class LagCorrelator(wiring.Component):
         bits, shifted = correlator.size_bits, [size >> shift for size in sizes]
         return line.next(signs, [s[:bits] | s[bits:].any().replicate(bits) for s in shifted])
 
+    def _has_two_rails(self, m: Module, line: Stages, sizes: list[Signal]) -> Value:
+        """It is held from a stage after the result's last sample, when the sums are taken."""
+        seen, whole, gap = Signal(3), Signal(reset_less=True), sizes[0] - sizes[1]
+        shown = Cat(*(size[-2:].any() for size in sizes), (gap > 1) | (gap < -1))
+        so_far = seen | Mux(line.tags.first_block | line.tags.is_turned, 0, shown)
+        with m.If(line.moves):
+            m.d.sync += seen.eq(Mux(line.tags.ends_result, 0, so_far))
+            with m.If(line.tags.ends_result):
+                m.d.sync += whole.eq(so_far.all())
+        return whole
+
     def _products(
         self, m: Module, line: Stages, signs: list[Signal], sizes: list[Signal]
     ) -> list[Signal]:
         bits = self._correlator.size_bits
         iq = list(zip(signs, sizes, strict=True))
+        are_nonzero = [size[-2:].any() for size in sizes]
+        if self._correlator.dithers:
+            steps = self._correlator.dither_bits
+            are_nonzero = [size[-steps:] > line.tags.block[:steps] for size in sizes]
         plus, minus, coarse = line.next(
             [Mux(sign, -size, size)[: bits + 1].as_signed() for sign, size in iq],
             [Mux(sign, size, -size)[: bits + 1].as_signed() for sign, size in iq],
-            [Cat(size[-2:].any(), sign) for sign, size in iq],
+            [Cat(each) for each in zip(are_nonzero, signs, strict=True)],
         )
         history = [data.ArrayLayout(TERNARY, 2)(Cat(coarse))]
         with m.If(line.moves):
@@ -116,24 +136,23 @@ class LagCorrelator(wiring.Component):
             products += [times(0, i) + times(1, q), times(1, i) + times(0, q, negated=True)]
         return line.next(products)[0]
 
-    def _summed(self, m: Module, line: Stages, products: list[Signal]) -> None:
-        design, word = self._design, self.o.payload.shape()
-        length = design.samples_per_result
-        terms = [(product, self._correlator.sum_shift) for product in products]
-        terms.append((line.tags.clipped, design.clipped_shift))
-        held = [Signal(word, reset_less=True) for _ in terms]
-        waiting = Signal(len(terms))
-        ends = line.tags.valid & line.tags.ends_result
-        m.d.comb += [
-            self.i.ready.eq(~(ends & waiting[0])),
-            self.o.valid.eq(waiting[0]),
-            self.o.payload.eq(held[0]),
-            self.last_word.eq(~waiting[1]),
+    def _summed(self, m: Module, line: Stages, products: list[Signal], rails: list[Value]) -> None:
+        design, shift = self._design, self._correlator.sum_shift
+        ends, wide = line.tags.ends_result, signed(len(self.o.payload) + shift)
+        words = [
+            running_sum(m, wide, each, line.moves, ends).shift_right(shift) for each in products
         ]
-        with m.If(self.o.valid & self.o.ready):
-            m.d.sync += [waiting.eq(waiting >> 1), Cat(held[:-1]).eq(Cat(held[1:]))]
-        for (term, shift), slot in zip(terms, held, strict=True):
-            shape = signed(word.width + shift) if term.shape().signed else range(length + 1)
-            total = running_sum(m, shape, term, line.moves, line.tags.ends_result)
-            with m.If(line.moves & line.tags.ends_result):
-                m.d.sync += [slot.eq(total >> shift), waiting.eq(-1)]
+        counted = range(design.samples_per_result + 1)
+        clipped = running_sum(m, counted, line.tags.clipped, line.moves, ends)
+        words += [clipped[design.clipped_shift :], *rails]
+        m.d.comb += self.last_word.eq(one_by_one(m, words, line.moves & ends, self.o))
+        m.d.comb += self.i.ready.eq(~(line.tags.valid & ends & self.o.valid))
+
+
+def _turned(line: Stages, iq: data.View) -> list[Signal]:
+    """By 45°, where the tags say so. Three quarters nearly undoes the gain."""
+    plain, turned = line.next(list(iq), [iq[0] - iq[1], iq[0] + iq[1]])
+    scaled = [(each - (each >> 2))[: len(each)].as_signed() for each in turned]
+    return line.next([Mux(line.tags.is_turned, *each) for each in zip(scaled, plain, strict=True)])[
+        0
+    ]

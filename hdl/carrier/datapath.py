@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...model.carrier.design import CarrierDesign
 from ...model.carrier.resnet.network import Network
+from ..lib.queues import joined
 from ..lib.results import result_stream
 from ..sequencer import Sequencer
 from .convolver import Convolver
@@ -47,8 +48,7 @@ class CarrierDatapath(wiring.Component):
             self._with_network(m, network, store.o, lags, sequencer.i)
         else:
             wiring.connect(m, store.o, lags.i)
-            m.d.comb += [sequencer.i.payload.eq(lags.o.payload), sequencer.i.valid.eq(lags.o.valid)]
-            m.d.comb += lags.o.ready.eq(sequencer.i.ready)
+            joined(m, lags.o, sequencer.i)
         return m
 
     def _with_network(

@@ -8,7 +8,7 @@ from ..sequencer.steps import Program
 
 
 def write_program(design: CarrierDesign) -> Program:
-    p = Assembler()
+    p = Assembler(is_hurried=design.network is None)
     return write_kernel(p, design.kernel(), _Words(p, design))
 
 
@@ -21,6 +21,8 @@ class _Words(FrameSource):
     def measure(self) -> dict[str, Cell]:
         p, design, length = self._p, self._design, self._design.samples_per_result
         measured, spans = self._vectors(), {"clipped": (0, length >> design.clipped_shift)}
+        if design.correlator.watches_rails:
+            spans["rails"] = 0, 1
         if design.network:
             spans["total"] = design.network.total_span(length)
         for name, span in spans.items():
@@ -35,7 +37,7 @@ class _Words(FrameSource):
         radius, arrays = correlator.radius(length), []
         with p.repeat(count) as counter:
             p.take(real).take(imaginary)
-            for cell in polar(p, estimator.cordic, real, imaginary, radius, unrolled=True):
+            for cell in polar(p, estimator.cordic, real, imaginary, radius):
                 arrays.append(p.variable(*cell.span, count))
                 pointer = p.load(counter).add(arrays[-1].address + count).keep()
                 p.load(cell).store(arrays[-1].via(pointer))

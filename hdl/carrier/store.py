@@ -1,11 +1,12 @@
 """Holding a frame of I/Q until its mean is known."""
 
-from amaranth import Cat, Module, Signal, Value, signed
+from amaranth import Cat, Const, Module, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from ...model.carrier.centring import Centring
+from ..lib.memories import single_port
 from ..lib.stages import running_sum
 
 
@@ -20,7 +21,7 @@ def folded(value: Value) -> Value:
 
 
 def centred_layout(centring: Centring) -> data.StructLayout:
-    return data.StructLayout({"iq": pair(centring.bits), "clipped": 1, "repeated": 1})
+    return data.StructLayout({"iq": pair(centring.bits), "clipped": 1, "repeated": 1, "last": 1})
 
 
 class FrameStore(wiring.Component):
@@ -28,14 +29,15 @@ class FrameStore(wiring.Component):
 
     x loses `dropped_bits`, and y has `fraction_bits` more below it. Each frame is given `passes`
     times, at a sample every clock, starting 3 clocks after its last sample arrives. `repeated`
-    marks the passes after the first, and `clipped` the samples near a rail.
+    marks the passes after the first, `last` a pass's end, and `clipped` the samples near a rail.
 
     With one pass the next frame takes each slot just after it is read. With more, it fills a second
-    bank. A design with no DC to remove has no memory, and a latency of 1.
+    bank. A design with no DC to remove has no memory, and a latency of 1. With `has_one_port`
+    the memory suits the UP5K's large RAM, and a frame is given once, at half that rate or less.
     """
 
-    def __init__(self, centring: Centring, passes: int) -> None:
-        self._centring, self._passes = centring, passes
+    def __init__(self, centring: Centring, passes: int, has_one_port: bool = False) -> None:
+        self._centring, self._passes, self._has_one_port = centring, passes, has_one_port
         super().__init__(
             {
                 "i": In(stream.Signature(pair(centring.dropped_bits + centring.kept_bits))),
@@ -48,16 +50,21 @@ class FrameStore(wiring.Component):
         advance = ~self.o.valid | self.o.ready
         kept = Signal(pair(centring.kept_bits))
         m.d.comb += kept.eq(Cat(component[centring.dropped_bits :] for component in self.i.payload))
+        self._slot, complete = Signal(range(2 * centring.frame)), Signal()
+        with m.If(self.i.valid & self.i.ready):
+            m.d.sync += self._slot.eq(self._slot + 1)
+            m.d.sync += complete.eq(self._slot[:-1] == centring.frame - 2)
         if centring.removes_dc:
-            means, complete = self._means(m, kept)
-            kept, valid, repeated = self._replayed(m, kept, complete, advance)
+            means = self._means(m, kept, complete)
+            replay = self._through_one_port if self._has_one_port else self._replayed
+            kept, valid, repeated, last = replay(m, kept, complete, advance)
         else:
             m.d.comb += self.i.ready.eq(advance)
-            means, valid, repeated = [0, 0], self.i.valid, 0
+            means, valid, repeated, last = [Const(0)] * 2, self.i.valid, Const(0), complete
         given = Signal.like(self.o.payload, reset_less=True)
         m.d.comb += self.o.payload.eq(given)
         with m.If(advance):
-            m.d.sync += [self.o.valid.eq(valid), given.repeated.eq(repeated)]
+            m.d.sync += [self.o.valid.eq(valid), given.repeated.eq(repeated), given.last.eq(last)]
             m.d.sync += given.clipped.eq(
                 Cat(folded(component)[-centring.rail_bits :].all() for component in kept).any()
             )
@@ -69,25 +76,38 @@ class FrameStore(wiring.Component):
                 m.d.sync += centred.eq((component << centring.fraction_bits) - mean)
         return m
 
-    def _means(self, m: Module, kept: data.View) -> tuple[list[Signal], Signal]:
-        """Also whether the sample on offer completes a frame."""
-        centring = self._centring
-        self._slot = slot = Signal(range(2 * centring.frame))
-        complete, means = Signal(), []
-        with m.If(takes := self.i.valid & self.i.ready):
-            m.d.sync += [slot.eq(slot + 1), complete.eq(slot[:-1] == centring.frame - 2)]
+    def _means(self, m: Module, kept: data.View, complete: Value) -> list[Value]:
+        centring, takes, means = self._centring, self.i.valid & self.i.ready, []
         for component in kept:
-            total = running_sum(
-                m, signed(len(component) + len(slot) - 1), component, takes, complete
-            )
+            shape = signed(len(component) + len(self._slot) - 1)
+            total = running_sum(m, shape, component, takes, complete)
             means.append(Signal(signed(centring.bits - 1), reset_less=True))
             with m.If(takes & complete):
                 m.d.sync += means[-1].eq(total >> centring.mean_shift)
-        return means, complete
+        return means
+
+    def _through_one_port(
+        self, m: Module, kept: data.View, complete: Signal, advance: Value
+    ) -> tuple[data.View, Value, Value, Value]:
+        """Writes come first. A word that is read is held, as a write spoils the port's output."""
+        frame, writes = self._centring.frame, self.i.valid & self.i.ready
+        # Their top bits name the bank, and differ while a frame is being read.
+        source, held = Signal.like(self._slot), Signal.like(kept, reset_less=True)
+        is_coming, valid, last = Signal(), Signal(), Signal(reset_less=True)
+        reading = source[-1] ^ self._slot[-1]
+        reads = reading & ~writes & ~is_coming & (~valid | advance)
+        word = single_port(m, 2 * frame, kept.as_value(), writes, self._slot, source)
+        m.d.comb += self.i.ready.eq(~(complete & (reading | is_coming | valid)))
+        m.d.sync += [is_coming.eq(reads), valid.eq(is_coming | valid & ~advance)]
+        with m.If(reads):
+            m.d.sync += source.eq(source + 1)
+        with m.If(is_coming):
+            m.d.sync += [held.eq(word), last.eq(~reading)]
+        return held, valid, Const(0), last
 
     def _replayed(
         self, m: Module, kept: data.View, complete: Signal, advance: Value
-    ) -> tuple[data.View, Signal, Signal]:
+    ) -> tuple[data.View, Value, Value, Value]:
         frame, banks = self._centring.frame, 1 + (self._passes > 1)
         m.submodules.slots = slots = Memory(
             shape=kept.shape(), depth=banks * frame, init=[], attrs={"no_rw_check": 1}
@@ -99,7 +119,7 @@ class FrameStore(wiring.Component):
         m.d.sync += write.en.eq(self.i.valid & self.i.ready)
 
         reading, index, turn = Signal(), Signal(range(frame)), Signal(range(self._passes))
-        valid, repeated, at_end = Signal(), Signal(), Signal()
+        valid, repeated, at_end, last = (Signal() for _ in range(4))
         m.d.comb += [
             write.addr.eq(held_slot),
             write.data.eq(held),
@@ -108,7 +128,7 @@ class FrameStore(wiring.Component):
             self.i.ready.eq(~reading | (advance if banks == 1 else ~complete)),
         ]
         with m.If(advance):
-            m.d.sync += [valid.eq(reading), repeated.eq(turn.any())]
+            m.d.sync += [valid.eq(reading), repeated.eq(turn.any()), last.eq(at_end)]
             with m.If(reading):
                 m.d.sync += [index.eq(index + 1), at_end.eq(index == frame - 2)]
             with m.If(at_end):
@@ -117,4 +137,4 @@ class FrameStore(wiring.Component):
                     m.d.sync += [turn.eq(0), reading.eq(0)]
         with m.If(self.i.valid & self.i.ready & complete):
             m.d.sync += reading.eq(1)
-        return read.data, valid, repeated
+        return read.data, valid, repeated, last

@@ -1,6 +1,8 @@
 """Room for words that arrive while the sequencer is busy."""
 
-from amaranth import Module, Shape, Signal
+from collections.abc import Sequence
+
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -107,7 +109,9 @@ class SinglePortFifo(wiring.Component):
         is_level, is_lapped, is_coming = head[:-1] == tail[:-1], head[-1] ^ tail[-1], Signal()
         writes = self.i.valid & self.i.ready
         reads = ~(is_level & ~is_lapped) & ~writes & ~is_coming & (~self.o.valid | self.o.ready)
-        word = single_port(m, 1 << self._address_bits, self.i.payload, writes, head, tail)
+        word = single_port(
+            m, 1 << self._address_bits, Value.cast(self.i.payload), writes, head, tail
+        )
         held = Signal.like(self.i.payload, reset_less=True)
         m.d.comb += [self.i.ready.eq(~(is_level & is_lapped)), self.o.payload.eq(held)]
         m.d.sync += [is_coming.eq(reads), self.o.valid.eq(is_coming | self.o.valid & ~self.o.ready)]
@@ -121,6 +125,59 @@ class SinglePortFifo(wiring.Component):
         return m
 
 
+class HalvedFifo(wiring.Component):
+    """A `SinglePortFifo` of half the width, which keeps each word in two slots.
+
+    It takes a word in two clocks, and gives up to one in four.
+    """
+
+    def __init__(self, shape: Shape, words: int) -> None:
+        self._shape, self._words = shape, words
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: object) -> Module:
+        m, half = Module(), Shape(Shape.cast(self._shape).width // 2)
+        m.submodules.held = held = Latch(self._shape)
+        m.submodules.halves = halves = Serialiser(half)
+        m.submodules.slots = slots = SinglePortFifo(half, 2 * self._words)
+        joined(m, wiring.flipped(self.i), held.i)
+        joined(m, held.o, halves.i)
+        joined(m, halves.o, slots.i)
+        lower, has_lower = Signal(half, reset_less=True), Signal()
+        m.d.comb += [
+            self.o.payload.eq(Cat(lower, slots.o.payload)),
+            self.o.valid.eq(slots.o.valid & has_lower),
+            slots.o.ready.eq(self.o.ready | ~has_lower),
+        ]
+        with m.If(slots.o.valid & slots.o.ready):
+            m.d.sync += [lower.eq(slots.o.payload), has_lower.eq(~has_lower)]
+        return m
+
+
 def frame_queue(shape: Shape, words: int) -> wiring.Component:
     is_large = shape.width << (words - 1).bit_length() >= LARGE_BITS
     return SinglePortFifo(shape, words) if is_large else Fifo(shape, words)
+
+
+def in_turn(m: Module, runs: Sequence[tuple[stream.Interface, int]], o: stream.Interface) -> None:
+    """So many words from the first stream, then so many from the second, and so on again."""
+    (first, count), (second, more) = runs
+    number, is_second = Signal(range(count + more)), Signal()
+    m.d.comb += [
+        o.payload.eq(Mux(is_second, second.payload, first.payload)),
+        o.valid.eq(Mux(is_second, second.valid, first.valid)),
+        first.ready.eq(o.ready & ~is_second),
+        second.ready.eq(o.ready & is_second),
+    ]
+    with m.If(o.valid & o.ready):
+        m.d.sync += number.eq(number + 1)
+        with m.If(number == count - 1):
+            m.d.sync += is_second.eq(1)
+        with m.If(number == count + more - 1):
+            m.d.sync += [number.eq(0), is_second.eq(0)]
+
+
+def joined(m: Module, source: stream.Interface, sink: stream.Interface) -> None:
+    """As `wiring.connect`, for payloads of different widths."""
+    m.d.comb += [sink.payload.eq(source.payload), sink.valid.eq(source.valid)]
+    m.d.comb += source.ready.eq(sink.ready)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from amaranth import Module, ResetSignal, Shape, Signal, Value
-from amaranth.lib import data
+from amaranth import Cat, Const, Module, Mux, ResetSignal, Shape, Signal, Value
+from amaranth.lib import data, stream
 
 
 class Stages:
@@ -13,18 +13,18 @@ class Stages:
     """
 
     def __init__(self, m: Module, advance: Value, tags: data.View) -> None:
-        self._m, self._advance, self.tags = m, advance, tags
+        self._m, self.advance, self.tags = m, advance, tags
 
     @property
     def moves(self) -> Value:
         """Whether something leaves the latest stage in this clock."""
-        return self._advance & self.tags.valid
+        return self.advance & self.tags.valid
 
     def next(self, *groups: Sequence[Value]) -> list[list[Signal]]:
         """Add a stage, which holds these values."""
         m, tags = self._m, Signal.like(self.tags)
         held = [[Signal(value.shape(), reset_less=True) for value in group] for group in groups]
-        with m.If(self._advance):
+        with m.If(self.advance):
             m.d.sync += tags.eq(self.tags)
             for registers, group in zip(held, groups, strict=True):
                 m.d.sync += [each.eq(value) for each, value in zip(registers, group, strict=True)]
@@ -36,13 +36,41 @@ def running_sum(m: Module, shape: Shape | range, term: Value, adds: Value, ends:
     """Integrate and dump: the sum so far plus `term`, in the same clock.
 
     A term is kept in each clock that `adds`, and the sum starts again after one that also `ends`.
-    `shape` must hold every partial sum, or it wraps.
+    `shape` must hold every sum, or it wraps.
     """
-    total = Signal(shape, reset_less=True)
-    following = total + term
+    total, following = Signal(shape, reset_less=True), Signal(shape)
+    m.d.comb += following.eq(total + term)
     # As one condition with reset, clearing takes the flip-flops' own reset pin and no logic.
     with m.If(ResetSignal() | (adds & ends)):
         m.d.sync += total.eq(0)
     with m.Elif(adds):
         m.d.sync += total.eq(following)
     return following
+
+
+def earlier(m: Module, value: Value, count: int, moves: Value, ends: Value) -> list[Value]:
+    """A tapped delay line: `value` and the `count` before it. A move that `ends` clears it."""
+    taps = [value, *(Signal(value.shape(), reset_less=True) for _ in range(count))]
+    with m.If(ResetSignal() | (moves & ends)):
+        m.d.sync += Cat(taps[1:]).eq(0)
+    with m.Elif(moves):
+        m.d.sync += Cat(taps[1:]).eq(Cat(taps[:-1]))
+    return taps
+
+
+def one_by_one(m: Module, words: Sequence[Value], loads: Value, o: stream.Interface) -> Value:
+    """Takes `words` in a clock that `loads`, and offers them on `o` in turn.
+
+    It gives whether the last is on offer. Loading overwrites any that are left.
+    """
+    held = [Signal(word.shape(), reset_less=True) for word in words]
+    turn, offered = Signal(len(words)), Const(0)
+    for is_its_turn, word in zip(turn, held, strict=True):
+        offered |= Mux(is_its_turn, word, 0)
+    m.d.comb += o.payload.eq(offered)
+    with m.If(o.ready):
+        m.d.sync += [turn.eq(turn << 1), o.valid.eq(o.valid & ~turn[-1])]
+    with m.If(loads):
+        m.d.sync += [slot.eq(word) for slot, word in zip(held, words, strict=True)]
+        m.d.sync += [turn.eq(1), o.valid.eq(1)]
+    return turn[-1]

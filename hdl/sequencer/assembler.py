@@ -40,9 +40,12 @@ class Assembler:
     refused. Where mathematics knows more, `known_within` says so, and `interpreter.py` checks it.
     """
 
-    def __init__(self, may_double: bool = False) -> None:
-        """Doubling in one step costs a LUT for each bit, which pays only in a long program."""
-        self.may_double = may_double
+    def __init__(self, may_double: bool = False, is_hurried: bool = False) -> None:
+        """Doubling in one step costs a LUT for each bit, which pays only in a long program.
+
+        If it `is_hurried`, clocks count for more than steps, and short loops are unrolled.
+        """
+        self.may_double, self.is_hurried = may_double, is_hurried
         self._lengths: dict[int, int] = {}
         self._steps: list[Step] = []
         self._memory: list[int] = []

@@ -37,8 +37,6 @@ from .assembler import Assembler
 from .cells import Cell, Operand
 from .passes import BlockAccumulator
 
-# A loop's own steps outweigh those of a shorter division.
-MAX_UNROLLED_QUOTIENT = 3
 IN_PLACE = (
     Constant,
     Lookup,
@@ -205,8 +203,7 @@ class ValueWriter:
                 p.multiply(self._cell(operands[0]), self._cell(operands[1]), value.bits)
             case Quotient():
                 numerator, denominator = self._operand(operands[0]), self._cell(operands[1])
-                unrolled = value.bits <= MAX_UNROLLED_QUOTIENT
-                routines.proper_fraction(p, numerator, denominator, value.bits, unrolled)
+                routines.proper_fraction(p, numerator, denominator, value.bits)
             case Wrapped():
                 routines.wrapped(self._load(operands[0]), value.bits)
             case _:

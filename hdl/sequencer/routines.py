@@ -4,7 +4,7 @@ Each routine leaves its answer in the accumulator, but for `polar`, which gives 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from ...model.fixed.cordic import Cordic
 from ...model.fixed.integers import signed_digits
@@ -110,35 +110,38 @@ def wrapped(p: Assembler, bits: int) -> Assembler:
     return p.load(rest).known_within(0, turn - 1).subtract(half)
 
 
-def proper_fraction(
-    p: Assembler, numerator: Operand, denominator: Cell, bits: int, unrolled: bool = False
-) -> Assembler:
+def proper_fraction(p: Assembler, numerator: Operand, denominator: Cell, bits: int) -> Assembler:
     """floor(min(numerator, denominator) * 2**bits / (denominator + 1)), by restoring division.
 
-    It makes one pass for each bit. `unrolled` saves the loop's steps, for a longer program.
+    The quotient is built negated, behind a leading one. That one's place counts the passes.
     """
-    remainder = p.variable(0, 2 * denominator.high)
-    quotient = p.variable(0, (1 << bits) - 1)
+    remainder, negated = p.variable(0, 2 * denominator.high), p.variable(1 - (2 << bits), -1)
+    divisor = p.load(denominator).add(1).keep()
+    p.load(-1).store(negated)
     at_most(p.load(numerator), denominator).store(remainder)
-    p.load(0).store(quotient)
-    for _ in range(bits) if unrolled else _looped(p, bits):
-        reduced = remainder.known_within(0, denominator.high)
+
+    def next_bit() -> None:
+        reduced, so_far = (
+            remainder.known_within(0, denominator.high),
+            negated.known_within(1 - (1 << bits), -1),
+        )
         p.load(reduced).add(reduced).store(remainder)
-        # Negative exactly when the divisor, denominator + 1, fits; folded, it is what is left.
-        p.subtract(1).subtract(denominator).complement().fold().store_if_folded(remainder)
-        half = quotient.known_within(0, quotient.high >> 1)
-        p.load(half).add(half).store(quotient).add(1).store_if_folded(quotient)
-    return p.load(quotient)
+        # Negative exactly when the divisor fits; folded, it is what is left.
+        p.subtract(divisor).complement().fold().store_if_folded(remainder)
+        p.load(0).unfold().add(so_far).add(so_far).store(negated)
+
+    if p.is_hurried or bits == 1:
+        for _ in range(bits):
+            next_bit()
+        p.complement().add(1 - (1 << bits))
+    else:
+        with p.repeat_while_negative():
+            next_bit()
+            p.complement().add(1 - (1 << bits))
+    return p.known_within(0, (1 << bits) - 1)
 
 
-def _looped(p: Assembler, times: int) -> Iterator[Cell]:
-    with p.repeat(times) as counter:
-        yield counter
-
-
-def polar(
-    p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int, unrolled: bool = False
-) -> list[Cell]:
+def polar(p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int) -> list[Cell]:
     """CORDIC in vectoring mode, as `Cordic.polar`, for a vector no longer than `radius`.
 
     It gives 1.647 times the length. With angles, it also gives the angle less a quarter turn, in
@@ -166,7 +169,7 @@ def polar(
         turn(across if step else imaginary, by, is_last=step == cordic.steps - 1)
         p.load(size).halve(2 * step).add(along).store_known(along)
     rest = cordic.angles[cordic.growing_steps :]
-    if unrolled:
+    if p.is_hurried:
         for step, by in enumerate(rest, 1):
             turn(across, by, is_last=step == len(rest))
     elif rest:

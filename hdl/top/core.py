@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ...model.core.flags import FLAGS_FIELD, Flag
 from ...model.core.interface import InputLayout, Interface
 from ...model.fixed.kernel import WORD_BITS
+from ..carrier.derotator import Derotator
 from ..inputs.comparator import ComparatorLoop
 from ..inputs.packets import PacketFitter
 from ..lib.queues import Latch
@@ -20,18 +21,23 @@ class Core(wiring.Component):
     """s_axis or comparator loop -> packet fitter -> datapath -> m_axis.
 
     It adds the flags that no datapath can know: settling, a short packet, and lost results. A
-    `Gatherer` knows the first two for each channel.
+    `Gatherer` knows the first two for each channel. A `corrector` gets each sample too, and each
+    result as it leaves.
     Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow.
     """
 
     def __init__(
-        self, interface: Interface, datapath: wiring.Component, own_domain: bool = True
+        self,
+        interface: Interface,
+        datapath: wiring.Component,
+        corrector: Derotator | None,
+        own_domain: bool,
     ) -> None:
-        self._interface, self._datapath = interface, datapath
+        self._interface, self._datapath, self._corrector = interface, datapath, corrector
         self._own_domain, ports = own_domain, ports_of(interface)
         super().__init__({port.name: (In if port.is_input else Out)(port.width) for port in ports})
         for port in ports:
-            getattr(self, port.name).attrs.update(vivado_attributes(port, interface.input))
+            getattr(self, port.name).attrs.update(vivado_attributes(port, interface))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -39,13 +45,15 @@ class Core(wiring.Component):
             m.domains.sync = sync = ClockDomain(local=True)
             m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
         m.submodules.datapath = datapath = self._datapath
-        results = datapath.o
+        samples, results = datapath.i, datapath.o
+        if self._corrector:
+            samples, results = self._correcting(m, self._corrector, samples, results)
         flags = Const(0) if self._interface.is_gathered else self._settling(m, results)
         if loop_clocks := self._interface.input.loop_clocks:
-            self._from_comparator(m, datapath.i, loop_clocks)
+            self._from_comparator(m, samples, loop_clocks)
             results, flags = self._without_waiting(m, results, flags), 0
         else:
-            flags |= self._from_axi(m, datapath.i, results)
+            flags |= self._from_axi(m, samples, results)
         m.d.comb += [
             self.m_axis_tdata.eq(results.payload.words),
             self.m_axis_tuser.eq(results.payload.flags | flags),
@@ -59,6 +67,33 @@ class Core(wiring.Component):
             results.ready.eq(self.m_axis_tready),
         ]
         return m
+
+    def _correcting(
+        self, m: Module, corrector: Derotator, samples: stream.Interface, results: stream.Interface
+    ) -> tuple[stream.Interface, stream.Interface]:
+        """The same two streams, which now wait for the corrector as well."""
+        m.submodules.corrector = corrector
+        port, given = self._interface.input, corrector.o.payload
+        both = stream.Signature(samples.payload.shape()).flip().create()
+        leaving = results.signature.create()
+        for sink in (samples, corrector.i):
+            m.d.comb += [sink.payload.eq(both.payload), sink.valid.eq(both.valid & both.ready)]
+        for lane, rail in enumerate(given.iq):
+            coded = rail if port.encoding == "signed" else _number(port, rail)
+            m.d.comb += self.m_iq_axis_tdata.word_select(lane, port.lane_width).eq(coded)
+        m.d.comb += [
+            both.ready.eq(samples.ready & corrector.i.ready),
+            leaving.payload.eq(results.payload),
+            leaving.valid.eq(results.valid & corrector.result.ready),
+            results.ready.eq(leaving.ready & corrector.result.ready),
+            corrector.result.payload.eq(Cat(results.payload.words[0], self.m_axis_tuser)),
+            corrector.result.valid.eq(results.valid & leaving.ready),
+            self.m_iq_axis_tuser.eq(given.flags),
+            self.m_iq_axis_tlast.eq(given.last),
+            self.m_iq_axis_tvalid.eq(corrector.o.valid & self.aresetn),
+            corrector.o.ready.eq(self.m_iq_axis_tready),
+        ]
+        return both, leaving
 
     def _from_axi(self, m: Module, samples: stream.Interface, results: stream.Interface) -> Value:
         """Returns the flag of a short packet."""

@@ -9,7 +9,10 @@ from typing import Any, Generic, TypeVar
 from amaranth.lib import wiring
 
 from ...model.carrier.design import CarrierDesign
+from ...model.carrier.spectral.design import SpectralDesign
+from ...model.carrier.spectral.pace import pace_for
 from ...model.core.design import Design
+from ...model.core.goals import USUAL_CLOCK_HZ
 from ...model.fixed.integers import signed_bits
 from ...model.signals.converter import sample_range
 from ...model.spec import ResolvedSpec
@@ -19,14 +22,15 @@ from ...model.tone.design import ToneDesign
 from ...model.tone.mixer.design import MixerDesign
 from ...model.tone.windows import WindowedDesign
 from ..carrier.datapath import CarrierDatapath
+from ..carrier.derotator import Derotator
+from ..carrier.spectral.datapath import SpectralDatapath
 from ..gather.gatherer import Gatherer
 from ..gather.plan import Gathering
 from ..tone.area.datapath import AreaDatapath, Queue
 from ..tone.mixer import MixerDatapath
 from ..tone.speed.datapath import can_be_pipelined, speed_datapath
+from .core import Core
 
-# The crystal of the slowest common boards, for a spec that names no clock.
-USUAL_CLOCK_HZ = 12e6
 # A core that would leave its input waiting for longer gets a buffer at any clock.
 LONGEST_STALL = 4096
 # No frame this long is done within that stall.
@@ -35,6 +39,9 @@ ALWAYS_BUFFERED_FRAME = 64
 MIN_CLOCKS_PER_SAMPLE = 16
 # What a shorter frame shows takes as much memory as its samples do.
 MIN_KEPT_FRAME = 32
+
+# Beyond its own samples, a carrier's result waits while this many more frames come.
+FRAMES_IN_HAND, OVERLAPPED_FRAMES = 3, 7
 
 ItsDesign = TypeVar("ItsDesign", bound=Design)
 
@@ -58,6 +65,12 @@ class Datapaths(abc.ABC, Generic[ItsDesign]):
     @abc.abstractmethod
     def slack(self, datapath: Datapath) -> int:
         """How many input transfers it has room for while it is busy."""
+
+    def corrector(self) -> Derotator | None:
+        return None
+
+    def core(self, datapath: Datapath, own_domain: bool = True) -> Core:
+        return Core(self.design.interface, self.component(datapath), self.corrector(), own_domain)
 
 
 class ToneDatapaths(Datapaths[WindowedDesign]):
@@ -131,30 +144,45 @@ class MixerDatapaths(Datapaths[MixerDesign]):
         return 1
 
 
-class CarrierDatapaths(Datapaths[CarrierDesign]):
+class CarrierDatapaths(Datapaths[CarrierDesign | SpectralDesign]):
     def candidates(self, may_pipeline: bool) -> Iterator[tuple[Datapath, float]]:
-        yield "convolver" if self.design.network else "correlator", math.inf
+        names: dict[str, Datapath] = {"resnet": "convolver", "autocorr": "correlator"}
+        yield names.get(self.design.method, "line search"), math.inf
 
     def component(self, datapath: Datapath) -> wiring.Component:
-        design, datapath_alone = self.design, CarrierDatapath(self.design)
-        if design.input.channels == 1:
-            return datapath_alone
+        design, port = self.design, self.design.input
+        alone: wiring.Component
+        if isinstance(design, SpectralDesign):
+            alone = SpectralDatapath(design, pace_for(self.spec, design)[0])
+        else:
+            alone = CarrierDatapath(design)
+        if port.channels == 1:
+            return alone
         passing = CicDecimator(input_span=sample_range(self.spec.input), is_complex=True)
-        length, port = design.samples_per_result, design.input
-        return Gatherer(
-            Gathering(port.channels, passing, length, length, port.packets, 0), datapath_alone
-        )
+        length = design.samples_per_result
+        return Gatherer(Gathering(port.channels, passing, length, length, port.packets, 0), alone)
+
+    def corrector(self) -> Derotator | None:
+        design, frames, is_slow = self.design, FRAMES_IN_HAND, False
+        if design.corrector is None:
+            return None
+        if isinstance(design, SpectralDesign):
+            is_slow = not pace_for(self.spec, design)[0].overlaps
+            frames = frames if is_slow else OVERLAPPED_FRAMES
+        length = design.samples_per_result
+        return Derotator(design.corrector, length, length + frames * design.centring.frame, is_slow)
 
     def slack(self, datapath: Datapath) -> int:
-        if self.design.input.channels > 1:
-            return self.design.input.channels * self.design.samples_per_result
-        return self.design.centring.frame if self.design.network else self.design.samples_per_result
+        design = self.design
+        if design.input.channels > 1:
+            return design.input.channels * design.samples_per_result
+        return design.samples_per_result if design.method == "autocorr" else design.centring.frame
 
 
 def datapaths_of(spec: ResolvedSpec, design: Design) -> Datapaths[Any]:
     if isinstance(design, MixerDesign):
         return MixerDatapaths(spec, design)
-    if isinstance(design, CarrierDesign):
+    if isinstance(design, CarrierDesign | SpectralDesign):
         return CarrierDatapaths(spec, design)
     assert isinstance(design, WindowedDesign)
     return ToneDatapaths(spec, design)

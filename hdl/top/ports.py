@@ -44,6 +44,14 @@ def ports_of(interface: Interface) -> list[Port]:
         Port("m_axis_tvalid", False, 1, "a result is on offer"),
         Port("m_axis_tready", True, 1, "it is taken"),
     ]
+    if interface.is_corrected:
+        ports += [
+            Port("m_iq_axis_tdata", False, layout.width, "a sample, turned back by its result"),
+            Port("m_iq_axis_tuser", False, FLAG_BITS, "that result's flags"),
+            Port("m_iq_axis_tlast", False, 1, "it is that result's last sample"),
+            Port("m_iq_axis_tvalid", False, 1, "a sample is on offer"),
+            Port("m_iq_axis_tready", True, 1, "it is taken"),
+        ]
     return [port for port in ports if port.width]
 
 
@@ -63,11 +71,12 @@ def _sample(layout: InputLayout) -> str:
     return f"{low}, {code}"
 
 
-def vivado_attributes(port: Port, layout: InputLayout) -> dict[str, str]:
+def vivado_attributes(port: Port, interface: Interface) -> dict[str, str]:
     """From these, Vivado's block designs infer the buses and which clock they are on."""
     info, parameter = "X_INTERFACE_INFO", "X_INTERFACE_PARAMETER"
     if port.name == "aclk":
-        buses = "m_axis" if layout.loop_clocks else "s_axis:m_axis"
+        names = (each.name for each in ports_of(interface) if each.name.endswith("_tvalid"))
+        buses = ":".join(name.removesuffix("_tvalid") for name in names)
         return {
             info: "xilinx.com:signal:clock:1.0 aclk CLK",
             parameter: f"ASSOCIATED_BUSIF {buses}, ASSOCIATED_RESET aresetn",

@@ -7,7 +7,6 @@ from ...model.files.templates import templates_beside
 from ...model.spec import ResolvedSpec, spec_to_toml
 from ...model.store.built import Datapath
 from ..tools import run_yosys, scratch_folder
-from .core import Core
 from .datapaths import datapaths_of
 
 # A full `proc` leaves only assignments and clocked blocks. An `always @*` block might never run
@@ -21,7 +20,7 @@ SCRIPT = (
 
 
 def to_verilog(spec: ResolvedSpec, design: Design, datapath: Datapath) -> str:
-    core = Core(design.interface, datapaths_of(spec, design).component(datapath))
+    core = datapaths_of(spec, design).core(datapath)
     netlist = rtlil.convert(core, name=spec.name, emit_src=False)
     template = templates_beside(__file__).get_template("core.v")
     return template.render(

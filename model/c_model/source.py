@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ..carrier.spectral import polar, stages
+from ..carrier.spectral.design import TUNERS_FLAGS, SpectralDesign
 from ..core.design import Design
 from ..core.flags import Flag
 from ..fixed.c_backend import c_templates, kernel_in_c
@@ -30,5 +32,8 @@ def _rendered(name: str, design: Design, is_inner: bool) -> _Files:
     kind = "unsearched" if isinstance(design, SynchrophasorDesign) else design.method
     if isinstance(design, MixerDesign):
         kind, values["search"] = "mixer", _rendered(f"{name}_search", design.search, is_inner=True)
+    if isinstance(design, SpectralDesign):
+        values |= {"polar": polar, "stages": stages, "tuners_flags": TUNERS_FLAGS}
+        values["tuning"] = kernel_in_c(design.tuner.kernel(), prefix="t")
     template = c_templates(__file__).get_template(f"{kind}.c")
     return _Files(*(template.render(values, is_header=is_header) for is_header in (True, False)))

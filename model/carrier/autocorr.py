@@ -36,6 +36,8 @@ class Reading(NamedTuple):
     """Lag 1 over lag 0, to `INDEX_BITS` places. It rises with SNR."""
     evidence: Value
     """Of a carrier: the lags' lengths, where their angles agree on one frequency."""
+    fine: Value
+    """The frequency with the estimator's `fine_bits` more."""
 
 
 class LagEstimator(Frozen):
@@ -51,6 +53,8 @@ class LagEstimator(Frozen):
     cordic: Cordic
     gains: tuple[tuple[int, ...], ...]
     """For each lag after 1, by `Correction.cell`: the share of its miss that corrects."""
+    fine_bits: int = 0
+    """The last lag knows the frequency more finely than its own angle, by this many bits."""
 
     @property
     def gain_bits(self) -> int:
@@ -94,12 +98,15 @@ class LagEstimator(Frozen):
         lengths, angles, bits = *vectors, self.cordic.phase_bits
         coherence = op.proper_fraction(lengths[1], lengths[0], INDEX_BITS)
         frequency, evidence = op.wrapped(angles[1] - angles[0], bits), lengths[1] >> 1
-        row = coherence << INDEX_BITS
+        row, extra = coherence << INDEX_BITS, 0
         for n, gains in enumerate(self.gains, 2):
             miss, cell = self.correction(vectors, n, frequency, row)
-            frequency += op.times_fraction(miss, op.lookup(gains, cell), self.gain_bits)
+            extra = self.fine_bits * (n == len(self.lags) - 1)
+            share = op.times_fraction(miss, op.lookup(gains, cell), self.gain_bits - extra)
+            frequency = (frequency << extra) + share
             vote = op.with_sign_of(self.half_turn // 2 - 1 - op.fold(miss), lengths[n])
             # Noise that fills most of the spectrum turns negative at the first of these lags.
             # Wide FSK does so later, and must not be voted down.
             evidence += vote if n == 2 else op.maximum(vote, 0)
-        return Reading(op.wrapped(frequency, bits), lengths[0], coherence, evidence)
+        fine = op.wrapped(frequency, bits + extra)
+        return Reading(fine >> extra, lengths[0], coherence, evidence, fine)

@@ -1,13 +1,13 @@
 """A core that measures a carrier's offset: its parts, and their golden model."""
 
 from ..arrays import Ints
-from ..core.design import Design, Observation
+from ..core.flags import Flag
 from ..fixed.kernel import Kernel
 from ..fixed.values import Rate
 from ..signals.bounds import blind_error
 from ..spec import CarrierSignal, Signal
 from .autocorr import LagEstimator
-from .centring import Centring
+from .base import CentredDesign
 from .correlator import Correlator
 from .guard import CarrierGuard
 from .resnet.network import Network
@@ -18,11 +18,9 @@ ALWAYS_GROSS = 0.1
 GROSS_DEVIATIONS = 5
 
 
-class CarrierDesign(Design):
+class CarrierDesign(CentredDesign):
     """The lags give the result, or only the flags where there is a network."""
 
-    centring: Centring
-    frames: int
     correlator: Correlator
     estimator: LagEstimator
     guard: CarrierGuard
@@ -31,14 +29,6 @@ class CarrierDesign(Design):
     @property
     def method(self) -> str:
         return "resnet" if self.network else "autocorr"
-
-    @property
-    def samples_per_result(self) -> int:
-        return self.centring.frame * self.frames
-
-    @property
-    def window(self) -> Observation:
-        return Observation(self.samples_per_result, (self.samples_per_result - 1) / 2)
 
     @property
     def effort(self) -> int:
@@ -64,7 +54,9 @@ class CarrierDesign(Design):
 
     def measure(self, inputs: Ints) -> dict[str, Ints]:
         length, frames = self.samples_per_result, self.centring.apply(inputs)
-        measured = self.estimator.measure(self.correlator.sums(frames.reshape(-1, length, 2)))
+        short, ternary = self.correlator.shortened(frames.reshape(-1, length, 2))
+        measured = self.estimator.measure(self.correlator.sums(short, ternary))
+        measured["rails"] = self.correlator.has_two_rails(short)
         clipped = self.centring.clipped(inputs).reshape(-1, length).sum(axis=1)
         if self.network:
             measured["total"] = self.network.total(frames, self.frames)
@@ -76,7 +68,10 @@ class CarrierDesign(Design):
         estimate = self.network.frequency(k, length) if self.network else reading.frequency
         clipped = k.input("clipped", (0, length >> self.clipped_shift), Rate.RESULT)
         self.guard.check(k, reading, clipped, estimate)
-        frequency = self.guard.clamped(estimate, reading.coherence, estimator.half_turn)
-        self.give_frequency(k, frequency, estimator.cordic.phase_bits)
+        if self.correlator.watches_rails:
+            k.flag_if(k.input("rails", (0, 1), Rate.RESULT) < 1, Flag.NO_SIGNAL)
+        finest, extra = (estimate, 0) if self.network else (reading.fine, estimator.fine_bits)
+        frequency = self.guard.clamped(finest, reading.coherence, estimator.half_turn, extra)
+        self.give_frequency(k, frequency, estimator.cordic.phase_bits + extra)
         self.give_fields(k, {})
         return k

@@ -25,7 +25,7 @@ class CarrierGuard(Frozen):
     """How far a network's result may be from that of the lags."""
 
     def check(self, k: Kernel, reading: Reading, clipped: Value, estimate: Value) -> None:
-        frequency, power, coherence, evidence = reading
+        frequency, power, coherence, evidence, _ = reading
         k.flag_if(power < self.min_power, Flag.NO_SIGNAL)
         k.flag_if(evidence < self.min_evidence.of(power), Flag.NO_SIGNAL)
         if self.max_disagreement:
@@ -36,7 +36,10 @@ class CarrierGuard(Frozen):
         k.flag_if(frequency - margin > self.band[1], Flag.OUT_OF_BAND)
         k.flag_if(clipped > self.max_clipped, Flag.CLIPPED)
 
-    def clamped(self, estimate: Value, coherence: Value, half_turn: int) -> Value:
-        lows = [max(self.band[0] - margin, -half_turn) for margin in self.clamp_margins]
-        highs = [min(self.band[1] + margin, half_turn - 1) for margin in self.clamp_margins]
+    def clamped(self, estimate: Value, coherence: Value, half_turn: int, extra: int) -> Value:
+        """`estimate` has `extra` bits more than the band."""
+        lows = [max(self.band[0] - margin, -half_turn) << extra for margin in self.clamp_margins]
+        highs = [
+            min(self.band[1] + margin, half_turn - 1) << extra for margin in self.clamp_margins
+        ]
         return op.clip(estimate, op.lookup(lows, coherence), op.lookup(highs, coherence))

@@ -4,13 +4,23 @@ import logging
 import math
 
 from ..core.accuracy import measure
+from ..core.flags import FLAGS_FIELD
 from ..core.goals import MAX_RETRIES, rate_missed, samples_at_rate
 from ..errors import BadInput
 from ..files.cache import cache_folder
 from ..signals.carriers import Scene
 from ..signals.seeds import Purpose, generator
-from ..spec import AskedCarrierSpec, AutocorrSpec, Goal, ResnetSpec, ResolvedCarrierSpec
+from ..spec import (
+    AskedCarrierSpec,
+    AutocorrSpec,
+    Goal,
+    ResnetSpec,
+    ResolvedCarrierSpec,
+    SpectralSpec,
+)
 from ..spec.asked import MAX_FRAMES
+from .base import CentredDesign
+from .corrector import Corrector
 from .design import CarrierDesign
 from .resnet.network import Leveller
 from .resnet.quantise import quantise
@@ -18,6 +28,9 @@ from .resnet.recipes import GENERAL_SCENE, Recipe, in_the_field
 from .resnet.shipped import load_shipped
 from .resnet.weights import Trained
 from .sizing import size_lags
+from .spectral.design import SpectralDesign
+from .spectral.pace import pace_for
+from .spectral.sizing import design_spectral
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +62,47 @@ OWN_MODEL_RATE = 0.003
 RANGE_SLACK = 1e-9
 # A network may differ from the lags by their margin and this many cycles per sample.
 MAX_DISAGREEMENT = 0.02
+# With no method named, the lags alone serve a spec whose cleanest frames go unconfirmed this often.
+MAX_UNCONFIRMED, FALLBACK_SAMPLES = 0.4, 3_000_000
+# Dither costs area, and error in much noise. It is used where the bias is this many stated errors.
+MAX_BIAS, BIAS_SAMPLES = 1.5, 1_000_000
+MAX_CORRECTED = 1 << 15
 
 
-def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CarrierDesign]:
+def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CentredDesign]:
     """The spec with every choice made, and its Design."""
     _check(spec)
+    if spec.core.method is None and spec.core.activation_bits:
+        spec = spec.with_core(method="autocorr")
+    resolved, design = _long_enough(spec.with_core(method=spec.core.method or "spectral"))
+    may_fall_back = spec.core.method is None and set(spec.output.fields) <= {FLAGS_FIELD}
+    if may_fall_back and (cause := _why_not_spectral(resolved, design)):
+        log.warning("the spectral method %s, so this core uses the far coarser autocorr", cause)
+        resolved, design = _long_enough(spec.with_core(method="autocorr"))
+    if not spec.output.corrected:
+        return resolved, design
+    if design.samples_per_result > MAX_CORRECTED:
+        raise BadInput(
+            f"output.corrected holds each result's samples, and a result has "
+            f"{design.samples_per_result}: the limit is {MAX_CORRECTED}. Lower core.frames"
+        )
+    return resolved, design.changed(corrector=Corrector.for_bits(spec.input.bits))
+
+
+def _why_not_spectral(spec: ResolvedCarrierSpec, design: CentredDesign) -> str | None:
+    assert isinstance(design, SpectralDesign)
+    if not pace_for(spec, design)[1]:
+        return "cannot keep up"
+    trial, (worst, best) = spec.changed(seed=spec.seed ^ 1), spec.signal.snr_db
+    if measure(trial, design, best, samples=FALLBACK_SAMPLES).flagged > MAX_UNCONFIRMED:
+        return "finds no line in most frames of these signals"
+    goal = spec.goal.planned_error_hz
+    if goal and TRIAL_MARGIN * measure(trial, design, worst).rms_error_hz > goal:
+        return f"misses the goal at {worst:g} dB"
+    return None
+
+
+def _long_enough(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CentredDesign]:
     frame, frames, max_frames = _layout(spec)
     goal = spec.goal.planned_error_hz
     resolved, design = _designed(spec, frame, frames)
@@ -72,13 +121,16 @@ def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, Carrier
 
 
 def variants(spec: AskedCarrierSpec) -> list[AskedCarrierSpec]:
-    """Both methods at several word lengths, for the same observation."""
+    """Every method, some at several word lengths, for the same observation."""
     _check(spec.with_core(method=None, activation_bits=None, weight_bits=None))
     frame, frames, _ = _layout(spec)
     spec = spec.with_core(frame=frame, frames=frames, weight_bits=None)
     spec = spec.model_copy(update={"goal": Goal()})
     lags = [spec.with_core(method="autocorr", activation_bits=bits) for bits in VARIANT_LAG_BITS]
-    return lags + [
+    spectral = spec.with_core(method="spectral", activation_bits=None)
+    if set(spec.output.fields) - {FLAGS_FIELD}:
+        return [spectral]
+    return [spectral, *lags] + [
         spec.with_core(method="resnet", weight_bits=bits, activation_bits=bits, optimize="area")
         for bits in VARIANT_NETWORK_BITS
     ]
@@ -103,7 +155,7 @@ def _check(spec: AskedCarrierSpec) -> None:
             )
     if core.method == "resnet" and core.optimize == "speed":
         raise BadInput(
-            "core.optimize = 'speed' needs method = 'autocorr': an IQ-ResNet cannot take a sample "
+            "core.optimize = 'speed' needs another method: an IQ-ResNet cannot take a sample "
             "on every clock"
         )
 
@@ -121,7 +173,7 @@ def _layout(spec: AskedCarrierSpec) -> tuple[int, int, int]:
     max_frames = core.frames or min(allowed // frame, MAX_FRAMES)
     if rate or core.frames:
         return frame, max_frames, max_frames
-    if core.frame or spec.goal.planned_error_hz:
+    if core.frame or spec.goal.planned_error_hz or core.method == "spectral":
         return frame, 1, max_frames
     low, high = spec.signal.relative_band
     wanted = math.ceil((FRAME_ERROR / (USUAL_SHARE * (high - low))) ** 2)
@@ -134,12 +186,35 @@ def _layout(spec: AskedCarrierSpec) -> tuple[int, int, int]:
 
 def _designed(
     spec: AskedCarrierSpec, frame: int, frames: int
-) -> tuple[ResolvedCarrierSpec, CarrierDesign]:
+) -> tuple[ResolvedCarrierSpec, CentredDesign]:
+    if spec.core.method == "spectral":
+        spectral = SpectralSpec.of(spec, frame=frame, frames=frames)
+        return spectral, design_spectral(spectral)
     if spec.core.method == "resnet":
         network = ResnetSpec.of(spec, frame=frame, frames=frames)
         return network, _design_resnet(network)
     lags = AutocorrSpec.of(spec, frame=frame, frames=frames)
-    return lags, size_lags(lags, lags.core.activation_bits - 1)
+    design = size_lags(lags, lags.core.activation_bits - 1)
+    if _is_biased(lags, design):
+        design = size_lags(lags, lags.core.activation_bits - 1, dithers=True)
+    return lags, design
+
+
+def _is_biased(spec: AutocorrSpec, design: CarrierDesign) -> bool:
+    """Whether a clean carrier at a simple fraction of the rate is well off what would be stated."""
+    signal, (worst, best) = spec.signal, spec.signal.snr_db
+    stated = measure(spec.changed(seed=spec.seed ^ 1), design, worst, samples=BIAS_SAMPLES)
+    spacing = 2 ** round(math.log2(math.prod(signal.samples_per_symbol)) / 2)
+    for multiple in (1, 2):
+        hertz = multiple * signal.sample_rate / (4 * spacing)
+        one = signal.changed(band=(hertz, hertz * (1 + 1e-9)), samples_per_symbol=(spacing,) * 2)
+        found = measure(spec.changed(signal=one), design, best, samples=BIAS_SAMPLES)
+        if (
+            hertz < max(map(abs, signal.band))
+            and found.rms_error_hz > MAX_BIAS * stated.rms_error_hz
+        ):
+            return True
+    return False
 
 
 def _design_resnet(spec: ResnetSpec) -> CarrierDesign:

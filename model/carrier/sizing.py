@@ -86,21 +86,22 @@ CLEAR_COHERENCE = 2
 CLIPPED_SHARE = 1 / 4
 
 
-def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
+def size_lags(spec: ResolvedCarrierSpec, size_bits: int, dithers: bool = False) -> CarrierDesign:
     frame, frames = spec.core.frame, spec.core.frames
-    centring, length = _centring(spec, frame), frame * frames
-    trial = _Trial(spec, centring, frame * max(min(frames, LONGEST_TRIAL // frame), 1), size_bits)
+    centring, length = centring_for(spec, frame), frame * frames
+    tried = frame * max(min(frames, LONGEST_TRIAL // frame), 1)
+    trial = _Trial(spec, centring, tried, _correlator(spec, centring, tried, size_bits, dithers))
     # A longer lag needs a step fewer. Four times the length halves the error, and takes one more.
     has_long_lag = trial.correlator.lags[-1] > MIN_LONGEST_LAG
     steps = CORDIC_STEPS - has_long_lag + (length // USUAL_RESULT).bit_length() // 2
     bare = LagEstimator(lags=trial.correlator.lags, cordic=Cordic.with_phase(steps), gains=())
     sums, offset, snr_db = trial.carriers(trial.signal, trial.count, COLOURED_SHARE)
     lags, truth = trial.in_polar_form(bare, sums), offset * 2 * bare.half_turn
-    estimator = _with_gains(bare, lags, truth, snr_db)
-    frequency, power, coherence, _ = lags.values(estimator.read(lags.vectors))
+    estimator = with_gains(bare, lags, truth, snr_db)
+    frequency, power, coherence, *_ = lags.values(estimator.read(lags.vectors))
 
     half, levels = bare.half_turn, range(1 << INDEX_BITS)
-    correlator = _correlator(spec, centring, length, size_bits)
+    correlator = _correlator(spec, centring, length, size_bits, dithers)
     power_ratio = length / trial.length * 2.0 ** (trial.correlator.sum_shift - correlator.sum_shift)
     low, high = (edge * 2 * half for edge in spec.signal.relative_band)
     guard = CarrierGuard(
@@ -117,7 +118,7 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
         centring=centring,
         frames=frames,
         correlator=correlator,
-        estimator=estimator,
+        estimator=estimator.changed(fine_bits=(estimator.lags[-1] - 1).bit_length() - 1),
         guard=guard,
     )
     max_clipped = int(length * CLIPPED_SHARE) >> design.clipped_shift
@@ -126,14 +127,17 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int) -> CarrierDesign:
     )
 
 
-def _margins(errors: Floats, coherence: Ints, half_turn: int) -> tuple[int, ...]:
-    """For each coherence, from the errors at it, or at it and above if those are larger."""
+def errors_by_coherence(errors: Floats, coherence: Ints) -> list[float]:
+    """The RMS of those at each coherence, or at it and above if that is larger."""
     spreads = [
         max(_spread(errors[coherence == level]), _spread(errors[coherence >= level]))
         for level in range(1 << INDEX_BITS)
     ]
-    spreads = [spread or min(filter(None, spreads)) for spread in spreads]
-    max_margin = half_turn // MAX_MARGIN_DIVISOR
+    return [spread or min(filter(None, spreads)) for spread in spreads]
+
+
+def _margins(errors: Floats, coherence: Ints, half_turn: int) -> tuple[int, ...]:
+    spreads, max_margin = errors_by_coherence(errors, coherence), half_turn // MAX_MARGIN_DIVISOR
     return tuple(min(math.ceil(MARGIN_ERRORS * spread), max_margin) for spread in spreads)
 
 
@@ -142,7 +146,7 @@ def _spread(errors: Floats) -> float:
     return rms(errors) if len(errors) >= MIN_SPREAD_TRIALS else 0.0
 
 
-def _centring(spec: ResolvedCarrierSpec, frame: int) -> Centring:
+def centring_for(spec: ResolvedCarrierSpec, frame: int) -> Centring:
     bits, removes_dc = spec.input.bits, spec.signal.dc > 0 or spec.core.method == "resnet"
     spare = math.floor(math.log2(spec.signal.amplitudes[0] * 2 ** (bits - 1) / WEAKEST_STEPS))
     # Dropping bits leaves half a step of DC.
@@ -166,7 +170,7 @@ def _lags(signal: CarrierSignal) -> tuple[int, ...]:
 
 
 def _correlator(
-    spec: ResolvedCarrierSpec, centring: Centring, length: int, size_bits: int
+    spec: ResolvedCarrierSpec, centring: Centring, length: int, size_bits: int, dithers: bool
 ) -> Correlator:
     full_scale = 1 << centring.bits - 2
     weakest, strongest = (
@@ -183,10 +187,12 @@ def _correlator(
         first_shift=min(max(round((weakest + strongest) / 2) + 1, min_shift), max_shift),
         frame=centring.frame,
         sum_shift=max(largest_sum.bit_length() + 1 - sum_bits, 0),
+        watches_rails=True,
+        dithers=dithers,
     )
 
 
-class _Lags(NamedTuple):
+class TrialLags(NamedTuple):
     """A trial's vectors, as a kernel's inputs and as their numbers."""
 
     kernel: Kernel
@@ -201,11 +207,11 @@ class _Trial:
     """Results' sums, for signals of one length."""
 
     def __init__(
-        self, spec: ResolvedCarrierSpec, centring: Centring, length: int, size_bits: int
+        self, spec: ResolvedCarrierSpec, centring: Centring, length: int, correlator: Correlator
     ) -> None:
         self._spec, self._centring, self.length = spec, centring, length
         self._rng = generator(spec.seed, Purpose.SIZING)
-        self.correlator = _correlator(spec, centring, length, size_bits)
+        self.correlator = correlator
         self.count = min(TRIAL_SAMPLES // length, MAX_TRIALS)
         worst = max(
             spec.signal.snr_db[0], MIN_SNR_DB - DB_PER_DECADE * math.log10(length / USUAL_RESULT)
@@ -215,7 +221,8 @@ class _Trial:
     def sums(self, batches: Iterable[Complexes]) -> Ints:
         waves = (at_the_input(self.signal, self._rng, each) for each in batches)
         frames = (self._centring.apply(digitise(w.ravel(), self._spec.input.bits)) for w in waves)
-        return np.concatenate([self.correlator.sums(f.reshape(-1, self.length, 2)) for f in frames])
+        shortened = (self.correlator.shortened(f.reshape(-1, self.length, 2)) for f in frames)
+        return np.concatenate([self.correlator.sums(*each) for each in shortened])
 
     def carriers(
         self, signal: CarrierSignal, count: int, coloured: float
@@ -225,17 +232,17 @@ class _Trial:
         samples, offsets, snrs = zip(*scene.batches(self._rng, count, self.length), strict=True)
         return self.sums(samples), np.concatenate(offsets), np.concatenate(snrs)
 
-    def in_polar_form(self, estimator: LagEstimator, sums: Ints) -> _Lags:
+    def in_polar_form(self, estimator: LagEstimator, sums: Ints) -> TrialLags:
         k, radius = Kernel(), self.correlator.radius(self.length)
-        return _Lags(k, estimator.vectors(k, radius), estimator.measure(sums))
+        return TrialLags(k, estimator.vectors(k, radius), estimator.measure(sums))
 
     def noise(self) -> Ints:
         count = self.count // NOISE_BATCH_DIVISOR
         return self.sums(complex_noise(self._rng, count, self.length) for _ in range(NOISE_BATCHES))
 
 
-def _with_gains(
-    estimator: LagEstimator, lags: _Lags, truth: Floats, snr_db: Floats
+def with_gains(
+    estimator: LagEstimator, lags: TrialLags, truth: Floats, snr_db: Floats
 ) -> LagEstimator:
     """Least squares in each cell, with each error taken against what its SNR allows."""
     noise, cells = 10 ** (-snr_db / 10), 1 << 2 * INDEX_BITS
@@ -264,7 +271,7 @@ def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Propor
 
     def shares(sums: Ints) -> Floats:
         lags = trial.in_polar_form(estimator, sums)
-        _, power, _, evidence = lags.values(estimator.read(lags.vectors))
+        _, power, _, evidence, _ = lags.values(estimator.read(lags.vectors))
         return evidence / np.maximum(power, 1)
 
     noise = np.quantile(shares(trial.noise()), 1 - NOISE_PASSED) * math.sqrt(trial.length / length)

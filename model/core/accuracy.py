@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, rms
 from ..fixed.frozen import Frozen
@@ -15,6 +14,7 @@ from ..signals.seeds import Purpose, generator
 from ..signals.trials import Trials
 from ..spec import Spec, ToneSignal
 from .design import Design, Results
+from .flags import Flag
 from .goals import MAX_ERROR_DEVIATIONS, MAX_ERROR_SHARE
 
 Engine = Callable[[Ints], Results]
@@ -41,7 +41,7 @@ class Misses(NamedTuple):
     """For each trial."""
 
     errors: Floats
-    flagged: NDArray[np.bool_]
+    flags: Ints
     hertz: Floats
     field_errors: dict[str, Floats]
     """Those of `amplitude` are shares of it."""
@@ -55,7 +55,9 @@ class Accuracy:
     rms_error_hz: float
     bound_hz: float
     flagged: float
-    """The share of results that carry a flag. Their errors count like the rest."""
+    """The share of results that carry a flag. Their errors count like the rest, but for those
+    that are only coarse, while they are the fewer."""
+    unflagged_error_hz: float | None
     misleading: float
     """The share that are grossly wrong and carry none."""
     max_error_hz: float
@@ -105,7 +107,8 @@ def measure_at(
     samples = observed_samples(design)
     signal = spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs)
     source = Trials(spec, signal, at_limits, samples * design.follows_sweeps, design.blind)
-    errors, flagged, _, field_errors = misses = misses_of(design, source, trials, engine)
+    errors, flags, _, field_errors = misses = misses_of(design, source, trials, engine)
+    flagged, is_fine = flags != 0, flags & Flag.COARSE == 0
     parts = _by_frequency(
         misses, spec.signal.band, min(BAND_PARTS, max(trials // MIN_PART_TRIALS, 1))
     )
@@ -116,7 +119,8 @@ def measure_at(
         snr_db,
         level_dbfs,
         trials,
-        rms_error_hz=rms(errors),
+        rms_error_hz=rms(errors[is_fine] if is_fine.mean() >= 0.5 else errors),
+        unflagged_error_hz=None if flagged.all() else rms(errors[~flagged]),
         bound_hz=source.bound(snr_db, samples) * rate,
         flagged=float(np.mean(flagged)),
         misleading=float(np.mean(gross & ~flagged)),
@@ -135,7 +139,7 @@ def observed_samples(design: Design) -> int:
 
 
 def _by_frequency(misses: Misses, band: tuple[float, float], count: int) -> list[BandPart]:
-    errors, flagged, hertz, _ = misses
+    errors, flagged, hertz = misses.errors, misses.flags != 0, misses.hertz
     edges = np.linspace(*band, count + 1)
     place = np.digitize(hertz, edges[1:-1])
     trials, raised, squares = (
@@ -172,7 +176,7 @@ def misses_of(design: Design, source: Trials, trials: int, engine: Engine | None
         if field.name in true
     }
     frequency = interface.fields[0].name
-    return Misses(errors.pop(frequency), np.concatenate(flags) != 0, true[frequency], errors)
+    return Misses(errors.pop(frequency), np.concatenate(flags), true[frequency], errors)
 
 
 def field_error(name: str, found: Floats, true: Floats) -> Floats:

@@ -90,6 +90,15 @@ class Design(Frozen, abc.ABC):
         """Nearer to zero than this many cycles per sample, a tone is lost in DC and is flagged."""
         return 0
 
+    @property
+    def is_corrected(self) -> bool:
+        """Whether it also gives each result's own samples, turned back by that result."""
+        return False
+
+    def corrected(self, inputs: Ints, results: Results) -> Ints:
+        """Those samples, for these inputs and their results."""
+        raise ValueError("this core gives no corrected samples")
+
     def without_overlap(self) -> Self:
         """The same result for each window, with none between them. Trials then cost far less."""
         return self
@@ -103,6 +112,7 @@ class Design(Frozen, abc.ABC):
             window=self.window.length + hop * kernel.graph().earlier_results,
             delay=self.window.delay,
             settling_results=self.settling_results,
+            is_corrected=self.is_corrected,
             is_gathered=self.input.channels > 1 or self.without_overlap() is not self,
             fields=tuple(ResultField(name=out.name, scale=out.scale) for out in kernel.outputs),
         )
@@ -133,12 +143,16 @@ class Design(Frozen, abc.ABC):
 
     def packet_results(self, packets: Sequence[Ints]) -> Results:
         """One result for each packet, from its first samples. A short one is padded with zeros."""
+        words, flags = self.results(self.fitted(packets))
+        short = np.array([len(packet) < self.samples_per_result for packet in packets])
+        return self.flagged(words, flags | short * Flag.NO_SIGNAL.value)
+
+    def fitted(self, packets: Sequence[Ints]) -> Ints:
         length = self.samples_per_result
         zeros = np.zeros((length, *self.input.shape), np.int64)
-        fitted = [part for packet in packets for part in (packet[:length], zeros[len(packet) :])]
-        words, flags = self.results(np.concatenate(fitted))
-        short = np.array([len(packet) < length for packet in packets])
-        return self.flagged(words, flags | short * Flag.NO_SIGNAL.value)
+        return np.concatenate(
+            [part for one in packets for part in (one[:length], zeros[len(one) :])]
+        )
 
     def flagged(self, words: Ints, flags: Ints) -> Results:
         """With the flags in their own field too, if there is one."""

@@ -13,6 +13,7 @@ class Flag(enum.IntFlag):
     CLIPPED = 4
     SETTLING = 8
     LOST = 16
+    COARSE = 32
 
     @property
     def place(self) -> int:

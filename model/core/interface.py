@@ -86,6 +86,12 @@ class InputLayout(Frozen):
             )
         return words[:, 0] | words[:, 1] << self.lane_width if self.is_complex else words
 
+    def samples(self, words: Ints) -> Ints:
+        """The I and Q that port words stand for."""
+        half = 1 << self.bits - 1
+        codes = words[:, None] >> np.array([0, self.lane_width]) & 2 * half - 1
+        return (codes if self.encoding == "offset" else codes ^ half) - half
+
 
 class ResultField(Frozen):
     """One signed word of `m_axis_tdata`. Its value is the word times `scale`."""
@@ -108,6 +114,7 @@ class Interface(Frozen):
     fields: tuple[ResultField, ...]
     """From the lowest word up. The first is the frequency."""
 
+    is_corrected: bool = False
     is_gathered: bool = False
     """Whether samples wait in a memory until a window is whole: for channels, or for overlap."""
 

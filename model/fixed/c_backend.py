@@ -33,7 +33,8 @@ class KernelInC(NamedTuple):
     member for each other input, and `answer` for the result. A frame's Q follows all of its I."""
 
 
-def kernel_in_c(kernel: Kernel) -> KernelInC:
+def kernel_in_c(kernel: Kernel, prefix: str = "v") -> KernelInC:
+    """A second kernel in one file needs another `prefix` for its names."""
     graph = kernel.graph()
     lasting = (
         RunningSum,
@@ -49,7 +50,9 @@ def kernel_in_c(kernel: Kernel) -> KernelInC:
         "kernel": kernel,
         "order": graph.order,
         "kept": graph.of_kind(*lasting),
-        "names": {value: _name(number, value) for number, value in enumerate(graph.order)},
+        "names": {
+            value: _name(f"{prefix}{number}", value) for number, value in enumerate(graph.order)
+        },
         "kind": lambda value: type(value).__name__,
         "graph": graph,
         "looped": [
@@ -76,8 +79,8 @@ def _for_each_sample(totals: Sequence[Value]) -> list[Value]:
     return list(dict.fromkeys(value for total in totals for value in for_each_sample(total)[0]))
 
 
-def _name(number: int, value: Value) -> str:
-    return f"(wide){value.number}" if isinstance(value, Constant) else f"v{number}"
+def _name(name: str, value: Value) -> str:
+    return f"(wide){value.number}" if isinstance(value, Constant) else name
 
 
 def _c_type(values: Any) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
+import scipy.special
 
 from ..arrays import Complexes, Floats
 from ..spec import CarrierSignal, Signal
@@ -15,6 +16,7 @@ CONSTELLATIONS = {
     "bpsk": np.array([-1, 1]),
     "4pam": _FOUR_LEVELS,
     "qpsk": np.exp(2j * np.pi * np.arange(4) / 4),
+    "pi4qpsk": np.exp(2j * np.pi * np.arange(4) / 4),
     "8psk": np.exp(2j * np.pi * np.arange(8) / 8),
     "16qam": (_FOUR_LEVELS[:, None] + 1j * _FOUR_LEVELS).ravel(),
 }
@@ -22,6 +24,8 @@ PAPER_MODULATIONS = ("bpsk", "2fsk", "16qam", "4pam")
 BATCH_SAMPLES = 1 << 17
 PULSE_SYMBOLS = 6
 PULSE_PHASES = 256
+# Of the Gaussian filter, times a symbol's length.
+GMSK_BANDWIDTHS = 0.3, 0.5
 PATH_DELAYS = (0.0, 0.5, 1.0)
 PATH_POWERS_DB = np.array([0.0, -3.0, -6.0])
 
@@ -111,9 +115,14 @@ class Scene:
         if modulation == "2fsk":
             send, shape = _frequency_keyed, rng.uniform(*self.fsk_index, (count, 1))
             data = rng.choice([-1.0, 1.0], (count, symbols))
+        elif modulation == "gmsk":
+            send, shape = _gaussian_keyed, rng.uniform(*GMSK_BANDWIDTHS, (count, 1))
+            data = rng.choice([-1.0, 1.0], (count, symbols))
         else:
             send, shape = _pulse_shaped, rng.uniform(*self.roll_off, (count, 1))
             data = rng.choice(CONSTELLATIONS[modulation], (count, symbols))
+            if modulation == "pi4qpsk":
+                data = data * np.exp(0.25j * np.pi * np.arange(symbols))
         if not echoes:
             return send(data, shape, time)
         gains = complex_noise(rng, count, len(PATH_DELAYS)) * 10 ** (PATH_POWERS_DB / 20)
@@ -152,6 +161,21 @@ def _frequency_keyed(bits: Floats, index: Floats, time: Floats) -> Complexes:
     symbol = time.astype(np.int64)
     after, bit = (np.take_along_axis(each, symbol, 1) for each in (np.cumsum(bits, axis=1), bits))
     return phasor(index / 2 * (after + bit * (time - symbol - 1)))
+
+
+def _gaussian_keyed(bits: Floats, bandwidth: Floats, time: Floats) -> Complexes:
+    """Each bit turns the phase by a quarter, along a ramp that a Gaussian has smoothed."""
+    deviation, symbol = np.sqrt(np.log(2)) / (2 * np.pi * bandwidth), time.astype(np.int64)
+
+    def ramp(since: Floats) -> Floats:
+        x = since / deviation
+        return deviation * (x * scipy.special.ndtr(x) + np.exp(-x * x / 2) / np.sqrt(2 * np.pi))
+
+    quarters = np.take_along_axis(np.cumsum(bits, axis=1), symbol, 1)
+    for ahead in range(1, 4):
+        since = time - symbol + 2 - ahead
+        quarters += np.take_along_axis(bits, symbol + ahead, 1) * (ramp(since) - ramp(since - 1))
+    return phasor(quarters / 4)
 
 
 def _filtered(

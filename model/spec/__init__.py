@@ -11,6 +11,7 @@ from .resolved import (
     ResolvedCarrierSpec,
     ResolvedSpec,
     ResolvedToneSpec,
+    SpectralSpec,
     ToneSpec,
     warn_of_idle_choices,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "ResolvedToneSpec",
     "Signal",
     "Spec",
+    "SpectralSpec",
     "ToneSignal",
     "ToneSpec",
     "asked_spec",

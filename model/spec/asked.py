@@ -109,6 +109,8 @@ class AskedToneSpec(AskedSpec):
     @model_validator(mode="after")
     def _frame_and_fields_suit_it(self) -> Self:
         core = self.core
+        if self.output.corrected:
+            raise ValueError("output.corrected = true needs signal.kind = 'cfo'")
         if self.signal.decay_s and (core.frames or 1) > 1:
             raise ValueError(f"core.frames = {core.frames}: a ring-down is fitted as one frame")
         if core.combine == "mean" and core.frames != 1 and "phase_rad" in self.output.fields:
@@ -117,7 +119,7 @@ class AskedToneSpec(AskedSpec):
 
 
 class AskedCarrierSpec(AskedSpec):
-    methods = ("autocorr", "resnet")
+    methods = ("spectral", "autocorr", "resnet")
     signal: CarrierSignal
 
     @property
@@ -126,10 +128,15 @@ class AskedCarrierSpec(AskedSpec):
 
     @model_validator(mode="after")
     def _input_and_fields_suit_it(self) -> Self:
-        if others := set(self.output.fields) - {"flags"}:
+        method, offered = self.core.method or "spectral", ["flags"]
+        offered += ["uncertainty_hz", "snr_db"] * (method == "spectral")
+        if others := set(self.output.fields) - set(offered):
             raise ValueError(
-                f"output.fields holds {min(others)!r}: a carrier core has only 'flags'"
+                f"output.fields holds {min(others)!r}: the {method} method has only "
+                f"{', '.join(map(repr, offered))}"
             )
+        if self.output.corrected and self.input.channels > 1:
+            raise ValueError("output.corrected = true needs input.channels = 1")
         for key in ("window_s", "standard"):
             if getattr(self.goal, key):
                 raise ValueError(f"goal.{key} is for a tone, and signal.kind is 'cfo'")

@@ -64,6 +64,13 @@ class AutocorrCore(ResolvedCore):
         return {"dsp"}
 
 
+class SpectralCore(ResolvedCore):
+    method: Literal["spectral"] = "spectral"
+
+    def idle_keys(self) -> set[str]:
+        return {"dsp"}
+
+
 class ResnetCore(ResolvedCore):
     method: Literal["resnet"] = "resnet"
     weight_bits: int = 8
@@ -111,6 +118,10 @@ class AutocorrSpec(ResolvedCarrierSpec):
     core: AutocorrCore
 
 
+class SpectralSpec(ResolvedCarrierSpec):
+    core: SpectralCore
+
+
 class ResnetSpec(ResolvedCarrierSpec):
     core: ResnetCore
 
@@ -119,6 +130,7 @@ SPEC_OF_METHOD: dict[str, type[ResolvedSpec]] = {
     "mlp": MlpSpec,
     "fft": FftSpec,
     "phase": PhaseSpec,
+    "spectral": SpectralSpec,
     "autocorr": AutocorrSpec,
     "resnet": ResnetSpec,
 }

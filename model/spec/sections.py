@@ -231,6 +231,10 @@ class OutputKeys(Section):
     """`[output]`."""
 
     fields: Annotated[tuple[FieldName, ...], Listed] = ()
+    corrected: StrictBool = False
+
+    def idle_keys(self) -> set[str]:
+        return {key for key, value in self if not value}
 
     @field_validator("fields")
     @classmethod
@@ -268,7 +272,7 @@ class Spec(Section):
     core: Section
 
     def idle_keys(self) -> set[str]:
-        return set() if self.output.fields else {"output"}
+        return set() if self.output.table() else {"output"}
 
     @field_validator("name")
     @classmethod

@@ -10,14 +10,15 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from ..carrier.design import CarrierDesign
+from ..carrier.spectral.design import SpectralDesign
 from ..core.accuracy import BandPart
+from ..core.challenge import Challenge
 from ..core.design import Design
 from ..core.interface import Interface, ResultField
 from ..errors import BadInput
 from ..files.atomic import finish_replacing
 from ..files.digest import digest
 from ..spec import ResolvedSpec, load_resolved_spec
-from ..tone.challenges import Challenge
 from ..tone.design import ToneDesign
 from ..tone.mixer.design import MixerDesign
 from ..tone.synchrophasor.conformance import Margin
@@ -35,7 +36,7 @@ def _inside_the_directory(name: str) -> str:
 
 FileName = Annotated[str, AfterValidator(_inside_the_directory)]
 Datapath = Literal[
-    "sequencer", "buffered sequencer", "pipeline", "mixer", "correlator", "convolver"
+    "sequencer", "buffered sequencer", "pipeline", "mixer", "correlator", "convolver", "line search"
 ]
 
 
@@ -53,6 +54,7 @@ class Measured(BaseModel):
     rms_error_hz: float
     bound_hz: float
     flagged: float
+    unflagged_error_hz: float | None = None
     field_errors: dict[str, float] = {}
 
 
@@ -186,7 +188,7 @@ def open_core(folder: Path) -> BuiltCore:
 
 def _type_of(spec: ResolvedSpec, stored: Mapping[str, Any]) -> type[Design]:
     if spec.signal.kind == "cfo":
-        return CarrierDesign
+        return SpectralDesign if spec.core.method == "spectral" else CarrierDesign
     if spec.goal.standard:
         return SynchrophasorDesign
     return MixerDesign if "oscillator" in stored else ToneDesign

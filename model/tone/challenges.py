@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Ints
 from ..core.accuracy import Engine
+from ..core.challenge import Challenge
 from ..core.design import Design
-from ..fixed.frozen import Frozen
 from ..signals.converter import capture
 from ..signals.events import EVENTS, NO_TONE, Played, Stage
 from ..signals.seeds import Purpose, generator
@@ -17,16 +17,6 @@ from ..spec import Spec, ToneSignal
 from .residual_sizing import WRONG_ERRORS
 
 MIN_TRIALS, MAX_TRIALS = 6, 4000
-
-
-class Challenge(Frozen):
-    event: str
-    snr_db: float
-    has_tone: bool
-    trials: int
-    flagged: float
-    wrong: float
-    """The share that have no flag, and are far from every frequency that the tone had."""
 
 
 def challenge(

@@ -54,7 +54,7 @@ def challenged_core(spec: Spec, routed_on: str | None = None) -> dict[str, Any]:
                 "calibration": [
                     _calibration(spec, design, engine, snr, samples // length)
                     for snr in (*snrs, signal.snr_db[1])
-                    if "uncertainty_hz" in design.fields
+                    if {"uncertainty_hz", "snr_db"} <= set(design.fields)
                 ],
                 "used": [count_resources(core.verilog, spec.name, device, route=bool(routed_on))],
             }

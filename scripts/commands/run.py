@@ -1,7 +1,7 @@
 """`run`: a recording replayed through a core."""
 
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -17,27 +17,37 @@ from ...model.recordings import Options, channel_samples, open_recording
 from ...model.store.built import BuiltCore, open_core
 from ...model.store.track import CSV_HEADER, Track
 from ...verif.harness import Trace, compile_harness
-from ..output import check_file_is_ours
+from ..output import check_file_is_ours, check_samples_are_ours, note_samples_as_ours
 
 PLOT_SUFFIXES = (".png", ".svg")
 
 
 Blocks = Iterable[Sequence[Ints]]
 """Each has the same stretch of every channel."""
+Batches = Generator[tuple[Results, Ints], None, None]
+"""Results, and any corrected samples."""
 
 
-def _by_model(core: BuiltCore, blocks: Blocks) -> Generator[Results, None, None]:
-    replays = [Replay(core.design) for _ in range(core.design.input.channels)]
+def _by_model(core: BuiltCore, blocks: Blocks) -> Batches:
+    design = core.design
+    replays = [Replay(design) for _ in range(design.input.channels)]
+    waiting = turned = np.zeros((0, 2), np.int64)
     for channels in blocks:
         words, flags = zip(*map(Replay.feed, replays, channels), strict=True)
-        yield Results(
+        results = Results(
             np.hstack(words).reshape(-1, words[0].shape[1]), np.column_stack(flags).ravel()
         )
+        if design.is_corrected:
+            waiting = np.concatenate([waiting, channels[0]])
+            turned = design.corrected(waiting, results)
+            waiting = waiting[len(turned) :]
+        yield results, turned
 
 
-def _by_verilog(core: BuiltCore, blocks: Blocks) -> Generator[Results, None, None]:
-    def without_channels(trace: Trace) -> Results:
-        return trace.results._replace(flags=trace.results.flags % (1 << FLAG_BITS))
+def _by_verilog(core: BuiltCore, blocks: Blocks) -> Batches:
+    def without_channels(trace: Trace) -> tuple[Results, Ints]:
+        results = trace.results._replace(flags=trace.results.flags % (1 << FLAG_BITS))
+        return results, core.design.input.samples(trace.corrected)
 
     with (
         compile_harness(core.verilog, core.spec, core.design) as harness,
@@ -61,6 +71,7 @@ def run(
     engine: str = "model",
     output: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
+    corrected: str | PathLike[str] | None = None,
     rate: float | None = None,
     channel: int | str | None = None,
     format: str | None = None,
@@ -71,6 +82,8 @@ def run(
         raise BadInput(f"unknown engine {engine!r}: choose from {', '.join(ENGINES)}")
     _check_destinations(output, plot)
     core = open_core(Path(directory))
+    if corrected is not None:
+        _check_corrected(core, Path(corrected), Path(file), output)
     options = Options(rate, channel, format, full_scale, core.spec.signal.is_complex)
     count = core.spec.input.channels
     recordings = [
@@ -79,16 +92,22 @@ def run(
     blocks = channel_samples(recordings, options, core.spec)
 
     track, length = Track(core.design.interface), core.design.samples_per_result
-    with closing(ENGINES[engine](core, blocks)) as batches:
-        for results in batches:
+    with ExitStack() as stack:
+        draft = stack.enter_context(replacing(Path(corrected))) if corrected else None
+        saved = stack.enter_context(draft.open("wb")) if draft else None
+        for results, turned in stack.enter_context(closing(ENGINES[engine](core, blocks))):
             track.append(results)
-    if not len(track):
-        raise BadInput(
-            f"{file} is shorter than one result: it holds {recordings[0].length} samples, and a "
-            f"result takes {length / core.spec.input_rate:.6g} s, which is {length} at the "
-            "core's rate"
-        )
+            if saved:
+                saved.write((turned / 2 ** (core.spec.input.bits - 1)).astype("<f4").tobytes())
+        if not len(track):
+            raise BadInput(
+                f"{file} is shorter than one result: it holds {recordings[0].length} samples, and "
+                f"a result takes {length / core.spec.input_rate:.6g} s, which is {length} at the "
+                "core's rate"
+            )
 
+    if corrected is not None:
+        note_samples_as_ours(Path(corrected))
     if plot is not None:
         from ..report.plots import plot_track, save
 
@@ -98,6 +117,18 @@ def run(
         with replacing(Path(output)) as draft, draft.open("w", encoding="utf-8") as text:
             track.write_csv(text)
     return track
+
+
+def _check_corrected(core: BuiltCore, path: Path, *others: str | PathLike[str] | None) -> None:
+    if not core.design.is_corrected:
+        raise BadInput(
+            "--corrected needs a carrier core that was built with output.corrected = true"
+        )
+    if path.suffix.lower() != ".cf32":
+        raise BadInput(f"--corrected {path}: the name must end in .cf32")
+    if path.resolve() in [Path(other).resolve() for other in others if other]:
+        raise BadInput(f"--corrected {path} is named twice: choose another name")
+    check_samples_are_ours(path)
 
 
 def _check_destinations(

@@ -86,7 +86,7 @@ def test_rates_follow_from_fmax_and_xilinx_has_none(example):
     [
         (
             "reg [15:0] m [0:8191]; reg [15:0] r; assign y = r; "
-            "always @(posedge aclk) if (a[0]) m[a[13:1]] <= a; else r <= m[a[13:1]];",
+            "always @(posedge aclk) begin m[a[13:1]] <= a; r <= m[a[15:3]]; end",
             r"32 block RAM.* of 30",
         ),
         (

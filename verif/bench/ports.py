@@ -41,7 +41,12 @@ class OutputPorts:
         logging.getLogger("cocotb").setLevel(logging.ERROR)
         Clock(dut.aclk, PERIOD_STEPS, "step", impl="gpi").start(start_high=False)
         self.sink = self._attach(AxiStreamSink, "m_axis")
-        cocotb.start_soon(self._watch_output())
+        cocotb.start_soon(self._watch_output("m_axis", self.offer_clocks))
+        self.sinks = [self.sink]
+        if interface.is_corrected:
+            self._low_in_reset.append("m_iq_axis_tvalid")
+            self.sinks.append(self._attach(AxiStreamSink, "m_iq_axis"))
+            cocotb.start_soon(self._watch_output("m_iq_axis", []))
 
     def _attach(self, kind: type, prefix: str) -> Any:
         bus = AxiStreamBus(self.dut, prefix)
@@ -56,14 +61,15 @@ class OutputPorts:
                 raise CheckFailed(f"{name} is high in reset")
         await FallingEdge(self.dut.aclk)
         self.dut.aresetn.value = 1
-        self.sink.clear()
+        for sink in self.sinks:
+            sink.clear()
         self.input_clocks.clear()
         self.offer_clocks.clear()
 
     async def wait_for(self, count: int, patience: int) -> None:
         """Until `count` results have come, or nothing has moved for `patience` clocks."""
         progress, since = (-1, -1), now()
-        while self.sink.count() < count and now() - since <= patience:
+        while self.sinks[-1].count() < count and now() - since <= patience:
             await clocks(patience // 256 + 1)
             if progress != (progress := (len(self.input_clocks), self.sink.count())):
                 since = now()
@@ -76,27 +82,35 @@ class OutputPorts:
         flags = np.array([f.tuser[0] | sum(f.tid[:1]) << FLAG_BITS for f in frames], np.int64)
         return Results(words, flags)
 
-    async def _watch_output(self) -> None:
-        dut = self.dut
-        held = None
-        names = ["m_axis_tdata", "m_axis_tuser"] + ["m_axis_tid"] * (
-            self._interface.input.channels > 1
-        )
-        steady = [dut[name] for name in names]
+    def take_corrected(self) -> Ints:
+        """As `corrected_words` lays them out. Each frame ended with tlast."""
+        sink, given = self.sinks[-1], [np.zeros(0, np.int64)]
+        while sink is not self.sink and sink.count():
+            frame = sink.recv_nowait(compact=False)
+            given.append(np.array(frame.tdata) | np.array(frame.tuser) << TID_PLACE)
+            given[-1][-1] |= TLAST
+        return np.concatenate(given)
+
+    async def _watch_output(self, bus: str, offer_clocks: list[float]) -> None:
+        dut, held = self.dut, None
+        valid, ready, last = (dut[f"{bus}_t{name}"] for name in ("valid", "ready", "last"))
+        names = ["data", "user", "last"] + ["id"] * (self._interface.input.channels > 1)
+        steady = [dut[f"{bus}_t{name}"] for name in names]
         while True:
-            if held is None and not dut.m_axis_tvalid.value:
-                await RisingEdge(dut.m_axis_tvalid)
+            if held is None and not valid.value:
+                await RisingEdge(valid)
             await RisingEdge(dut.aclk)
             offer = None
-            if dut.m_axis_tvalid.value:
+            if valid.value:
                 offer = [int(port.value) for port in steady]
-                if not dut.m_axis_tlast.value:
+                if bus == "m_axis" and not last.value:
                     self._faults.append("m_axis_tlast is low on a result")
                 if held is None:
-                    self.offer_clocks.append(now())
+                    offer_clocks.append(now())
             if held not in (None, offer) and dut.aresetn.value:
-                self._faults.append("a result changed or was withdrawn before it was taken")
-            held = None if dut.m_axis_tready.value else offer
+                what = "a result" if bus == "m_axis" else "a corrected sample"
+                self._faults.append(f"{what} changed or was withdrawn before it was taken")
+            held = None if ready.value else offer
 
 
 class StreamPorts(OutputPorts):

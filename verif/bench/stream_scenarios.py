@@ -8,17 +8,17 @@ import cocotb
 import numpy as np
 from cocotbext.axi import AxiStreamSink, AxiStreamSource
 
-from ...model.core.design import Results
 from ...model.errors import CheckFailed
 from ...model.signals.seeds import Purpose, generator
 from ...model.store.built import BuiltCore
-from ..equality import require_equal
+from ..equality import require_corrected, require_equal
 from ..stimulus import Stimulus, mixed_stimulus
 from .ports import StreamPorts, clocks
 
 # About how long each scenario runs. A slow core still gets MIN_RESULTS.
 CLOCKS_PER_SCENARIO = 20_000
 MIN_RESULTS = 2
+LONGEST_SAMPLE_STALL = 6
 
 
 class StreamScenarios:
@@ -44,9 +44,9 @@ class StreamScenarios:
 
     async def full_rate_from_power_up(self) -> int:
         stated, ports = self._stated, self._ports
-        words, expected = self._stimulus(self._count, ragged=False)
-        ports.send(words)
-        checked = await self._expect(expected)
+        stimulus = self._stimulus(self._count, ragged=False)
+        ports.send(stimulus.words)
+        checked = await self._expect(stimulus)
         interface, length = self._core.design.interface, stated.samples_per_result
         offers, taken = (
             np.reshape(each, (-1, interface.input.channels))
@@ -72,9 +72,9 @@ class StreamScenarios:
         transfers = self._stated.samples_per_result * self._core.design.input.channels
         count = 4 * CLOCKS_PER_SCENARIO // (spacing * transfers)
         await self._ports.reset()
-        words, expected = self._stimulus(min(max(count, MIN_RESULTS), self._count), ragged=False)
-        await self._ports.send_unheeding(words, spacing)
-        return await self._expect(expected)
+        stimulus = self._stimulus(min(max(count, MIN_RESULTS), self._count), ragged=False)
+        await self._ports.send_unheeding(stimulus.words, spacing)
+        return await self._expect(stimulus)
 
     async def random_gaps_and_stalls(self) -> int:
         gaps = self._random_spells(min(self._stated.cycles_per_sample + 3, 100))
@@ -95,22 +95,24 @@ class StreamScenarios:
             await clocks(moment)
             await ports.reset()
             ports.sink.pause = False
-            words, expected = self._stimulus(1)
-            ports.send(words)
-            checked += await self._expect(expected)
+            stimulus = self._stimulus(1)
+            ports.send(stimulus.words)
+            checked += await self._expect(stimulus)
         return checked
 
     async def _hindered(self, gaps: Iterable[int], stalls: Iterable[int]) -> int:
         ports = self._ports
         await ports.reset()
-        words, expected = self._stimulus(self._count)
-        sides = ((ports.source, gaps), (ports.sink, stalls))
+        stimulus = self._stimulus(self._count)
+        sides = [(ports.source, gaps), (ports.sink, stalls)]
+        sides += [(sink, self._random_spells(LONGEST_SAMPLE_STALL)) for sink in ports.sinks[1:]]
         hindrances = [cocotb.start_soon(_pause_by_turns(*side)) for side in sides]
-        ports.send(words)
-        checked = await self._expect(expected)
+        ports.send(stimulus.words)
+        checked = await self._expect(stimulus)
         for task in hindrances:
             task.cancel()
-        ports.source.pause = ports.sink.pause = False
+        for side, _ in sides:
+            side.pause = False
         return checked
 
     def _random_spells(self, longest: int) -> Iterator[int]:
@@ -120,13 +122,20 @@ class StreamScenarios:
     def _stimulus(self, results: int, ragged: bool = True) -> Stimulus:
         return mixed_stimulus(self._core.spec, self._core.design, self._rng, results, ragged)
 
-    async def _expect(self, expected: Results) -> int:
-        latency = self._stated.latency_cycles
+    async def _expect(self, stimulus: Stimulus) -> int:
+        expected, latency = stimulus.expected, self._stated.latency_cycles
         patience = 2 * (latency + self._stated.cycles_per_result + self._longest_stall) + 200
+        patience += (
+            2
+            * LONGEST_SAMPLE_STALL
+            * self._stated.samples_per_result
+            * self._core.design.is_corrected
+        )
         await self._ports.wait_for(len(expected.words), patience)
         # Long enough for a result that should not come.
         await clocks(latency + 16)
         require_equal(self._ports.take_results(), expected)
+        require_corrected(self._core.design, stimulus, self._ports.take_corrected())
         return len(expected.words)
 
 

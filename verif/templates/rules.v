@@ -14,6 +14,10 @@ module hertzforge__rules (
 {% if channel_bits %}
   input [{{ channel_bits - 1 }}:0] any_channel,
 {% endif %}
+{% if interface.is_corrected %}
+  input any_iq_ready,
+  output corrected_port, corrected_count,
+{% endif %}
   output input_port, output_port, one_result
 );
 {% for port in ports if port.name != "aclk" %}
@@ -110,9 +114,34 @@ module hertzforge__rules (
     || m_axis_tvalid && (!aresetn || was_reset || !m_axis_tlast || |(m_axis_tuser & ~{{ FLAG_BITS }}'d{{ ALL_FLAGS }}))
     || was_held && aresetn && (!m_axis_tvalid || held != {{ result }});
 
+{% if interface.is_corrected %}
+{% set sample = "{m_iq_axis_tlast, m_iq_axis_tuser, m_iq_axis_tdata}" %}
+  // Corrected samples keep the same rules. Each result that has left owes one frame of them.
+  assign m_iq_axis_tready = scripted ? 1'b1 : any_iq_ready;
+  wire iq_gives = m_iq_axis_tvalid && m_iq_axis_tready;
+  reg iq_was_held = 0, iq_was_stalled = 0, iq_broken = 0, iq_count_broken = 0;
+  reg [{{ interface.input.width + FLAG_BITS }}:0] iq_held = 0;
+  reg [31:0] iq_position = 0;
+  reg [7:0] iq_owed = 0;
+  always @(posedge aclk) begin
+    iq_was_held <= m_iq_axis_tvalid && !m_iq_axis_tready;
+    iq_held <= {{ sample }};
+    iq_was_stalled <= aresetn && (iq_was_stalled || iq_was_held);
+    if (iq_gives) iq_position <= m_iq_axis_tlast ? 0 : iq_position + 1;
+    iq_owed <= iq_owed + gives - (iq_gives && m_iq_axis_tlast);
+    if (!aresetn) {iq_position, iq_owed} <= 0;
+    iq_broken <= corrected_port;
+    iq_count_broken <= corrected_count;
+  end
+  assign corrected_port = iq_broken || m_iq_axis_tvalid && (!aresetn || was_reset)
+    || iq_was_held && aresetn && (!m_iq_axis_tvalid || iq_held != {{ sample }});
+  assign corrected_count = iq_count_broken
+    || m_iq_axis_tvalid && (!iq_owed || m_iq_axis_tlast != (iq_position == {{ length - 1 }}));
+
+{% endif %}
   // No result comes without its frame. A frame's result comes in time, whether or not it is
   // wanted yet{{ ", unless a stall has lost it" if is_loop }}. A short packet is first padded to a frame.
   assign one_result = count_broken
     || m_axis_tvalid && !owed_here
-    || waited > {{ stated.latency_cycles }} + (padding ? {{ stated.cycles_per_result }} : 0){{ " && !was_stalled" if is_loop }};
+    || waited > {{ stated.latency_cycles }} + (padding ? {{ stated.cycles_per_result }} : 0){{ " && !was_stalled" if is_loop }}{{ " && !iq_was_stalled" if interface.is_corrected }};
 endmodule

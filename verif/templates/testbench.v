@@ -54,6 +54,25 @@ module {{ name }}_tb;
     aresetn <= 1;
     m_axis_tready <= chance[9] || chance[3];
   end
+{% if interface.is_corrected %}
+
+  // Each result's corrected samples, with their flags, are checked by a hash of them all.
+  reg [31:0] hashes [0:RESULTS-1];
+  reg [31:0] hash = 0;
+  wire [31:0] next_hash = hash * 31 + m_iq_axis_tdata + (m_iq_axis_tdata >> 32) + m_iq_axis_tuser;
+  integer corrected = 0;
+  always @(posedge aclk) begin
+    m_iq_axis_tready <= chance[11] || chance[5];
+    if (m_iq_axis_tvalid && m_iq_axis_tready) begin
+      hash <= m_iq_axis_tlast ? 0 : next_hash;
+      corrected <= corrected + m_iq_axis_tlast;
+      if (m_iq_axis_tlast && next_hash !== hashes[corrected]) begin
+        $display("the corrected samples of result %0d are wrong", corrected);
+        fail;
+      end
+    end
+  end
+{% endif %}
 
 {% if is_loop %}
   // The loop is open: `sense` holds each stored bit for one period.
@@ -112,7 +131,7 @@ module {{ name }}_tb;
       {{ "if (expects_again) " if last_channel }}received <= received + 1;
       idle <= 0;
     end
-    if (received == RESULTS) begin
+    if ({{ "corrected" if interface.is_corrected else "received" }} == RESULTS) begin
       $display("PASS");
       $finish;
     end
@@ -125,6 +144,9 @@ module {{ name }}_tb;
   initial begin
 {% for length, word, flags in results %}
     lengths[{{ loop.index0 }}] = {{ length }}; expected[{{ loop.index0 }}] = {{ width }}'h{{ "%02x_%0*x" % (flags, interface.result_width // 4, word) }};
+{% endfor %}
+{% for hash in hashes %}
+    hashes[{{ loop.index0 }}] = 32'h{{ "%08x" % hash }};
 {% endfor %}
 {% for line in lines %}
     lines[{{ loop.index0 }}] = {{ bits * per_line }}'h{{ "%x" % line }};

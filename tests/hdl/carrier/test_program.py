@@ -17,6 +17,7 @@ def test_no_sums_break_a_claim(shape):
     vectors = radii * np.exp(2j * np.pi * rng.integers(96, size=size) / 96)
     sums = np.stack([vectors.real, vectors.imag], axis=2).astype(np.int64)
     others = {"clipped": rng.choice([0, length >> design.clipped_shift], LANES)}
+    others["rails"] = rng.integers(2, size=LANES)
     if design.network:
         others["total"] = rng.choice([0, *design.network.total_span(length)], LANES)
     run = interpret(

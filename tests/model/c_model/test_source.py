@@ -2,7 +2,7 @@
 
 import pytest
 from c_model import check_c_model
-from shapes import CARRIER_SHAPES, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
+from shapes import CARRIER_SHAPES, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES, SPECTRAL_SHAPES
 from support import designed, designed_carrier
 
 
@@ -19,6 +19,6 @@ def test_each_tone_core(tmp_path, shape):
     check_c_model(spec, design, tmp_path, 500_000 // design.samples_per_result)
 
 
-@pytest.mark.parametrize("shape", CARRIER_SHAPES)
+@pytest.mark.parametrize("shape", CARRIER_SHAPES | SPECTRAL_SHAPES)
 def test_each_carrier_core(tmp_path, shape):
-    check_c_model(*designed_carrier(**CARRIER_SHAPES[shape]), tmp_path, 200)
+    check_c_model(*designed_carrier(**(CARRIER_SHAPES | SPECTRAL_SHAPES)[shape]), tmp_path, 200)

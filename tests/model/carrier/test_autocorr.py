@@ -9,7 +9,7 @@ COUNT = 20_000
 
 
 def test_the_correction_and_the_flags_follow_floating_point(example):
-    design, rng = example("carrier").design, np.random.default_rng(0)
+    design, rng = example("carrier_autocorr").design, np.random.default_rng(0)
     estimator, guard, turn = design.estimator, design.guard, 2 * design.estimator.half_turn
     lags = np.array(estimator.lags)[:, None]
     # Lengths whose ratios lie in the middle of the tables' cells.
@@ -19,7 +19,7 @@ def test_the_correction_and_the_flags_follow_floating_point(example):
     lengths = np.rint([power, first, *(first * (decay + 0.5) / 8 for decay in decays)])
     angles = lags * rng.uniform(-0.4, 0.4, COUNT) + rng.normal(0, 0.03, lengths.shape)
     angles = np.rint((angles + 0.5) % 1 * turn - turn / 2) / turn
-    measured = {"clipped": rng.integers(0, 12, COUNT)}
+    measured = {"clipped": rng.integers(0, 12, COUNT), "rails": np.ones(COUNT, int)}
     for n in range(len(lags)):
         measured |= zip(
             estimator.names(n), np.array([lengths[n], angles[n] * turn], int), strict=True

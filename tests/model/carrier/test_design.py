@@ -13,9 +13,10 @@ from hertzforge.model.core.flags import Flag
 from hertzforge.model.errors import BadInput
 from hertzforge.model.kinds import design_core
 from hertzforge.model.signals.carriers import Scene, complex_noise
-from support import carrier_spec, results_of
+from support import carrier_spec, designed_carrier, results_of
 
-BOTH = pytest.mark.parametrize("name", ["carrier", "carrier_resnet"])
+BOTH = pytest.mark.parametrize("name", ["carrier_autocorr", "carrier_resnet"])
+LAGS = {"method": "autocorr"}
 
 
 def carriers(count, snr_db, **scene):
@@ -50,14 +51,14 @@ def test_the_resnet_core_is_nearly_as_good_as_its_float_model(example, snr_db, m
 
 @pytest.mark.parametrize(("snr_db", "most"), [(-10, 4e-4), (0, 3e-5), (20, 1.5e-5)])
 def test_the_lags_meet_their_targets_at_either_level(example, snr_db, most):
-    core, drawn = example("carrier"), carriers(6000 if snr_db < 0 else 1000, snr_db)
+    core, drawn = example("carrier_autocorr"), carriers(6000 if snr_db < 0 else 1000, snr_db)
     for level, dc in ((-30, 0.02 - 0.02j), (-12, 0)):
         results = results_of(core.spec, core.design, drawn.samples * 10 ** (level / 20) + dc)
         assert mse(results.hertz(1), drawn.offset) < most
 
 
 def test_the_short_lags_follow_floating_point(example):
-    core, frames = example("carrier"), carriers(300, 15, modulations=("qpsk",)).samples
+    core, frames = example("carrier_autocorr"), carriers(300, 15, modulations=("qpsk",)).samples
     floating = np.angle(np.sum(frames[:, 1:] * frames[:, :-1].conj(), axis=1)) / (2 * np.pi)
     assert mse(results_of(core.spec, core.design, 0.1 * frames).hertz(1), floating) < 0.002**2
 
@@ -79,6 +80,8 @@ def test_what_is_no_carrier_in_the_band_is_flagged(example, name):
         (0 * noise[:2] + 0.3j, Flag.NO_SIGNAL),
         (0.1 * noise, Flag.NO_SIGNAL),
         (0.1 * carriers(100, 5, band=(0.24, 0.76)).samples, Flag.OUT_OF_BAND),
+        (0.1 * carriers(50, 20).samples.real + 0.002j * noise[:50].real, Flag.NO_SIGNAL),
+        (0.1 * carriers(50, 20).samples.real * (1 - 1j), Flag.NO_SIGNAL),
         (3 * carriers(20, 20).samples, Flag.CLIPPED),
     ]
     for waves, flag in cases:
@@ -86,8 +89,26 @@ def test_what_is_no_carrier_in_the_band_is_flagged(example, name):
 
 
 def test_a_narrow_band_gets_enough_frames_to_be_worth_measuring():
-    spec, design = design_core(carrier_spec({"band": [0.1, 0.11], "snr_db": [5, 30]}))
+    spec, design = design_core(carrier_spec({"band": [0.1, 0.11], "snr_db": [5, 30]}, core=LAGS))
     assert measure(spec, design, 5, samples=8_000_000).rms_error_hz < 0.01 / 10
+
+
+@pytest.mark.parametrize("offset", [1 / 16, 1 / 32, -3 / 16, 1 / 8])
+def test_a_simple_fraction_of_the_rate_is_read_within_what_is_stated(offset):
+    signal = {"snr_db": [10, 30], "modulations": ["bpsk"], "samples_per_symbol": 8}
+    spec, design = designed_carrier(signal, core=LAGS | {"frames": 32})
+    stated = measure(spec, design, 10, samples=8_000_000).rms_error_hz
+    scene = Scene(("bpsk",), band=(offset, offset), snr_db=(20, 20))
+    waves = 0.1 * scene.draw(np.random.default_rng(0), 24, design.samples_per_result).samples
+    assert mse(results_of(spec, design, waves).hertz(1), offset) < (1.6 * stated) ** 2
+
+
+def test_the_steps_of_the_lags_result_are_finer_than_its_error():
+    signal = {"snr_db": [20, 40], "modulations": ["bpsk"], "samples_per_symbol": 32}
+    spec, design = designed_carrier(signal, core=LAGS)
+    drawn = Scene.of(spec.signal).draw(np.random.default_rng(0), 1500, design.samples_per_result)
+    found = results_of(spec, design, 0.1 * drawn.samples).hertz(1)
+    assert np.diff(np.unique(found)).min() < 0.5 * mse(found, drawn.offset) ** 0.5
 
 
 def test_the_papers_schedule_drops_at_epochs_5_and_10():
@@ -153,7 +174,9 @@ def test_what_cannot_work_is_refused_by_name(sections, cause):
 
 @pytest.mark.parametrize("width", [0.004, 0.01, 0.4])
 def test_a_core_that_reads_the_wrong_sign_is_seen_to_mislead_on_any_band(width):
-    spec, design = design_core(carrier_spec({"band": [-width / 2, width / 2], "snr_db": [10, 30]}))
+    spec, design = design_core(
+        carrier_spec({"band": [-width / 2, width / 2], "snr_db": [10, 30]}, core=LAGS)
+    )
 
     def misleading(engine):
         return measure(spec, design, 30, engine, samples=8_000_000).misleading

@@ -17,7 +17,7 @@ from hertzforge.verif.verilator import find_verilator
 from shapes import CARRIER_SHAPES, FFT
 from support import carrier_spec, make_spec
 
-EXAMPLES = ["paper", "paper_fft", "sigma_delta", "comparator", "carrier"]
+EXAMPLES = ["paper", "paper_fft", "sigma_delta", "comparator", "carrier_autocorr"]
 
 
 def tool(folder, *command, **options):

@@ -78,3 +78,29 @@ def test_real_satellites_are_followed(example, name, capture):
     truth = np.loadtxt(recording(f"iq/{capture}.truth.csv"), delimiter=",", skiprows=1)
     assert rms(track.frequency_hz - np.interp(track.time_s, *truth.T)) < 0.01 * RATE
     assert np.mean(track.flags != 0) < 0.1
+
+
+
+def test_the_corrected_samples_have_no_offset_left_by_either_engine(example, tmp_path):
+    scene = Scene(("qpsk",), (4, 4), (0.07, 0.07), (25, 25))
+    wave = 0.12 * scene.draw(np.random.default_rng(0), 1, 3500).samples[0]
+    np.rint(wave.view(np.float32) * 2**15).astype("<i2").tofile(tmp_path / "a.cs16")
+    saved = []
+    for engine in ("model", "rtl"):
+        options = {"rate": 1e6, "engine": engine, "corrected": tmp_path / "out.cf32"}
+        run(example("burst").folder, tmp_path / "a.cs16", **options)
+        saved.append(np.fromfile(tmp_path / "out.cf32", np.complex64))
+    expected = wave[:3072].reshape(3, -1) * np.exp(-2j * np.pi * 0.07 * np.arange(1024))
+    assert np.array_equal(*saved) and rms(np.abs(saved[0] - expected.ravel())) < 0.005
+
+
+def test_corrected_samples_replace_no_file_of_the_users(example, tmp_path):
+    PARTS.astype("<f4").tofile(tmp_path / "a.cf32")
+    (tmp_path / "mine.cf32").write_bytes(bytes(80))
+    for name, core, cause in (
+        ("a.cf32", "burst", "named twice"),
+        ("mine.cf32", "burst", "did not write it"),
+        ("b.cf32", "carrier", "corrected = true"),
+    ):
+        with pytest.raises(BadInput, match=cause):
+            run(example(core).folder, tmp_path / "a.cf32", rate=1e6, corrected=tmp_path / name)

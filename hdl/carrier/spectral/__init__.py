@@ -1,0 +1,1 @@
+"""The spectral carrier core: lags, a mixer, and a search for the line of a power."""

@@ -1,0 +1,362 @@
+"""A spectral core's filter, powers, search and limits, from the spec and from trials."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Ints, rms
+from ...core.interface import InputLayout
+from ...fixed.cordic import Cordic
+from ...fixed.kernel import Kernel
+from ...fixed.numpy_backend import evaluate, kernel_results
+from ...fixed.scaling import Scaling
+from ...signals.carriers import Scene, at_the_input
+from ...signals.converter import digitise
+from ...signals.seeds import Purpose, generator
+from ...spec import CarrierSignal, SpectralSpec
+from ..autocorr import INDEX_BITS, LagEstimator
+from ..sizing import (
+    CLEAR_COHERENCE,
+    CLIPPED_SHARE,
+    LAG_SYMBOLS,
+    LONGEST_LAG,
+    TrialLags,
+    centring_for,
+    errors_by_coherence,
+    with_gains,
+)
+from .design import MEAN_BITS, ROUGHNESS_BITS, SNR_STEP_DB, Limits, SpectralDesign
+from .polar import LEVELS, LEVELS_PER_OCTAVE, SIZE_BITS
+from .stages import USUAL_LENGTH, Baseband, LineSearch, PhaseLags, Power, TwoTones, roughness
+from .tuner import COUNT_BITS, NARROWNESS_BITS, Tuner
+from .verdict import (
+    ADVANCE_BITS,
+    FLOOR_BITS,
+    FRACTION_BITS,
+    PARABOLA_BITS,
+    SHARE_BITS,
+    LineReader,
+    LineTest,
+    ToneReader,
+)
+
+
+class Recipe(NamedTuple):
+    """How one family of modulations is given a line, and how high that must be."""
+
+    order: int
+    modulations: tuple[str, ...]
+    weights: tuple[float, ...]
+    """For each length, the mean cosine of the raised angle's error there, which is the best."""
+    over_floor: float
+    over_hump: float
+    over_rival: float
+
+
+_SQUARED = tuple(0.6 * min((length + 0.5) / 11, 1) ** 2 for length in range(1 << SIZE_BITS))
+_QPSK = (0, 0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.75, 0.85, 0.9, 0.9, 1, 1, 1)
+# 16QAM's inner and outer rings have their points on the diagonals. The middle ring does not.
+_QAM = (0, 0, 0.1, 0.17, 0.2, 0.11, 0, -0.06, -0.05, 0.07, 0.33, 0.6, 0.8, 0.93, 1, 1)
+_EIGHTH = (0, 0, 0, 0, 0, 0.14, 0.45, 0.75, 0.95, 1, 0.9, 0.75, 0.75, 0.75, 0.75, 0.75)
+# In order of preference. The fourth power of pi/4-QPSK has lines too, but on either side.
+RECIPES = (
+    Recipe(2, ("bpsk", "4pam"), _SQUARED, 4.5, 7, 1.7),
+    Recipe(8, ("8psk", "pi4qpsk"), _EIGHTH, 4.0, 4, 1.35),
+    Recipe(4, ("qpsk",), _QPSK, 4.2, 5, 1.6),
+    Recipe(4, ("16qam",), _QAM, 3.85, 4, 1.25),
+)
+FREQUENCY_KEYED = ("2fsk", "gmsk")
+PEAK_WEIGHT, LAG_PEAK, LAG_SUM_BITS, LAG_STEPS = 15, 7, 11, 8
+# The symbols' own luck moves the lags' estimate by this, over the root of samples times sps.
+COARSE_ERROR = 0.32
+# The search reaches this many of those errors, and no further than this share of the blocks' band.
+REACH_ERRORS, MAX_REACH = 3.6, 0.8
+# A longer block is taken if it reaches this many.
+MIN_REACH_ERRORS = 2.9
+MIN_BLOCK, MIN_BLOCKS = 4, 16
+# The moving sum is this share of the fastest symbol, or of a middling one if that is less.
+FILTER_SYMBOLS, MIDDLING_FILTER_SYMBOLS, MAX_TAPS = 1, 0.7, 32
+# After it, a sample at the frame's mean level has this length. Five levels above that count.
+MEAN_LEVEL_LENGTH, MIDDLE_LEVEL, LEVEL_ROWS = 6.4, 10, 16
+# Its table's greatest length is at most this.
+MAX_MIXED = 31
+# The deviation of a constant envelope over its mean. PSK's is 0.23 at the least.
+MAX_RIPPLE = 0.19
+# FSK's tones are at least this many symbol rates apart, and each is seen in this share of a frame.
+MIN_INDEX, MIN_TONE_SHARE = 0.25, 1 / 16
+# A frame's level may be this far under the weakest, and this share of it may lie on an axis.
+LEVEL_MARGIN_DB, MAX_AXIS_SHARE = 9, 7 / 16
+# Lag 1 of white noise exceeds this many of its deviations in one frame of a thousand.
+NOISE_DEVIATIONS = 2.7
+TRIAL_SAMPLES, FINE_TRIAL_SAMPLES = 6 << 20, 1 << 20
+LOWEST_SNR_DB, HIGHEST_SNR_DB = -10, 20
+# A line's error in bins, over the floor's share of its peak.
+LINE_ERROR = 0.42
+# A line is believed only so near where it is expected that pi/4-QPSK's is this many errors
+# further. That is never less than this many, and for a square this many times as much.
+TWIN_ERRORS, MIN_TOLERANCE_ERRORS, SQUARE_TOLERANCE = 3.2, 2.3, 1.5
+TOLERANCE_POINTS, TOLERANCE_SNR_DB = 5, 8
+# 16QAM's line must be as high as its floor would ask at this quantile.
+MIN_FLOOR_QUANTILE = 0.01
+
+
+def design_spectral(spec: SpectralSpec) -> SpectralDesign:
+    signal, frame = spec.signal, spec.core.frame
+    recipes = [one for one in RECIPES if set(one.modulations) & set(signal.modulations)]
+    (fastest, slowest), highest = (
+        signal.samples_per_symbol,
+        max((r.order for r in recipes), default=2),
+    )
+    middling, centring = math.sqrt(fastest * slowest), centring_for(spec, frame)
+    coarse_error = COARSE_ERROR / math.sqrt(frame * middling)
+    search = _search(frame, highest * coarse_error)
+    result_bits = frame.bit_length() + highest.bit_length() - 1 + FRACTION_BITS
+    tuner, taps = (
+        _tuner(spec, centring.bits),
+        round(min(FILTER_SYMBOLS * fastest, MIDDLING_FILTER_SYMBOLS * middling, MAX_TAPS)),
+    )
+    is_keyed, unit = bool(set(FREQUENCY_KEYED) & set(signal.modulations)), 2**result_bits
+    lag, gap = (min(max(round(each), 1), MAX_TAPS // 2) for each in (fastest / 2, middling / 4))
+    design = SpectralDesign(
+        input=InputLayout.of(spec),
+        fields=spec.output.fields,
+        centring=centring,
+        frames=spec.core.frames,
+        tuner=tuner,
+        baseband=_baseband(max(taps, 1), tuner.estimator.cordic.phase_bits),
+        lag=lag,
+        two_tones=TwoTones(gap=gap) if is_keyed else None,
+        powers=tuple(
+            Power(order=r.order, weights=tuple(PEAK_WEIGHT * w for w in r.weights)) for r in recipes
+        ),
+        search=search,
+        max_scatter=_max_scatter(frame),
+        tone_reader=_tone_reader(lag, frame, signal, unit, coarse_error) if is_keyed else None,
+        line_reader=_line_reader(recipes, search, result_bits) if recipes else None,
+        result_bits=result_bits,
+        limits=Limits(
+            band=(
+                math.floor(signal.relative_band[0] * unit),
+                math.ceil(signal.relative_band[1] * unit),
+            ),
+            fine_margin=math.ceil(unit * (coarse_error / 2 if is_keyed else 0.2 / frame)),
+            coarse_errors=(1,) * (1 << INDEX_BITS),
+            tolerances=(1,) * (1 << NARROWNESS_BITS),
+            max_step=math.ceil(unit * (coarse_error if is_keyed else 1 / frame)),
+            gross_error=2 * coarse_error if is_keyed else 0.5 / frame,
+        ),
+    )
+    return _calibrated(spec, design)
+
+
+def _search(frame: int, line_error: float) -> LineSearch:
+    """`line_error` is how far the lags leave the highest power's line from zero."""
+    longest = MAX_REACH / (2 * MIN_REACH_ERRORS * line_error)
+    block = min(max(1 << max(int(longest), 1).bit_length() - 1, MIN_BLOCK), frame // MIN_BLOCKS)
+    blocks = frame // block
+    return LineSearch(
+        block=block,
+        blocks=blocks,
+        block_shift=block.bit_length() - 3,
+        reach=min(math.ceil(2 * frame * REACH_ERRORS * line_error), int(MAX_REACH * blocks)),
+        shift=max(blocks.bit_length() // 2 - 2, 0),
+    )
+
+
+def _baseband(taps: int, tuning_bits: int) -> Baseband:
+    shape = MEAN_LEVEL_LENGTH * 2 ** ((np.arange(LEVEL_ROWS) - MIDDLE_LEVEL) / LEVELS_PER_OCTAVE)
+    shift = int(math.log2(MAX_MIXED * taps / shape[-1]))
+    lengths = np.round(shape * 2**shift / taps, 3).tolist()
+    return Baseband(tuning_bits=tuning_bits, lengths=lengths, taps=taps, shift=shift)
+
+
+def _max_scatter(frame: int) -> tuple[int, ...]:
+    """No envelope is constant whose mean is far from where gain control puts one."""
+    means = (np.arange(1 << SIZE_BITS + MEAN_BITS) + 0.5) / 2**MEAN_BITS
+    squares = (MAX_RIPPLE * (means + 0.5)) ** 2 + (means - USUAL_LENGTH) ** 2
+    return tuple((frame * squares * (np.abs(means - USUAL_LENGTH) < 2.5)).astype(int).tolist())
+
+
+def _tone_reader(
+    lag: int, frame: int, signal: CarrierSignal, unit: int, coarse_error: float
+) -> ToneReader:
+    per_cycle = 2 * lag << ADVANCE_BITS
+    return ToneReader(
+        min_count=int(MIN_TONE_SHARE * frame),
+        min_gap=int(MIN_INDEX / signal.samples_per_symbol[1] * per_cycle),
+        gain=Scaling.near(unit / (2 * per_cycle), 10),
+        uncertainty=math.ceil(unit * coarse_error / (1.5 if "gmsk" in signal.modulations else 7)),
+    )
+
+
+def _line_reader(recipes: list[Recipe], search: LineSearch, result_bits: int) -> LineReader:
+    frame, highest = search.block * search.blocks, max(recipe.order for recipe in recipes)
+    per_bin = 2**result_bits / (frame * highest)
+
+    def test_of(recipe: Recipe) -> LineTest:
+        return LineTest(
+            over_floor=Scaling.near(recipe.over_floor / 2**FLOOR_BITS, 5),
+            over_hump=Scaling.near(recipe.over_hump / 2**FLOOR_BITS, 3),
+            over_rival=Scaling.near(recipe.over_rival, 4),
+            max_distance=Scaling.near(
+                recipe.order * (SQUARE_TOLERANCE if recipe.order == 2 else 1), 3
+            ),
+            vetoes_the_next=recipe.modulations == ("qpsk",),
+        )
+
+    return LineReader(
+        reach=search.reach,
+        floor=Scaling.near(2**FLOOR_BITS / search.bins, 5),
+        centring=Scaling.near(1, 1),
+        tests=tuple(map(test_of, recipes)),
+        fractions=_fractions(),
+        uncertainty=Scaling.near(LINE_ERROR * per_bin / 2 ** (SHARE_BITS + FLOOR_BITS), 4),
+        shifts=tuple((highest // recipe.order).bit_length() - 1 for recipe in recipes),
+    )
+
+
+def _fractions() -> tuple[int, ...]:
+    """A parabola is not quite the shape of a line's main lobe."""
+    true = np.linspace(0, 0.5, 100)
+    below, peak, above = (np.sinc((true - side) / 2) for side in (-1, 0, 1))
+    read = (above - below) / (2 * peak - above - below) * 2**PARABOLA_BITS
+    found = np.interp(np.arange(1 << PARABOLA_BITS) + 0.5, read, true)
+    return tuple(np.floor(found * 2**FRACTION_BITS).astype(int).tolist())
+
+
+def _tuner(spec: SpectralSpec, centred_bits: int) -> Tuner:
+    """With no gains yet."""
+    signal, frame = spec.signal, spec.core.frame
+    fastest, slowest = signal.samples_per_symbol
+    longest = min(max(round(LAG_SYMBOLS * math.sqrt(fastest * slowest)), 2), LONGEST_LAG)
+    lags = (
+        (1, longest)
+        if longest <= 4
+        else (1, min(round(math.sqrt(longest)), max(int(fastest / 2), 2)), longest)
+    )
+    sums = PhaseLags(
+        lags=lags, peak=LAG_PEAK, shift=max((LAG_PEAK * frame).bit_length() + 1 - LAG_SUM_BITS, 0)
+    )
+    cordic = Cordic.with_phase(LAG_STEPS)
+    half, whole = 1 << cordic.phase_bits - 1, cordic.gain * LAG_PEAK * frame / 2**sums.shift
+    weakest = signal.amplitudes[0] * 2 ** (centred_bits - 2) * 10 ** (-LEVEL_MARGIN_DB / 20)
+    low, high = (round(edge * 2 * half) for edge in signal.relative_band)
+    is_clear = np.arange(1 << INDEX_BITS) >= CLEAR_COHERENCE
+    return Tuner(
+        frame=frame,
+        lags=sums,
+        estimator=LagEstimator(lags=(0, *lags), cordic=cordic, gains=()),
+        max_level=int(LEVELS.max()) + LEVELS_PER_OCTAVE * max(centred_bits - 1 - SIZE_BITS, 0),
+        usual_level=MIDDLE_LEVEL,
+        min_level=max(int(LEVELS_PER_OCTAVE * math.log2(weakest)), 1),
+        min_evidence=math.ceil(NOISE_DEVIATIONS * whole / math.sqrt(frame)),
+        max_narrowness=math.ceil(2 * whole),
+        keeps_its_sign=longest < fastest,
+        max_clipped=int(CLIPPED_SHARE * 2**COUNT_BITS),
+        max_on_an_axis=int(MAX_AXIS_SHARE * 2**COUNT_BITS),
+        clamp=(
+            np.where(is_clear, -half, low).tolist(),
+            np.where(is_clear, half - 1, high).tolist(),
+        ),
+    )
+
+
+class _Trials:
+    def __init__(self, spec: SpectralSpec) -> None:
+        self._spec, self._rng = spec, generator(spec.seed, Purpose.SIZING)
+        worst = max(spec.signal.snr_db[0], LOWEST_SNR_DB)
+        self.scene = replace(Scene.of(spec.signal), snr_db=(worst, max(worst, HIGHEST_SNR_DB)))
+
+    def played(self, samples: int, **changes: Any) -> tuple[Ints, Floats, Floats]:
+        """The inputs, and each frame's offset and SNR."""
+        spec, frame = self._spec, self._spec.core.frame
+        batches = replace(self.scene, **changes).batches(self._rng, samples // frame, frame)
+        waves, offsets, snrs = map(np.concatenate, zip(*batches, strict=True))
+        inputs = digitise(at_the_input(spec.signal, self._rng, waves).ravel(), spec.input.bits)
+        return inputs, offsets, snrs
+
+
+def _calibrated(spec: SpectralSpec, design: SpectralDesign) -> SpectralDesign:
+    trials = _Trials(spec)
+    design = _with_its_tuner(trials, design)
+    if design.line_reader:
+        design = _with_min_peaks(trials, _with_tolerances(trials, design))
+    if "snr_db" not in design.fields:
+        return design
+    inputs, _, snrs = trials.played(2 * FINE_TRIAL_SAMPLES, snr_db=(-12, 35))
+    return design.changed(snrs=_snr_table(design, inputs, snrs))
+
+
+def _with_its_tuner(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
+    """The lags' gains and errors, and how narrow a listed signal can be."""
+    (inputs, offsets, snrs), tuner = trials.played(TRIAL_SAMPLES), design.tuner
+    k, turn = Kernel(frame=1), 2 * tuner.estimator.half_turn
+    lags = TrialLags(k, tuner.vectors(k), design.first_pass(inputs)[2])
+    tuner = tuner.changed(estimator=with_gains(tuner.estimator, lags, offsets * turn, snrs))
+    frequency, _, coherence, *_ = lags.values(tuner.estimator.read(lags.vectors))
+    errors = errors_by_coherence(frequency - offsets * turn, coherence)
+    coarse_errors = tuple(math.ceil(each / turn * 2**design.result_bits) for each in errors)
+    if shaped := tuple(m for m in trials.scene.modulations if m not in FREQUENCY_KEYED):
+        slowest = (trials.scene.samples_per_symbol[1],) * 2
+        inputs, *_ = trials.played(
+            FINE_TRIAL_SAMPLES // 2, modulations=shaped, samples_per_symbol=slowest, snr_db=(60, 60)
+        )
+        [longest] = evaluate(k, lags.vectors.lengths[-1:], design.first_pass(inputs)[2])
+        whole = lags.vectors.lengths[0].span[0]
+        # Real pulses may be squarer or slower than the spec's, so this is a third of the way on.
+        tuner = tuner.changed(max_narrowness=int((2 * longest.max() + whole) / 3))
+    return design.changed(tuner=tuner, limits=design.limits.changed(coarse_errors=coarse_errors))
+
+
+def _with_tolerances(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
+    """Where a line is expected, and how far from there it may be. In the frame's half bins."""
+    assert design.line_reader
+    half_bins, found = 2 * design.centring.frame, []
+    spacings = np.unique(np.geomspace(*trials.scene.samples_per_symbol, TOLERANCE_POINTS))
+    for spacing in spacings:
+        inputs, offsets, _ = trials.played(
+            FINE_TRIAL_SAMPLES,
+            modulations=("qpsk", "pi4qpsk"),
+            samples_per_symbol=(spacing, spacing),
+            snr_db=(TOLERANCE_SNR_DB,) * 2,
+        )
+        words = design.changed(powers=()).measure(inputs)
+        left = half_bins * (offsets - words["tuning"] / 2**design.baseband.tuning_bits)
+        found.append((left, words["strong"], words["narrowness"].mean()))
+    left, strong, _ = found[len(found) // 2]
+    gain, points = max(left @ strong / (strong @ strong + 1), 1e-3), []
+    for spacing, (left, strong, narrowness) in zip(spacings, found, strict=True):
+        error = rms(left - gain * strong)
+        clear = half_bins / (8 * spacing) - TWIN_ERRORS * error
+        points.append((narrowness, max(clear, MIN_TOLERANCE_ERRORS * error)))
+    tolerances = np.interp(np.arange(1 << NARROWNESS_BITS), *np.transpose(sorted(points)))
+    centring = Scaling.near(gain * max(power.order for power in design.powers), 3)
+    return design.changed(
+        line_reader=design.line_reader.changed(centring=centring),
+        limits=design.limits.changed(tolerances=tuple(np.rint(tolerances).astype(int).tolist())),
+    )
+
+
+def _with_min_peaks(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
+    reader, qam = design.line_reader, RECIPES[-1]
+    if reader is None or qam.modulations[0] not in trials.scene.modulations:
+        return design
+    inputs, *_ = trials.played(
+        FINE_TRIAL_SAMPLES // 2, modulations=qam.modulations, snr_db=(10, 10)
+    )
+    totals = design.changed(powers=design.powers[-1:]).measure(inputs)["total_0"]
+    peak = qam.over_floor * np.quantile(totals, MIN_FLOOR_QUANTILE) / design.search.bins
+    tests = (*reader.tests[:-1], reader.tests[-1].changed(min_peak=int(peak)))
+    return design.changed(line_reader=reader.changed(tests=tests))
+
+
+def _snr_table(design: SpectralDesign, inputs: Ints, snrs: Floats) -> tuple[int, ...]:
+    """The roughness falls as the SNR rises, so the two are matched rank for rank."""
+    level, angle, lags = design.first_pass(inputs)
+    tuning, gain, *_ = kernel_results(design.tuner.kernel(), lags)[0].T
+    sums = roughness(design.baseband.mixed(level, angle, gain, tuning))
+    shares = np.sort(sums["rough"] / (4 * sums["size"] + 1)) * 2**ROUGHNESS_BITS
+    table = np.interp(np.arange(1 << ROUGHNESS_BITS) + 0.5, shares, np.sort(snrs)[::-1])
+    return tuple(np.rint(table / SNR_STEP_DB).astype(int).tolist())
