@@ -23,9 +23,9 @@ class LagCorrelator(wiring.Component):
     bits, then the count of clipped samples, less `clipped_shift` bits, then whether both
     rails were alive. `last_word` marks the last.
 
-    It takes a sample every clock. The first word is offered about 6 clocks after a result's last sample,
-    and the rest follow at one a clock. It stalls only if the words of one result are still there
-    when the next is complete.
+    It takes a sample every clock. The first word is offered about 6 clocks after a result's last
+    sample, and the rest follow at one a clock. It stalls only if the words of one result are still
+    there when the next is complete.
     """
 
     def __init__(self, design: CarrierDesign) -> None:

@@ -1,15 +1,20 @@
 """The sequencer's steps from the lags' sums to a result and its flags."""
 
 from ...model.carrier.design import CarrierDesign
-from ..sequencer import Assembler, Cell
+from ...model.fixed.stages import stage
+from ..sequencer import Assembler, Cell, assemble
 from ..sequencer.backend import FrameSource, write_kernel
 from ..sequencer.routines import polar
 from ..sequencer.steps import Program
 
 
 def write_program(design: CarrierDesign) -> Program:
-    p = Assembler(is_hurried=design.network is None)
-    return write_kernel(p, design.kernel(), _Words(p, design))
+    kernel = design.kernel()
+    return assemble(
+        lambda p: write_kernel(p, kernel, _Words(p, design)),
+        is_hurried=not design.network,
+        may_double=False,
+    )
 
 
 class _Words(FrameSource):
@@ -30,6 +35,7 @@ class _Words(FrameSource):
             p.take(measured[name])
         return measured
 
+    @stage("lags in polar form")
     def _vectors(self) -> dict[str, Cell]:
         p, estimator, correlator = self._p, self._design.estimator, self._design.correlator
         count, length = len(estimator.lags), self._design.samples_per_result

@@ -5,8 +5,8 @@ columns beside them, and says nothing. So spare columns hold copies of used ones
 """
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Shape, ShapeCastable, Signal, Value, signed
 from amaranth.hdl import ShapeLike
@@ -14,29 +14,53 @@ from amaranth.lib.memory import Memory
 
 BLOCK_BITS = 4096
 # From this size on, a buffer is better in the UP5K's single-port RAM than in its block RAM.
-LARGE_BITS = 4 * BLOCK_BITS
+LARGE_BITS, LARGE_WIDTH = 4 * BLOCK_BITS, 16
+MIN_BLOCK_BITS = 1024
 PORT_WIDTHS = (2, 4, 8, 16)
 # Yosys weighs a block as this many bits of multiplexer. Its own sum has a few more small terms.
 BLOCK_COST, COST_TOLERANCE = 128, 16
 
 
+class _Tiling(NamedTuple):
+    cost: int
+    blocks: int
+    selected: int
+    """Bits of multiplexer between its banks."""
+    fills: bool
+    depth: int
+
+
+def _tilings(width: int, depth: int, is_written: bool) -> Iterator[_Tiling]:
+    for port in PORT_WIDTHS:
+        rows = BLOCK_BITS // port
+        banks = -(-depth // rows)
+        # Banks can share a block's columns, unless a write would have to mask them.
+        shared = banks if port == 16 or not is_written else 1
+        blocks, selected = -(-width * shared // port) * banks // shared, width * (banks - 1)
+        needed = banks * rows if shared > 1 and width % port else -(-depth // 8) * 8
+        fills = width * shared % port == 0
+        yield _Tiling(blocks * BLOCK_COST + selected, blocks, selected, fills, needed)
+
+
 def filling_shape(width: int, depth: int, is_written: bool) -> tuple[int, int]:
     """The least width and depth from these up, that every tiling Yosys might choose fills."""
     for wider in itertools.count(width):
-        tilings = []
-        for port in PORT_WIDTHS:
-            rows = BLOCK_BITS // port
-            banks = -(-depth // rows)
-            # Banks can share a block's columns, unless a write would have to mask them.
-            shared = banks if port == 16 or not is_written else 1
-            blocks = -(-wider * shared // port) * banks // shared
-            needed = banks * rows if shared > 1 and wider % port else -(-depth // 8) * 8
-            cost = blocks * BLOCK_COST + wider * (banks - 1)
-            tilings.append((cost, wider * shared % port == 0, needed))
-        likely = [each for each in tilings if each[0] <= min(tilings)[0] + COST_TOLERANCE]
-        if all(fills for _, fills, _ in likely):
-            return wider, max(needed for _, _, needed in likely)
+        tilings = list(_tilings(wider, depth, is_written))
+        likely = [each for each in tilings if each.cost <= min(tilings).cost + COST_TOLERANCE]
+        if all(each.fills for each in likely):
+            return wider, max(each.depth for each in likely)
     raise AssertionError("a multiple of 16 fills every tiling")
+
+
+def tiling(width: int, depth: int, is_written: bool) -> tuple[int, int]:
+    """The blocks that a memory with contents takes, and the bits of multiplexer between them."""
+    best = min(_tilings(*filling_shape(width, depth, is_written), is_written))
+    return best.blocks, best.selected
+
+
+def _in_block_ram(style: str, bits: int) -> dict[str, str]:
+    """Left to themselves, flows for Xilinx make a memory of this size out of LUTs."""
+    return {style: "block"} if bits >= MIN_BLOCK_BITS else {}
 
 
 def read_only(
@@ -59,7 +83,9 @@ def read_only(
         width, depth = filling_shape(len(varying), len(words), is_written=False)
         places = list(itertools.islice(itertools.cycle(varying), width))
         packed = [sum((word >> p & 1) << n for n, p in enumerate(places)) for word in words]
-        memory = Memory(shape=width, depth=depth, init=packed)
+        memory = Memory(
+            shape=width, depth=depth, init=packed, attrs=_in_block_ram("rom_style", width * depth)
+        )
         if name:
             m.submodules[name] = memory
         else:
@@ -73,10 +99,43 @@ def read_only(
     return entry
 
 
+class Banks(NamedTuple):
+    """A ROM folded into `count` banks of `rows`, side by side, so that it fills its blocks."""
+
+    blocks: int
+    count: int
+    rows: int
+
+    @classmethod
+    def choices(cls, width: int, depth: int) -> Iterator["Banks"]:
+        for port in PORT_WIDTHS:
+            count = -(-depth * port // BLOCK_BITS)
+            yield cls(-(-width * count // port), count, BLOCK_BITS // port)
+
+    def read(self, m: Module, width: int, words: Sequence[int], at: Value, enable: Value) -> Value:
+        """As `read_only`."""
+        rows = [
+            sum(word << width * bank for bank, word in enumerate(words[row :: self.rows]))
+            for row in range(min(self.rows, len(words)))
+        ]
+        low = (len(rows) - 1).bit_length()
+        row = read_only(m, width * self.count, rows, at[:low], enable, "steps")
+        bank = Signal(range(self.count), reset_less=True, name="bank")
+        with m.If(enable):
+            m.d.sync += bank.eq(at[low:])
+        words_there = [row.word_select(number, width) for number in range(self.count)]
+        for place in range(len(bank)):
+            pairs = zip(words_there[::2], words_there[1::2], strict=False)
+            chosen = [Mux(bank[place], upper, lower) for lower, upper in pairs]
+            words_there = chosen + words_there[2 * len(chosen) :]
+        return words_there[0]
+
+
 def preset(bits: int, words: Sequence[int], attrs: dict[str, int]) -> Memory:
     """A writable memory of signed words, which may be wider than asked."""
     width, depth = filling_shape(bits, len(words), is_written=True)
-    return Memory(shape=signed(width), depth=depth, init=words, attrs=attrs)
+    style = _in_block_ram("ram_style", width * depth)
+    return Memory(shape=signed(width), depth=depth, init=words, attrs={**attrs, **style})
 
 
 def single_port(

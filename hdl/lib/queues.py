@@ -1,5 +1,6 @@
 """Room for words that arrive while the sequencer is busy."""
 
+import itertools
 from collections.abc import Sequence
 
 from amaranth import Cat, Module, Mux, Shape, Signal, Value
@@ -7,6 +8,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from .lfsr import maximal_lfsr
 from .memories import LARGE_BITS, single_port
 
 
@@ -99,14 +101,18 @@ class SinglePortFifo(wiring.Component):
     """
 
     def __init__(self, shape: Shape, words: int) -> None:
-        self._address_bits = max(words - 1, 1).bit_length()
+        # The output's register makes up for the slot that the counters miss.
+        self._address_bits = max(words - 1, 3).bit_length()
         super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        # Their top bits differ when it is full.
-        head, tail = Signal(self._address_bits + 1), Signal(self._address_bits + 1)
-        is_level, is_lapped, is_coming = head[:-1] == tail[:-1], head[-1] ^ tail[-1], Signal()
+        head, tail, lfsr = (
+            Signal(self._address_bits),
+            Signal(self._address_bits),
+            maximal_lfsr(self._address_bits),
+        )
+        is_level, is_lapped, is_coming = head == tail, Signal(), Signal()
         writes = self.i.valid & self.i.ready
         reads = ~(is_level & ~is_lapped) & ~writes & ~is_coming & (~self.o.valid | self.o.ready)
         word = single_port(
@@ -116,8 +122,9 @@ class SinglePortFifo(wiring.Component):
         m.d.comb += [self.i.ready.eq(~(is_level & is_lapped)), self.o.payload.eq(held)]
         m.d.sync += [is_coming.eq(reads), self.o.valid.eq(is_coming | self.o.valid & ~self.o.ready)]
         for register, moves, following in (
-            (head, writes, head + 1),
-            (tail, reads, tail + 1),
+            (head, writes, lfsr.following(head)),
+            (tail, reads, lfsr.following(tail)),
+            (is_lapped, writes | reads, writes),
             (held, is_coming, word),
         ):
             with m.If(moves):
@@ -160,21 +167,17 @@ def frame_queue(shape: Shape, words: int) -> wiring.Component:
 
 
 def in_turn(m: Module, runs: Sequence[tuple[stream.Interface, int]], o: stream.Interface) -> None:
-    """So many words from the first stream, then so many from the second, and so on again."""
-    (first, count), (second, more) = runs
-    number, is_second = Signal(range(count + more)), Signal()
-    m.d.comb += [
-        o.payload.eq(Mux(is_second, second.payload, first.payload)),
-        o.valid.eq(Mux(is_second, second.valid, first.valid)),
-        first.ready.eq(o.ready & ~is_second),
-        second.ready.eq(o.ready & is_second),
-    ]
+    """So many words from the first stream, then so many from the next, and round again."""
+    ends = list(itertools.accumulate(count for _, count in runs))
+    number, turn = Signal(range(ends[-1])), Signal(len(runs), init=1)
+    for is_its_turn, (source, _) in zip(turn, runs, strict=True):
+        m.d.comb += source.ready.eq(o.ready & is_its_turn)
+        with m.If(is_its_turn | (source is runs[0][0])):
+            m.d.comb += [o.payload.eq(source.payload), o.valid.eq(source.valid)]
     with m.If(o.valid & o.ready):
-        m.d.sync += number.eq(number + 1)
-        with m.If(number == count - 1):
-            m.d.sync += is_second.eq(1)
-        with m.If(number == count + more - 1):
-            m.d.sync += [number.eq(0), is_second.eq(0)]
+        m.d.sync += number.eq(Mux(number == ends[-1] - 1, 0, number + 1))
+        with m.If(number.matches(*(end - 1 for end in ends))):
+            m.d.sync += turn.eq(turn.rotate_left(1))
 
 
 def joined(m: Module, source: stream.Interface, sink: stream.Interface) -> None:

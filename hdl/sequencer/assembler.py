@@ -1,8 +1,11 @@
 """Writes a program in terms of values, and derives its widths from their worst cases."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.spans import (
@@ -13,19 +16,33 @@ from ...model.fixed.spans import (
     shifted_span,
     unfolded_span,
 )
+from ...model.fixed.stages import current_stage, stage
+from .allocation import FIRST_SCALAR, Array, Layout, free_addresses, laid_out, shared_words
 from .cells import Cell, Operand
 from .steps import (
-    JUMP_CLOCKS,
-    SHORT_ADDRESS_BITS,
     WRITES,
     Claim,
+    Inbox,
     Mode,
     Op,
     Program,
     ResultWord,
     Step,
-    with_aligned_jumps,
 )
+
+# Taken for a loop that does not say, to weigh its clocks.
+USUAL_PASSES = 8
+# So many narrow steps fill one block RAM.
+SHORT_PROGRAM = 512
+
+
+class Style(NamedTuple):
+    may_double: bool = False
+    """Doubling in one step costs a LUT for each bit, which pays only in a long program."""
+    is_hurried: bool = False
+    """Clocks count for more than steps, so short loops are unrolled."""
+    is_cramped: bool = False
+    """Steps count for more than clocks, so even a short frame's samples get a loop."""
 
 
 class Assembler:
@@ -40,42 +57,72 @@ class Assembler:
     refused. Where mathematics knows more, `known_within` says so, and `interpreter.py` checks it.
     """
 
-    def __init__(self, may_double: bool = False, is_hurried: bool = False) -> None:
-        """Doubling in one step costs a LUT for each bit, which pays only in a long program.
-
-        If it `is_hurried`, clocks count for more than steps, and short loops are unrolled.
-        """
-        self.may_double, self.is_hurried = may_double, is_hurried
+    def __init__(self, style: Style | None = None, layout: Layout | None = None) -> None:
+        """With no `layout`, arrays follow one another: see `assemble`."""
+        self.style, self._layout = style or Style(), layout
         self._lengths: dict[int, int] = {}
+        self._contents: dict[int, int] = {}
+        self._arrays: list[Array] = []
+        self._scalars = itertools.count(FIRST_SCALAR)
         self._steps: list[Step] = []
-        self._memory: list[int] = []
-        self._constants: dict[int, Cell] = {}
+        self._tables: dict[tuple[int, ...] | int, Cell] = {}
+        self._shared: dict[object, list[int]] = defaultdict(list)
+        self._sharing: tuple[list[int], Iterator[int]] | None = None
+        self._inbox: tuple[int, ...] = ()
         self._pending: Op | None = None
         self._complemented = False
         self._just_stored: Cell | None = None
         self._lasting: list[Cell] = []
         self._put_words: list[ResultWord] = []
-        self._word_bits = self._accumulator_bits = 1
+        self._accumulator_bits = 1
         self._multiplier_bits = self._reversed_bits = self._restart = 0
+        self._runs = 1.0
+        self.folded_for: object = None
+        """A note of what the last `fold` was of. Another, or a branch, clears it."""
         self.span: Span = (0, 0)
 
     # Memory
 
-    def table(self, values: Sequence[int], span: Span | None = None) -> Cell:
-        low, high = span or (min(values), max(values))
-        cell = Cell(start := len(self._memory), 0, 0, range(start, start + len(values)))
-        self._memory.extend(values)
-        return self.declare(cell, low, high)
+    def table(self, values: Sequence[int]) -> Cell:
+        """Of constants. The same one is kept only once."""
+        if (key := tuple(values)) not in self._tables:
+            cell = self._array(min(values), max(values), len(values), has_contents=True)
+            self._contents |= zip(cell.array, values, strict=True)
+            self._tables[key] = cell
+        return self._tables[key]
+
+    def _array(self, low: int, high: int, length: int, has_contents: bool = False) -> Cell:
+        start = self._arrays[-1].extent.stop if self._arrays else 0
+        start = self._layout.starts[len(self._arrays)] if self._layout else start
+        self._arrays.append(Array(range(start, start + length), has_contents))
+        return self.declare(Cell(start, 0, 0, self._arrays[-1].extent), low, high)
+
+    def _scalar(self, address: int, low: int, high: int) -> Cell:
+        return self.declare(Cell(address, 0, 0, range(address, address + 1)), low, high)
 
     def declare(self, cell: Cell, low: int, high: int) -> Cell:
         """The same word, known now to hold values from `low` to `high`."""
-        self._word_bits = max(self._word_bits, signed_bits(low, high))
         for address in cell.array:
             self._lengths[address] = max(self._lengths.get(address, 1), signed_bits(low, high))
         return replace(cell, low=low, high=high)
 
-    def variable(self, low: int, high: int, length: int = 1) -> Cell:
-        return self.table([0] * length, (low, high))
+    def variable(self, low: int, high: int, length: int | None = None) -> Cell:
+        """An array of `length` words, or one word. Only an array's address is a number to use."""
+        if length is not None:
+            return self._array(low, high, length)
+        if self._sharing is None:
+            return self._scalar(next(self._scalars), low, high)
+        words, numbers = self._sharing
+        if (number := next(numbers)) == len(words):
+            words.append(next(self._scalars))
+        return self._scalar(words[number], low, high)
+
+    @contextmanager
+    def sharing(self, routine: object) -> Iterator[None]:
+        """Each use of a routine gets the same variables, so that its steps can be a subroutine."""
+        outer, self._sharing = self._sharing, (self._shared[routine], itertools.count())
+        yield
+        self._sharing = outer
 
     def state(self, low: int, high: int) -> Cell:
         """A word that lasts from one result to the next, and is 0 after reset."""
@@ -84,18 +131,21 @@ class Assembler:
 
     def bit_reversible_array(self, low: int, high: int, address_bits: int, spare: int) -> Cell:
         """An array for `Mode.REVERSED`, which mirrors whole addresses and so starts at 0."""
-        if self._memory:
+        if self._arrays:
             raise ValueError("a bit-reversible array must be the first thing in memory")
         self._reversed_bits = address_bits
-        return self.variable(low, high, (1 << address_bits) + spare)
+        cell = self._array(low, high, (1 << address_bits) + spare, has_contents=True)
+        self._arrays[0].is_fixed = True
+        return cell
 
     def cell(self, operand: Operand) -> Cell:
         """A constant gets one word, however often it is used."""
         if isinstance(operand, Cell):
             return operand
-        if operand not in self._constants:
-            self._constants[operand] = self.table([operand])
-        return self._constants[operand]
+        if operand not in self._tables:
+            self._tables[operand] = self._scalar(next(self._scalars), operand, operand)
+            self._contents[self._tables[operand].address] = operand
+        return self._tables[operand]
 
     # Arithmetic
 
@@ -154,6 +204,7 @@ class Assembler:
         """Complement a negative value, and remember whether it was."""
         self._settle()
         self._put_off(Op.FOLD_ADD)
+        self.folded_for = None
         return self._spanning(*folded_span(self.span))
 
     def magnitude(self) -> "Assembler":
@@ -180,12 +231,12 @@ class Assembler:
         self._multiplier_bits = max(self._multiplier_bits, bits)
         self._flush()
         self._emit(Op.SET_MULTIPLIER, factor)
-        # Exactly one step must pass before the multiplier's low bit is ready.
-        self.load(1 << (bits - 1))
+        # A step must pass before the multiplier's low bit is ready.
+        self.load(1 << bits)
         gated = replace(value, low=min(value.low, 0), high=max(value.high, 0), mode=Mode.GATED)
         for _ in range(bits):
-            self.add(gated).halve()
-        return self
+            self.halve().add(gated)
+        return self.halve()
 
     def known_within(self, low: int, high: int) -> "Assembler":
         """Claim a narrower span for the value than interval arithmetic gives."""
@@ -225,6 +276,16 @@ class Assembler:
     def take(self, cell: Cell) -> "Assembler":
         return self._act(Op.TAKE, cell)
 
+    def swap_banks(self, cells: Sequence[Cell]) -> None:
+        """As taking each of these words of arrays, but they have come while the program ran."""
+        self._inbox = tuple(cell.address for cell in cells)
+        for array in self._arrays:
+            array.in_inbox = any(address in array.extent for address in self._inbox)
+        self._settle()
+        # The next step finds its address before the banks change.
+        self._append(Step(Op.SWAP))
+        self._append(Step(Op.HOLD))
+
     def flag_if_negative(self, flags: int) -> "Assembler":
         self._settle()
         self._append(Step(Op.FLAG_IF_NEGATIVE, int(flags)))
@@ -240,35 +301,69 @@ class Assembler:
     def finish(self, shift: int = 0) -> Program:
         """End the program by giving the value, times 2**shift, as the result's first word."""
         self._settle()
-        zero = self.cell(0)
-        clears = [Step(Op.STORE, cell.address) for cell in self._lasting]
-        opening = [Step(Op.LOAD, zero.address), *clears, Step(Op.HOLD)] if clears else []
-        body = [
-            step._replace(address=step.address + len(opening))
-            if step.op == Op.JUMP_IF_NEGATIVE
+        self._append(Step(Op.GIVE))
+        body, zero, self._steps = self._steps, self.cell(0), []
+        if self._lasting:
+            self._just_stored = None
+            with stage("after reset"):
+                self.load(zero)
+                for cell in self._lasting:
+                    self.store(cell)
+                self._append(Step(Op.HOLD))
+        opening = len(self._steps)
+        self._steps += [
+            step._replace(address=step.address + opening * (step.op == Op.JUMP_IF_NEGATIVE))
+            for step in body
+        ]
+        return self._placed(opening + self._restart, zero.address, shift)
+
+    def _placed(self, restart: int, zero: int, shift: int) -> Program:
+        self._groups = shared_words(self._steps, restart)
+        self._groups += [[zero]] * ([zero] not in self._groups)
+        places = {address: address for array in self._arrays for address in array.extent}
+        free = free_addresses(self._layout.reserved if self._layout else places)
+        places |= {one: at for group, at in zip(self._groups, free, strict=False) for one in group}
+        inbox = (
+            Inbox(self._inbox, self._layout.bank_bit if self._layout else 0)
+            if self._inbox
+            else None
+        )
+        size = max([*places.values(), *(self._layout.reserved if self._layout else ())]) + 1
+        memory, lengths = [0] * size, [1] * size
+        for address, place in places.items():
+            memory[place] = self._contents.get(address, 0)
+            lengths[place] = max(lengths[place], self._lengths[address])
+        for address in inbox.addresses if inbox and self._layout else ():
+            lengths[address | 1 << self._layout.bank_bit] = lengths[address]  # type: ignore[union-attr]
+        moved = [
+            step._replace(address=(at := places[step.address]), extent=range(at, at + 1))
+            if step.names_a_word and step.address >= FIRST_SCALAR
             else step
             for step in self._steps
         ]
-        word_bits = max(self._word_bits, (len(self._memory) - 1).bit_length())
+        word_bits = max(
+            *lengths, (size - 1).bit_length() * any(s.mode == Mode.POINTER for s in moved)
+        )
         accumulator_bits = max(self._accumulator_bits, word_bits)
-        # The steps after the last are fetched, though never run.
-        steps = [*opening, *body, Step(Op.GIVE), *[Step(Op.HOLD)] * JUMP_CLOCKS]
-        address_bits = max((len(self._memory) - 1).bit_length(), SHORT_ADDRESS_BITS)
-        jump_shift = max(len(steps).bit_length() - address_bits, 0)
-        aligned, restart = with_aligned_jumps(steps, jump_shift, len(opening) + self._restart)
         return Program(
-            steps=tuple(aligned),
-            jump_shift=jump_shift,
+            steps=tuple(moved),
             restart=restart,
-            memory=tuple(self._memory),
-            word_lengths=tuple(self._lengths[address] for address in range(len(self._memory))),
-            zero_address=zero.address,
+            memory=tuple(memory),
+            word_lengths=tuple(lengths),
+            zero_address=places[zero],
             word_bits=word_bits,
             accumulator_bits=accumulator_bits,
             multiplier_bits=self._multiplier_bits,
             reversed_bits=self._reversed_bits,
             result_words=(ResultWord(accumulator_bits, shift), *self._put_words),
+            inbox=inbox,
+            bulk=self._layout.bulk if self._layout else range(0),
+            is_hurried=self.style.is_hurried,
         )
+
+    def better_layout(self) -> Layout:
+        """For writing the same program again, once this one is finished."""
+        return laid_out(self._arrays, self._steps, self._lengths, len(self._groups))
 
     # Control. The value does not survive a branch: load it afresh on either side.
 
@@ -277,19 +372,20 @@ class Assembler:
         self._restart = self._label()
 
     @contextmanager
-    def repeat_while_negative(self) -> Iterator[None]:
+    def repeat_while_negative(self, about: float = USUAL_PASSES) -> Iterator[None]:
         """Run the block, and again for as long as it leaves a negative value."""
-        start = self._label()
+        start, self._runs = self._label(), self._runs * about
         yield
         self._settle()
         self._append(Step(Op.JUMP_IF_NEGATIVE, start))
+        self._runs /= about
 
     @contextmanager
     def repeat(self, times: int) -> Iterator[Cell]:
         """Run the block `times` times. The cell counts from -times up to -1."""
         counter = self.variable(-times, 0)
         self.load(-times).store(counter)
-        with self.repeat_while_negative():
+        with self.repeat_while_negative(times):
             yield (running := counter.known_within(-times, -1))
             self.load(running).add(1).store(counter)
 
@@ -300,7 +396,7 @@ class Assembler:
         jump = len(self._steps)
         self._append(Step(Op.JUMP_IF_NEGATIVE))
         yield
-        self._steps[jump] = Step(Op.JUMP_IF_NEGATIVE, self._label())
+        self._steps[jump] = self._steps[jump]._replace(address=self._label())
 
     # Steps
 
@@ -312,7 +408,7 @@ class Assembler:
     def _label(self) -> int:
         """The number of the next step, which a jump may lead to."""
         self._flush()
-        self._just_stored = None
+        self._just_stored = self.folded_for = None
         return len(self._steps)
 
     def _put_off(self, op: Op) -> None:
@@ -345,9 +441,22 @@ class Assembler:
 
     def _append(self, step: Step) -> None:
         if self._steps and _must_wait(self._steps[-1], step):
-            self._steps.append(Step(Op.HOLD))
-        self._steps.append(step)
+            self._append(Step(Op.HOLD))
+        self._steps.append(step._replace(runs=self._runs, stage=current_stage()))
         self._just_stored = None
+
+
+def assemble(
+    write: Callable[[Assembler], Program], is_hurried: bool = False, may_double: bool | None = None
+) -> Program:
+    """Arrays' addresses are part of the arithmetic, so a draft is written first, to place them."""
+    is_long = len(write(draft := Assembler()).steps) > SHORT_PROGRAM
+    style = Style(
+        is_long if may_double is None else may_double, is_hurried, is_long and not is_hurried
+    )
+    if style != Style():
+        write(draft := Assembler(style))
+    return write(Assembler(style, draft.better_layout()))
 
 
 def _must_wait(last: Step, step: Step) -> bool:

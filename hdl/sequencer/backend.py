@@ -4,9 +4,11 @@ import abc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 
+from ...model.core.flags import Flag
 from ...model.fixed.graph import for_each_sample, with_operands
 from ...model.fixed.kernel import RAILS, Kernel
 from ...model.fixed.spans import union
+from ...model.fixed.stages import stage
 from ...model.fixed.values import (
     AtFrame,
     BlockSums,
@@ -40,6 +42,10 @@ class FrameSource(abc.ABC):
     def take_frame(self) -> None:  # noqa: B027
         """Bring a frame's samples into memory."""
 
+    def arrivals(self) -> Sequence[Cell]:
+        """The words that `take_frame` fills, in their order."""
+        return ()
+
     def samples(self) -> Iterator[list[Cell]]:
         """Each sample that counts, as a cell for each rail. The steps for one may be in a loop."""
         return iter(())
@@ -49,30 +55,50 @@ class FrameSource(abc.ABC):
         """The kernel's other inputs, for this frame. The samples may be overwritten."""
 
 
-def write_kernel(p: Assembler, kernel: Kernel, source: FrameSource) -> Program:
+def write_kernel(
+    p: Assembler, kernel: Kernel, source: FrameSource, has_inbox: bool = False
+) -> Program:
     """Finish `p` with the steps of one whole result."""
-    return KernelWriter(p, kernel, source).program()
+    return KernelWriter(p, kernel, source, has_inbox).program()
 
 
 class KernelWriter(ValueWriter):
-    def __init__(self, p: Assembler, kernel: Kernel, source: FrameSource) -> None:
+    def __init__(
+        self, p: Assembler, kernel: Kernel, source: FrameSource, has_inbox: bool = False
+    ) -> None:
         super().__init__(p, kernel.graph())
-        self._kernel, self._source = kernel, source
+        self._kernel, self._source, self._has_inbox = kernel, source, has_inbox
 
     def program(self) -> Program:
-        return self._over_the_frames(self._new_frame)
+        self._over_the_frames(self._new_frame)
+        return self._finish()
 
-    def _over_the_frames(self, bring_frame: Callable[[], None]) -> Program:
+    def as_a_routine(self) -> tuple[list[Cell], dict[Flag, Cell]]:
+        """Within another program. It gives the result's words, and 1 or 0 for each flag."""
+        self._over_the_frames(self._new_frame)
+        p, flags = self._p, dict[Flag, Cell]()
+        for flag, test in self._kernel.flags:
+            if flag not in flags:
+                flags[flag] = p.variable(0, 1)
+                p.load(0).store(flags[flag])
+            self._load(test).fold().load(1).store_if_folded(flags[flag])
+        return [self._cell(out.value) for out in self._kernel.outputs], flags
+
+    @stage("loop over frames")
+    def _over_the_frames(self, bring_frame: Callable[[], None]) -> None:
         p, frames = self._p, self._kernel.frames
         for value in self._graph.of_kind(RunningSum, RunningMinimum, RunningMaximum):
             self._start(value)
         with p.repeat(frames) if frames > 1 else nullcontext() as counter:
             bring_frame()
             self._frames_from(0, counter)
-        return self._finish()
 
     def _new_frame(self) -> None:
-        self._source.take_frame()
+        with stage("input"):
+            if self._has_inbox:
+                self._p.swap_banks(self._source.arrivals())
+            else:
+                self._source.take_frame()
         self._sum_samples()
         measured = self._source.measure()
         for value in self._graph.of_kind(Input):
@@ -85,6 +111,7 @@ class KernelWriter(ValueWriter):
         self._sums[value] = self._p.variable(*union(value.span, (start, start)))
         self._p.load(start).store(self._sums[value])
 
+    @stage("loop over samples")
     def _sum_samples(self) -> None:
         """In as few passes as can be: a sum that needs another, such as the mean, waits for it."""
         waiting = [v for v in self._graph.of_kind(FrameSum) if v not in self._graph.varying]
@@ -116,6 +143,7 @@ class KernelWriter(ValueWriter):
         for total, target in zip(totals, targets, strict=True):
             known[total] = known[target] = self._sums[target].known_within(*target.span)
 
+    @stage("fit")
     def _loop(self) -> None:
         p, graph = self._p, self._graph
         if not graph.carried:
@@ -130,6 +158,7 @@ class KernelWriter(ValueWriter):
             for variable, following in graph.carried.items():
                 self._load(following).store(coming[variable])
 
+    @stage("loop over samples")
     def _stored_pass(self, totals: list[Value]) -> None:
         """Over the stored frame, in runs as long as the blocks."""
         p, (stored, *others) = self._p, self._source.stored
@@ -160,7 +189,7 @@ class KernelWriter(ValueWriter):
             end = routines.at_most(p.load(pointer).add(length), stop).keep()
             for blocks in self._blocks.values():
                 blocks.start_run()
-            with p.repeat_while_negative():
+            with p.repeat_while_negative(length):
                 rails = [
                     other.via(p.load(pointer).add(other.address - stored.address).keep())
                     for other in others
@@ -234,13 +263,15 @@ class KernelWriter(ValueWriter):
             claimed = claimed.operands[0]
         return self._p.load(cell).keep() if isinstance(claimed, FrameBefore) else cell
 
+    @stage("result")
     def _finish(self) -> Program:
         p, (first, *others) = self._p, self._kernel.outputs
         lasting = self._graph.of_kind(ResultBefore)
         for value in lasting:
             self._cells[value] = p.state(*value.span)
         for flag, test in self._kernel.flags:
-            self._load(test).flag_if_negative(flag)
+            with stage("flags"):
+                self._load(test).flag_if_negative(flag)
         for out in others:
             self._load(out.value).put(out.shift)
         if not lasting:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ...model.fixed.graph import Graph, with_operands
 from ...model.fixed.spans import Span, union
+from ...model.fixed.stages import stage
 from ...model.fixed.values import (
     Angle,
     Block,
@@ -63,20 +64,21 @@ class ValueWriter:
         """A length's angle, or a ramp's fraction."""
         self._blocks: dict[Value, BlockAccumulator] = {}
         self._scans: dict[Value, list[Cell]] = {}
-        self._tables: dict[tuple[int, ...], Cell] = {}
 
     def _add_to(self, total: Value, term: Value) -> Assembler:
         cell, (low, high) = self._sums[total], union(term.span, (0, 0))
         # It has not yet had its last term.
         so_far = cell.known_within(cell.low - low, cell.high - high)
-        return self._load(term).add(so_far).store(cell)
+        with stage(total.stage):
+            return self._load(term).add(so_far).store(cell)
 
     def _operand(self, value: Value) -> Operand:
         """Where it is in memory. Putting it there may use the accumulator."""
         if isinstance(value, Constant):
             return value.number
         if value not in self._cells:
-            self._cells[value] = self._in_place(value) or self._compute(value).keep()
+            with stage(value.stage):
+                self._cells[value] = self._in_place(value) or self._compute(value).keep()
         return self._cells[value]
 
     def _cell(self, value: Value) -> Cell:
@@ -87,6 +89,12 @@ class ValueWriter:
         return (
             self._compute(value) if self._is_fleeting(value) else self._p.load(self._operand(value))
         )
+
+    def _note_sign(self, value: Value) -> Assembler:
+        """For `unfold` and `store_if_folded`, unless the last `fold` was of this value."""
+        if self._p.folded_for is not value:
+            self._load(value).fold().folded_for = value
+        return self._p
 
     def _is_fleeting(self, value: Value) -> bool:
         if value in self._cells or isinstance(value, IN_PLACE):
@@ -104,13 +112,13 @@ class ValueWriter:
             case Claim() if not self._is_fleeting(operands[0]):
                 return self._cell(operands[0]).known_within(*value.span)
             case Lookup():
-                table = self._table(value.table)
+                table = p.table(value.table)
                 pointer = self._sum([(1, operands[0])], table.address).keep()
                 return table.via(pointer).known_within(*value.span)
             case Select():
                 chosen, cell = self._operand(operands[1]), p.variable(*value.span)
                 self._load(operands[2]).store(cell)
-                self._load(operands[0]).fold().load(chosen).store_if_folded(cell)
+                self._note_sign(operands[0]).load(chosen).store_if_folded(cell)
                 return cell
             case Length():
                 real, imaginary = map(self._cell, operands)
@@ -178,12 +186,11 @@ class ValueWriter:
             self._load(value).store(array[number])
         return array
 
-    def _table(self, entries: tuple[int, ...]) -> Cell:
-        if entries not in self._tables:
-            self._tables[entries] = self._p.table(entries)
-        return self._tables[entries]
-
     def _compute(self, value: Value) -> Assembler:
+        with stage(value.stage):
+            return self._by_its_kind(value)
+
+    def _by_its_kind(self, value: Value) -> Assembler:
         p, operands = self._p, value.operands
         match value:
             case Sum():
@@ -194,7 +201,7 @@ class ValueWriter:
                 self._load(operands[0]).magnitude()
             case WithSign():
                 folded = self._operand(operands[1])
-                self._load(operands[0]).fold().load(folded).unfold()
+                self._note_sign(operands[0]).load(folded).unfold()
             case Minimum() | Maximum():
                 limited = routines.at_most if isinstance(value, Minimum) else routines.at_least
                 limit = self._operand(operands[1])

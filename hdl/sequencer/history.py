@@ -6,6 +6,7 @@ from ...model.arrays import Ints
 from ...model.fixed.kernel import Kernel
 from ...model.fixed.numpy_backend import evaluate
 from ...model.fixed.spans import union
+from ...model.fixed.stages import stage
 from ...model.fixed.values import Constant, Rate, Value
 from .assembler import Assembler
 from .backend import FrameSource, KernelWriter
@@ -37,6 +38,7 @@ class HistoryWriter(KernelWriter):
         self._place = p.variable(self._rings.address, self._rings.array.stop)
         self._end = p.variable(*self._place.span)
 
+    @stage("history of frames")
     def shared_program(self, rails: int, silence: Mapping[str, Ints]) -> Program:
         """`silence` is the kernel's inputs for a result of zeros."""
         p, channels, whole = self._p, self._channels, 1 << (self._channels - 1).bit_length()
@@ -61,8 +63,10 @@ class HistoryWriter(KernelWriter):
         self._cells = {
             value: self._row[n].known_within(*value.span) for n, value in enumerate(self._kept)
         }
-        return self._over_the_frames(lambda: self._copy_row(to_ring=False))
+        self._over_the_frames(lambda: self._copy_row(to_ring=False))
+        return self._finish()
 
+    @stage("after reset")
     def _fill(self, silence: Mapping[str, Ints], oldest: Cell) -> None:
         p = self._p
         for number, found in enumerate(evaluate(self._kernel, self._kept, silence)):
@@ -74,6 +78,7 @@ class HistoryWriter(KernelWriter):
         with p.repeat(self._channels * self._kernel.frames):
             self._copy_row(to_ring=True)
 
+    @stage("history of frames")
     def _copy_row(self, to_ring: bool) -> None:
         """It then moves on to the next row, round the ring."""
         p, count = self._p, len(self._kept)

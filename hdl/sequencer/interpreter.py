@@ -10,7 +10,7 @@ import numpy as np
 from ...model.arrays import Ints
 from ...model.fixed.integers import fold
 from ...model.fixed.spans import Span
-from .steps import JUMP_CLOCKS, SETTING_STEPS, WRITES, Mode, Op, Program, Step
+from .steps import JUMP_CLOCKS, WRITES, Mode, Op, Program, Step
 
 
 class BrokenClaim(Exception):
@@ -22,7 +22,7 @@ class Run(NamedTuple):
     """Axes are lane, result and word."""
     flags: Ints
     clocks: int
-    """For the last result, with input always on offer."""
+    """For the last result, with input always on offer, before any compaction."""
 
 
 def interpret(program: Program, inputs: Ints) -> Run:
@@ -38,14 +38,14 @@ class _Interpreter:
         self._accumulator = self._operand = self._multiplier = self._index = self._flags = zeros
         self._folded = zeros
         self._words = [zeros] * len(program.result_words)
-        self._counter = self._clocks = self._multiplier_set_at = 0
+        self._counter = self._clocks = 0
 
     def run(self) -> Run:
         words, flags, given_at = [], [], [0]
         while True:
             step = self._program.steps[self._counter]
             following = self._counter + 1
-            if step.op == Op.TAKE and not self._inputs:
+            if step.op in (Op.TAKE, Op.SWAP) and not self._inputs:
                 break
             if step.op == Op.GIVE:
                 self._words[0] = self._accumulator
@@ -74,6 +74,10 @@ class _Interpreter:
         elif step.op == Op.PUT:
             bits = self._program.result_words[step.address].bits
             self._words[step.address] = self._fitting(self._accumulator, bits, "a result's word")
+        elif step.op == Op.SWAP:
+            for address in self._program.inbox.addresses if self._program.inbox else ():
+                bits = self._program.word_lengths[address]
+                self._memory[address] = self._fitting(self._inputs.pop(), bits, "its word")
         elif step.op in WRITES:
             self._write(step)
         else:
@@ -94,7 +98,7 @@ class _Interpreter:
     def _read(self, step: Step) -> None:
         self._operand = self._within(self._memory[self._place(step)], step.span, "its operand")
         if step.op == Op.SET_MULTIPLIER:
-            self._multiplier, self._multiplier_set_at = self._operand, self._clocks
+            self._multiplier = self._operand
         elif step.op == Op.SET_INDEX:
             self._index = self._operand
         elif step.op != Op.HOLD:
@@ -128,7 +132,7 @@ class _Interpreter:
             case Mode.DIRECT:
                 return step.address, self._lanes
             case Mode.GATED:
-                bit = self._multiplier >> self._clocks - self._multiplier_set_at - SETTING_STEPS & 1
+                bit, self._multiplier = self._multiplier & 1, self._multiplier >> 1
                 return np.where(bit, step.address, self._program.zero_address), self._lanes
             case Mode.POINTER:
                 address = self._operand

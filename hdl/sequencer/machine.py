@@ -1,17 +1,18 @@
 """The hardware that runs a program. Whatever the program does not use is left out."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value, signed
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.core.flags import FLAG_BITS
 from ...model.fixed.kernel import WORD_BITS
-from ..lib.memories import read_only
 from ..lib.results import result_stream
+from .fetch import Fetcher
+from .inbox import InboxWriter
 from .memory import DataMemory
+from .microcode import microcode_of
 from .steps import Mode, Op, Program
 
-SHORT_CODES = 16
 # The ops that assert each control line.
 CONTROLS = {
     "adds": (
@@ -39,25 +40,26 @@ CONTROLS = {
     "sets_multiplier": (Op.SET_MULTIPLIER,),
     "sets_index": (Op.SET_INDEX,),
     "puts": (Op.PUT,),
+    "swaps": (Op.SWAP,),
+    "calls": (Op.CALL,),
+    "returns": (Op.RETURN,),
 }
 
 
 class Sequencer(wiring.Component):
     """A microprogrammed accumulator machine: one adder, a ROM of steps and a RAM of words.
 
-    It runs one step a clock through three stages: fetch, address, execute. A taken jump costs two
-    clocks more, as does the restart after each result. Everything stands still while a step waits
-    for a word from `i`, or for `o` to take a result. Throughput and latency are therefore the
+    It runs one step a clock through three stages: fetch, address, execute. A taken jump, a call, a
+    return and the restart after each result cost two clocks more. Everything stands still while a
+    step waits for input, or for `o` to take a result. Throughput and latency are therefore the
     program's. Nothing saturates: the program's widths hold every value that it can reach.
     """
 
     def __init__(self, program: Program, input_bits: int) -> None:
-        self._program = program
-        self._addresses = [
-            step.address >> program.jump_shift * (step.op == Op.JUMP_IF_NEGATIVE)
-            for step in program.steps
-        ]
-        self._address_bits = max(len(program.memory) - 1, *self._addresses).bit_length()
+        self._program, self._microcode = program, microcode_of(program)
+        self._word_address_bits = (len(program.memory) - 1).bit_length()
+        literals = (one.address or 0 for one in self._microcode.instructions)
+        self._address_bits = max(len(program.memory) - 1, *literals).bit_length()
         self._advance = Signal(name="advance")
         self._accumulator = Signal(
             signed(program.accumulator_bits), reset_less=True, name="accumulator"
@@ -65,14 +67,9 @@ class Sequencer(wiring.Component):
         self._folded = Signal(reset_less=True, name="folded")
         self._operand = Signal(signed(program.word_bits), name="operand")
         self._target = Signal(self._address_bits, reset_less=True, name="target")
-        used = {step.op for step in program.steps}
-        # A later op takes the code of an earlier one that is not used, to keep the ROM narrow.
-        spare = iter(op for op in Op if op not in used)
-        self._codes = {
-            op: min(op, next(spare, op)) if op >= SHORT_CODES else op for op in sorted(used)
-        }
+        used = {one.op for one in self._microcode.instructions}
         self._line = {
-            name: Signal(name=name) if used.intersection(ops) else Const(0)
+            name: Signal(reset_less=True, name=name) if used.intersection(ops) else Const(0)
             for name, ops in CONTROLS.items()
         }
         super().__init__(
@@ -83,86 +80,98 @@ class Sequencer(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        step = self._fetch(m)
-        self._access_memory(m, self._address(m, step))
+        m, line = Module(), self._line
+        fetcher = Fetcher(m, self._microcode, self._advance)
+        jumps = line["calls"] | line["jumps"] & self._accumulator[-1]
+        fetcher.steer(self._target, jumps, line["returns"], line["gives"])
+        self._decode(m, fetcher)
+        has_input = self._access_memory(m, self._address(m, fetcher))
         self._add(m)
         self._exchange(m)
+        waits = line["takes"] | line["swaps"]
+        m.d.comb += self._advance.eq(Mux(self.o.valid, self.o.ready, has_input | ~waits))
         return m
 
-    def _fetch(self, m: Module) -> data.View:
-        line, steps = self._line, self._program.steps
-        fields = {"address": self._address_bits, "op": range(len(Op)), "mode": range(len(Mode))}
-        layout, counter = data.StructLayout(fields), Signal(range(len(steps)))
-        rows = [
-            {"address": address, "op": self._codes[s.op], "mode": s.mode}
-            for s, address in zip(steps, self._addresses, strict=True)
-        ]
-        step = read_only(m, layout, rows, counter, self._advance, "steps")
+    def _decode(self, m: Module, fetcher: Fetcher) -> None:
+        is_void = ResetSignal() | ~fetcher.is_valid
+        for name, ops in CONTROLS.items():
+            if isinstance(self._line[name], Signal):
+                asserts = fetcher.passes(lambda one, ops=ops: one.op in ops)  # type: ignore[misc]
+                with m.If(self._advance | ResetSignal()):
+                    m.d.sync += self._line[name].eq(Mux(is_void, 0, asserts))
 
-        # After reset or a jump, the ROM's output belongs to the path not taken.
-        fetched = Signal()
-        jumps = line["jumps"] & self._accumulator[-1]
-        leaves = jumps | line["gives"]
-        with m.If(self._advance):
-            m.d.sync += fetched.eq(~leaves)
-            following = Mux(jumps, self._target << self._program.jump_shift, counter + 1)
-            m.d.sync += counter.eq(Mux(line["gives"], self._program.restart, following))
-            for name, ops in CONTROLS.items():
-                if isinstance(line[name], Signal):
-                    m.d.sync += line[name].eq(
-                        Mux(
-                            leaves | ~fetched,
-                            0,
-                            step.op.matches(*(self._codes[op] for op in ops if op in self._codes)),
-                        )
-                    )
-        return step
-
-    def _address(self, m: Module, step: data.View) -> Value:
-        program = self._program
-        multiplier = Signal(max(program.multiplier_bits, 1), reset_less=True)
-        m.d.sync += multiplier.eq(
-            Mux(self._line["sets_multiplier"], self._operand, multiplier >> 1)
+    def _address(self, m: Module, fetcher: Fetcher) -> Signal:
+        program, bits, given = (
+            self._program,
+            self._word_address_bits,
+            fetcher.address(self._address_bits),
         )
-        index = Signal(self._address_bits, reset_less=True)
+        multiplier = Signal(max(program.multiplier_bits, 1), reset_less=True, name="multiplier")
+        with m.If(self._line["sets_multiplier"]):
+            m.d.sync += multiplier.eq(self._operand)
+        with m.Elif(fetcher.passes(lambda one: one.mode == Mode.GATED)):
+            m.d.sync += multiplier.eq(multiplier >> 1)
+        index = Signal(bits, reset_less=True, name="index")
         with m.If(self._line["sets_index"]):
             m.d.sync += index.eq(self._operand)
         sources = {
             Mode.POINTER: self._operand,
             Mode.REVERSED: self._operand[: program.reversed_bits][::-1],
-            Mode.GATED: Mux(multiplier[0], step.address, program.zero_address),
-            Mode.INDEXED: step.address + index,
+            Mode.GATED: Mux(multiplier[0], given, program.zero_address),
+            Mode.INDEXED: given + index,
         }
-        # Only a jump needs the bits above those of the memory's addresses.
-        bits = len(program.memory).bit_length()
-        chosen = step.address[:bits]
+        chosen = given
         for mode in sorted({step.mode for step in program.steps} - {Mode.DIRECT}):
-            chosen = Mux(step.mode == mode, sources[mode], chosen)
+            is_chosen = fetcher.passes(lambda one, mode=mode: one.mode == mode)  # type: ignore[misc]
+            chosen = Mux(is_chosen, sources[mode], chosen)
+        # Only a literal needs the bits above those of the memory's addresses.
         address = Signal(self._address_bits, name="address")
-        m.d.comb += address.eq(Cat(chosen[:bits], step.address[bits:]))
+        m.d.comb += address.eq(Cat(chosen[:bits], given[bits:]))
         with m.If(self._advance):
             m.d.sync += self._target.eq(address)
         return address
 
-    def _access_memory(self, m: Module, address: Value) -> None:
-        line = self._line
+    def _access_memory(self, m: Module, address: Value) -> Value:
+        """Gives whether a step that waits for input may go on."""
+        line, inbox = self._line, self._program.inbox
         m.submodules.data = memory = DataMemory(self._program)
+        writes = line["stores"] | (line["stores_if_folded"] & self._folded)
+        m.d.comb += [memory.advance.eq(self._advance), self._operand.eq(memory.operand)]
+        if inbox is None:
+            m.d.comb += [
+                memory.address.eq(address),
+                memory.target.eq(self._target),
+                memory.stored.eq(Mux(line["takes"], self.i.payload, self._accumulator)),
+                memory.writes.eq(writes),
+                self.i.ready.eq(line["takes"]),
+            ]
+            return self.i.valid
+        m.submodules.inbox = filler = InboxWriter(inbox, self._word_address_bits)
+        in_bank, target = (
+            filler.in_the_programs_bank(address),
+            Signal.like(memory.target, reset_less=True),
+        )
+        with m.If(self._advance):
+            m.d.sync += target.eq(in_bank)
+        stores = line["stores"] | line["stores_if_folded"]
         m.d.comb += [
-            memory.address.eq(address),
-            memory.advance.eq(self._advance),
-            self._operand.eq(memory.operand),
-            memory.target.eq(self._target),
-            memory.stored.eq(Mux(line["takes"], self.i.payload, self._accumulator)),
-            memory.writes.eq(line["stores"] | (line["stores_if_folded"] & self._folded)),
+            self.i.ready.eq(~stores & ~filler.is_full),
+            filler.arrives.eq(self.i.valid & self.i.ready),
+            filler.swaps.eq(line["swaps"]),
+            memory.address.eq(in_bank),
+            memory.target.eq(Mux(stores, target, filler.address)),
+            memory.stored.eq(Mux(stores, self._accumulator, self.i.payload)),
+            memory.writes.eq(writes | filler.arrives),
         ]
+        return filler.is_full
 
     def _add(self, m: Module) -> None:
         line, accumulator = self._line, self._accumulator
         negative = accumulator[-1]
         # Two select lines and two accumulator bits fill one LUT4 exactly. Subtraction needs no
-        # more, because a - b is ~(~a + b).
-        invert, halve = Signal(name="invert"), Signal(name="halve")
+        # more, because a - b is ~(~a + b). Unless they are kept, synthesis works them out again for
+        # each bit.
+        invert, halve = (Signal(name=name, attrs={"keep": 1}) for name in ("invert", "halve"))
         clears = line["rectifies"] & negative
         m.d.comb += [
             invert.eq(
@@ -179,7 +188,9 @@ class Sequencer(wiring.Component):
         # induction needs to be told.
         hides = len(accumulator) + self._program.result_words[0].shift > WORD_BITS
         with m.If(line["adds"] & ~line["gives"] if hides else line["adds"]):
-            m.d.sync += accumulator.eq(kept + self._operand)
+            # Written as a difference, the sum keeps its order, and takes one LUT6 for each bit.
+            doubled = Cat(0, self._operand).as_signed() - Cat(1, ~kept).as_signed()
+            m.d.sync += accumulator.eq(doubled[1:].as_signed())
         with m.If(line["folds"]):
             m.d.sync += self._folded.eq(negative)
 
@@ -203,8 +214,6 @@ class Sequencer(wiring.Component):
                     m.d.sync += word.eq(self._accumulator)
             m.d.comb += self.o.payload.words[number].eq(word.shift_left(shift))
         m.d.comb += [
-            self.i.ready.eq(line["takes"]),
             self.o.valid.eq(line["gives"]),
             self.o.payload.flags.eq(flags & raisable),
-            self._advance.eq(Mux(self.o.valid, self.o.ready, self.i.valid | ~self.i.ready)),
         ]

@@ -1,7 +1,5 @@
 """The sequencer's data memory."""
 
-import bisect
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,59 +7,48 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.memories import BLOCK_BITS, PORT_WIDTHS, filling_shape, preset
+from ..lib.memories import preset, single_port, tiling
+from ..lib.tables import is_within
+from .microcode import BLOCK_LUTS, SELECT_LUTS
 from .steps import Program
-
-# Two memories cost a multiplexer on the operand, so they must save this many bits of block RAM.
-MIN_SAVED_BITS = 3 * BLOCK_BITS
 
 
 class Split(NamedTuple):
-    """The first `words` words have only `bits` bits. Only the others need a second memory."""
+    """Only the words of `wide` have more than `bits` bits, and need a second memory."""
 
-    words: int
+    wide: range
     bits: int
 
+    @property
+    def depth(self) -> int:
+        return 1 << (len(self.wide) - 1).bit_length()
+
     @classmethod
-    def of(cls, program: Program) -> "Split | None":
-        lengths, width = program.word_lengths, program.word_bits
+    def of(cls, lengths: Sequence[int], width: int) -> "Split":
+        def at(bits: int) -> Split:
+            wide = [address for address, length in enumerate(lengths) if length > bits]
+            return cls(range(wide[0], wide[-1] + 1) if wide else range(0), bits)
 
-        def cost(split: Split) -> int:
-            high = _stored_bits(width - split.bits, _depth(len(lengths) - split.words))
-            return _stored_bits(split.bits, len(lengths)) + high
+        def cost(split: Split) -> float:
+            upper = width - split.bits
+            parts = [(split.bits, len(lengths))] + [(upper, split.depth)] * (upper > 0)
+            tilings = [tiling(*part, is_written=True) for part in parts]
+            luts = sum(BLOCK_LUTS * blocks + SELECT_LUTS * selected for blocks, selected in tilings)
+            return luts + (upper + 10) * (upper > 0)
 
-        widest = list(itertools.accumulate(lengths, max))
-        splits = [
-            cls(bisect.bisect_right(widest, bits), bits) for bits in range(widest[0], max(lengths))
-        ]
-        best = min(splits, key=cost, default=None)
-        return (
-            best
-            if best and cost(best) + MIN_SAVED_BITS <= _stored_bits(width, len(lengths))
-            else None
-        )
-
-
-def _depth(words: int) -> int:
-    return 1 << (words - 1).bit_length()
-
-
-def _stored_bits(width: int, depth: int) -> int:
-    width, depth = filling_shape(width, depth, is_written=True)
-    return (
-        min(-(-width // port) * -(-depth * port // BLOCK_BITS) for port in PORT_WIDTHS) * BLOCK_BITS
-    )
+        return min(map(at, [width, *range(2, max(lengths))]), key=cost)
 
 
 class DataMemory(wiring.Component):
-    """`operand` is the word at `address`, a clock later, when that has become `target` for a write.
+    """`operand` is the word at `address`, a clock later. A write goes to `target`.
 
-    A long frame of short samples ahead of a few long sums would waste most of one wide memory.
-    The upper bits then have a short memory of their own.
+    Many short words beside a few long sums would waste most of one wide memory. The upper bits then
+    have a short memory of their own. The program's bulk has one with a single port, which is enough
+    because a step that reads a pointer comes between any two that reach it.
     """
 
     def __init__(self, program: Program) -> None:
-        self._program, address = program, len(program.memory).bit_length()
+        self._program, address = program, (len(program.memory) - 1).bit_length()
         word = signed(program.word_bits)
         inputs = {"address": address, "target": address, "stored": word, "advance": 1, "writes": 1}
         super().__init__(
@@ -69,28 +56,37 @@ class DataMemory(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, words, width = Module(), self._program.memory, self._program.word_bits
-        split = Split.of(self._program)
-        if split is None:
-            m.d.comb += self.operand.eq(self._ram(m, "words", words, 0, width, self.writes))
+        m, program, bulk = Module(), self._program, self._program.bulk
+        if not bulk:
+            m.d.comb += self.operand.eq(self._block_ram(m, len(program.memory), self.writes))
             return m
-        is_long, depth = Signal(reset_less=True), _depth(len(words) - split.words)
-        with m.If(self.advance):
-            m.d.sync += is_long.eq(self.address >= split.words)
-        ring = {
-            address % depth: word for address, word in enumerate(words) if address >= split.words
-        }
-        low = self._ram(m, "words", words, 0, split.bits, self.writes)
-        high = self._ram(
-            m,
-            "upper_bits",
-            [ring.get(n, 0) for n in range(depth)],
-            split.bits,
-            width,
-            self.writes & is_long,
-        )
-        m.d.comb += self.operand.eq(Cat(low, Mux(is_long, high, low[-1].replicate(len(high)))))
+        beyond = range(bulk.start, 1 << len(self.address))
+        is_bulk, was_bulk = is_within(self.target, beyond), self._was_within(m, beyond)
+        bits, width = (len(bulk) - 1).bit_length(), max(program.word_lengths[bulk.start :])
+        word, places = self.stored[:width].as_signed(), (self.target[:bits], self.address[:bits])
+        large = single_port(m, 1 << bits, word, self.writes & is_bulk, *places)
+        small = self._block_ram(m, bulk.start, self.writes & ~is_bulk)
+        m.d.comb += self.operand.eq(Mux(was_bulk, large, small))
         return m
+
+    def _was_within(self, m: Module, extent: range) -> Signal:
+        was = Signal(reset_less=True)
+        with m.If(self.advance):
+            m.d.sync += was.eq(is_within(self.address, extent))
+        return was
+
+    def _block_ram(self, m: Module, count: int, writes: Value) -> Value:
+        words, width = self._program.memory[:count], self._program.word_bits
+        split = Split.of(self._program.word_lengths[:count], width)
+        low = self._ram(m, "words", words, 0, split.bits, writes)
+        if not split.wide:
+            return low.as_signed()
+        ring = {address % split.depth: words[address] for address in split.wide}
+        contents = [ring.get(n, 0) for n in range(split.depth)]
+        writes &= is_within(self.target, split.wide)
+        high = self._ram(m, "upper_bits", contents, split.bits, width, writes)
+        high = Mux(self._was_within(m, split.wide), high, low[-1].replicate(len(high)))
+        return Cat(low, high).as_signed()
 
     def _ram(
         self, m: Module, name: str, words: Sequence[int], low: int, high: int, writes: Value

@@ -29,7 +29,7 @@ def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0
         for place, sign in signed_digits(weight):
             planes[place - shift].append((sign, cell))
     top = max(planes, default=0)
-    if top > 1 and p.may_double:
+    if top > 1 and p.style.may_double:
         _add_plane(p, planes[top], fresh=True)
         for place in range(top - 1, -1, -1):
             _add_plane(p.double(), planes[place], fresh=False)
@@ -103,7 +103,8 @@ def wrapped(p: Assembler, bits: int) -> Assembler:
     """
     turn, half = 1 << bits, 1 << bits - 1
     p.add(half - (p.span[0] + half) // turn * turn)
-    rest = p.variable(0, max(p.span[1], turn - 1))
+    with p.sharing(wrapped):
+        rest = p.variable(0, max(p.span[1], turn - 1))
     p.store(rest)
     for place in reversed(range((rest.high // turn).bit_length())):
         p.load(rest).subtract(turn << place).complement().fold().store_if_folded(rest)
@@ -115,8 +116,9 @@ def proper_fraction(p: Assembler, numerator: Operand, denominator: Cell, bits: i
 
     The quotient is built negated, behind a leading one. That one's place counts the passes.
     """
-    remainder, negated = p.variable(0, 2 * denominator.high), p.variable(1 - (2 << bits), -1)
-    divisor = p.load(denominator).add(1).keep()
+    with p.sharing(proper_fraction):
+        remainder, negated = p.variable(0, 2 * denominator.high), p.variable(1 - (2 << bits), -1)
+        divisor = p.load(denominator).add(1).keep()
     p.load(-1).store(negated)
     at_most(p.load(numerator), denominator).store(remainder)
 
@@ -130,12 +132,12 @@ def proper_fraction(p: Assembler, numerator: Operand, denominator: Cell, bits: i
         p.subtract(divisor).complement().fold().store_if_folded(remainder)
         p.load(0).unfold().add(so_far).add(so_far).store(negated)
 
-    if p.is_hurried or bits == 1:
+    if p.style.is_hurried or bits == 1:
         for _ in range(bits):
             next_bit()
         p.complement().add(1 - (1 << bits))
     else:
-        with p.repeat_while_negative():
+        with p.repeat_while_negative(bits):
             next_bit()
             p.complement().add(1 - (1 << bits))
     return p.known_within(0, (1 << bits) - 1)
@@ -149,7 +151,17 @@ def polar(p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int
     more than the first, while the length still grows. An iteration only turns the vector, so
     neither component outgrows `Cordic.limit`.
     """
-    limit = cordic.limit(radius)
+    with p.sharing(polar):
+        along, angle = _turned_to_the_axis(p, cordic, real, imaginary, cordic.limit(radius))
+    length = p.load(along).keep()
+    if not cordic.angles:
+        return [length]
+    return [length, p.load(real).fold().load(angle).unfold().known_within(*angle.span).keep()]
+
+
+def _turned_to_the_axis(
+    p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, limit: int
+) -> tuple[Cell, Cell]:
     along, size = p.variable(0, limit), p.variable(0, 2 * limit)
     across, angle = p.variable(-2 * limit, 2 * limit), p.variable(*cordic.angle_span)
 
@@ -169,7 +181,7 @@ def polar(p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int
         turn(across if step else imaginary, by, is_last=step == cordic.steps - 1)
         p.load(size).halve(2 * step).add(along).store_known(along)
     rest = cordic.angles[cordic.growing_steps :]
-    if p.is_hurried:
+    if p.style.is_hurried:
         for step, by in enumerate(rest, 1):
             turn(across, by, is_last=step == len(rest))
     elif rest:
@@ -177,7 +189,4 @@ def polar(p: Assembler, cordic: Cordic, real: Cell, imaginary: Cell, radius: int
         with p.repeat(len(rest)) as counter:
             pointer = p.load(counter).add(table.address + len(rest)).keep()
             turn(across, table.via(pointer), is_last=False)
-    if not cordic.angles:
-        return [along]
-    p.load(real).fold().load(angle).unfold().store_known(angle)
-    return [along, angle]
+    return along, angle

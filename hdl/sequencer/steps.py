@@ -1,7 +1,6 @@
 """The sequencer's instruction set, and a finished program."""
 
 import enum
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,19 +24,22 @@ class Op(enum.IntEnum):
     GIVE = 11  # offer A, the words put and the flags; wait until they are taken; start again
     JUMP_IF_NEGATIVE = 12  # to the step that the address names
     FLAG_IF_NEGATIVE = 13  # set the flags that the address names
-    SET_MULTIPLIER = 14  # multiplier = M; it shifts right on every later clock
+    SET_MULTIPLIER = 14  # multiplier = M; it shifts right after each gated step
     SET_INDEX = 15  # index = M
     PUT = 16  # the result's word that the address names = A
     DOUBLE_ADD = 17  # A = 2 * A + M
+    SWAP = 18  # wait until the inbox's other bank is full, and change banks
+    # Only `compaction.py` writes these.
+    REPEAT = 19  # run the next step this many times more
+    CALL = 20
+    RETURN = 21
 
 
 WRITES = (Op.STORE, Op.STORE_IF_FOLDED, Op.TAKE)
+# Their address is a number, or a step's, and names no word.
+LITERALS = (Op.JUMP_IF_NEGATIVE, Op.FLAG_IF_NEGATIVE, Op.PUT, Op.REPEAT, Op.CALL)
 # A jump that is taken, and a `GIVE`, throw away the steps that were fetched behind them.
 JUMP_CLOCKS = 2
-# Steps from setting the multiplier or the index to the first that can use it.
-SETTING_STEPS = 2
-# With an op and a mode, an address of this many bits fills a 16-bit ROM.
-SHORT_ADDRESS_BITS = 10
 
 
 class Mode(enum.IntEnum):
@@ -73,6 +75,34 @@ class Step(NamedTuple):
     """The addresses that it may reach."""
     claims: tuple[Claim, ...] = ()
     """They hold after it."""
+    runs: float = 1
+    """About how many times for each result."""
+    stage: str = ""
+    """What it is part of, for the listing."""
+
+    @property
+    def clocks(self) -> float:
+        """For each result, if every jump is taken."""
+        leaves = self.op in (Op.JUMP_IF_NEGATIVE, Op.CALL, Op.RETURN, Op.GIVE)
+        return self.runs * (1 + JUMP_CLOCKS * leaves)
+
+    @property
+    def names_a_word(self) -> bool:
+        """Whether its address is a word's. An indexed one is counted from."""
+        return self.extent is not None and self.mode not in (Mode.POINTER, Mode.REVERSED)
+
+
+class Inbox(NamedTuple):
+    """Words that the input fills by itself, in one bank while the program uses the other."""
+
+    addresses: tuple[int, ...]
+    """In the order of arrival."""
+    bank_bit: int
+    """The bit of the address that is set in the second bank."""
+
+    @property
+    def extent(self) -> range:
+        return range(min(self.addresses), max(self.addresses) + 1)
 
 
 class ResultWord(NamedTuple):
@@ -97,20 +127,8 @@ class Program:
     reversed_bits: int
     result_words: tuple[ResultWord, ...]
     """The first is the accumulator itself. Each of the others has a register."""
-    jump_shift: int = 0
-    """Every jump leads to a multiple of 2**jump_shift, so the ROM need not hold those bits."""
-
-
-def with_aligned_jumps(steps: Sequence[Step], shift: int, restart: int) -> tuple[list[Step], int]:
-    """The same program, with an idle step where a jump's target must move up, and its restart."""
-    targets = {step.address for step in steps if step.op == Op.JUMP_IF_NEGATIVE}
-    padded: list[Step] = []
-    moved = {}
-    for number, step in enumerate(steps):
-        if number in targets:
-            padded += [Step(Op.HOLD)] * (-len(padded) % (1 << shift))
-        moved[number] = len(padded)
-        padded.append(step)
-    return [
-        s._replace(address=moved[s.address]) if s.op == Op.JUMP_IF_NEGATIVE else s for s in padded
-    ], moved[restart]
+    inbox: Inbox | None
+    bulk: range
+    """The last words, if they are worth a single-port RAM: short, and reached only by pointers."""
+    is_hurried: bool
+    """Whether no clock may be spent to save a step."""

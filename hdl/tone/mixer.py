@@ -15,7 +15,7 @@ from ..lib.queues import Fifo
 from ..lib.results import result_stream
 from ..pipeline.arithmetic import multiply
 from ..pipeline.schedule import Schedule, Timed, shape_for
-from ..sequencer import Assembler, Cell, Sequencer
+from ..sequencer import Assembler, Cell, Sequencer, assemble
 from ..sequencer.backend import FrameSource, write_kernel
 from ..sequencer.steps import Program
 from .area.datapath import AreaDatapath
@@ -143,11 +143,13 @@ class MixerDatapath(wiring.Component):
 
 
 def write_program(design: MixerDesign) -> Program:
-    p = Assembler()
-    blocks = _Blocks(p, design)
-    # The first block after retuning is dropped.
-    blocks.measure()
-    return write_kernel(p, design.kernel(rolled=True), blocks)
+    def write(p: Assembler) -> Program:
+        blocks = _Blocks(p, design)
+        # The first block after retuning is dropped.
+        blocks.measure()
+        return write_kernel(p, design.kernel(rolled=True), blocks)
+
+    return assemble(write)
 
 
 class _Blocks(FrameSource):

@@ -27,14 +27,11 @@ from ..carrier.spectral.datapath import SpectralDatapath
 from ..gather.gatherer import Gatherer
 from ..gather.plan import Gathering
 from ..tone.area.datapath import AreaDatapath, Queue
+from ..tone.area.program import has_inbox
 from ..tone.mixer import MixerDatapath
 from ..tone.speed.datapath import can_be_pipelined, speed_datapath
 from .core import Core
 
-# A core that would leave its input waiting for longer gets a buffer at any clock.
-LONGEST_STALL = 4096
-# No frame this long is done within that stall.
-ALWAYS_BUFFERED_FRAME = 64
 # No program for the sequencer is shorter than this for each decimated sample.
 MIN_CLOCKS_PER_SAMPLE = 16
 # What a shorter frame shows takes as much memory as its samples do.
@@ -77,26 +74,31 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
     def candidates(self, may_pipeline: bool) -> Iterator[tuple[Datapath, float]]:
         spec, design = self.spec, self.design
         clock, optimize = spec.input.clock_hz, spec.core.optimize
-        every_clock = optimize == "speed" or (design.decimator.on_stream and clock is None)
-        allowed = 1 if every_clock else (clock or USUAL_CLOCK_HZ) / spec.transfer_rate * (1 + 1e-9)
+        usual = (clock or USUAL_CLOCK_HZ) / spec.transfer_rate * (1 + 1e-9)
+        # A stream is often faster than the usual clock, and a bit on every clock is then enough.
+        is_free = not (clock or design.decimator.on_stream)
+        allowed = 1 if optimize == "speed" else math.inf if is_free else max(usual, not clock)
         has_pipeline = isinstance(design, ToneDesign) and can_be_pipelined(design)
         if (
             optimize == "area"
             or not has_pipeline
             or design.decimator.ratio >= MIN_CLOCKS_PER_SAMPLE
         ):
-            is_short = design.frame < ALWAYS_BUFFERED_FRAME and not design.interface.is_gathered
-            if is_short and not every_clock:
-                yield "sequencer", max(min(allowed, LONGEST_STALL), 1)
-            yield "buffered sequencer", allowed if clock or every_clock else math.inf
+            yield "sequencer" if self._has_inbox else "buffered sequencer", allowed
+            yield "unrolled sequencer", allowed
         if (may_pipeline or optimize == "speed") and has_pipeline:
             yield "pipeline", math.inf
 
+    @property
+    def _has_inbox(self) -> bool:
+        return has_inbox(self.design) and not self.design.interface.is_gathered
+
     def component(self, datapath: Datapath) -> wiring.Component:
         if not self.design.interface.is_gathered:
-            return self._engine(
-                self.design, datapath, "sample" if datapath == "sequencer" else "frame"
+            is_buffered = datapath == "buffered sequencer" or (
+                datapath != "sequencer" and not self._has_inbox
             )
+            return self._engine(self.design, datapath, "frame" if is_buffered else "sample")
         plan = self._gathering(datapath)
         return Gatherer(plan, self._engine(self.design.behind_its_decimator(), datapath, "none"))
 
@@ -104,9 +106,8 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
         if datapath == "pipeline":
             assert isinstance(design, ToneDesign)
             return speed_datapath(design, self.spec.core.dsp)
-        return AreaDatapath(
-            design, queue, queue == "none" and self._gathering(datapath).has_headers
-        )
+        keeps_history = queue == "none" and self._gathering(datapath).has_headers
+        return AreaDatapath(design, queue, keeps_history, datapath == "unrolled sequencer")
 
     def _gathering(self, datapath: Datapath) -> Gathering:
         design, port = self.design, self.design.input
@@ -130,7 +131,7 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
         design = self.design
         if design.interface.is_gathered:
             return design.decimator.ratio * self._gathering(datapath).step * design.input.channels
-        return design.decimator.ratio * (1 if datapath == "sequencer" else design.frame)
+        return design.decimator.ratio * design.frame
 
 
 class MixerDatapaths(Datapaths[MixerDesign]):

@@ -40,7 +40,7 @@ class Correlator(Frozen):
     dithers: bool = False
     """Shortening I and Q apart distorts by four times the angle. That is a bias where four times
     the offset is a multiple of the symbol rate. Dithering turns the middle half of each frame by
-    45°, which reverses it, and steps the ternary threshold through its range from block to block."""
+    45°, which reverses it, and steps the ternary threshold through its range, block by block."""
 
     @property
     def dither_bits(self) -> int:

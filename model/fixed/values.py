@@ -10,6 +10,7 @@ from typing import Any
 
 from .cordic import Cordic
 from .spans import Span, narrowed_span, shifted_span, sum_span
+from .stages import current_stage
 
 MACHINE_BITS = 64
 """Of the integers in NumPy and in C. Only a `Sum` may pass them on its way."""
@@ -32,6 +33,9 @@ class Value:
     rate: Rate
     first_frame: int
     """What needs the frame before does not exist in a result's first."""
+
+    def __post_init__(self) -> None:
+        self.stage = current_stage()
 
     def __add__(self, other: "Operand") -> "Value":
         return weighted_sum([(1, self), (1, other)])

@@ -36,7 +36,14 @@ def _inside_the_directory(name: str) -> str:
 
 FileName = Annotated[str, AfterValidator(_inside_the_directory)]
 Datapath = Literal[
-    "sequencer", "buffered sequencer", "pipeline", "mixer", "correlator", "convolver", "line search"
+    "sequencer",
+    "buffered sequencer",
+    "unrolled sequencer",
+    "pipeline",
+    "mixer",
+    "correlator",
+    "convolver",
+    "line search",
 ]
 
 

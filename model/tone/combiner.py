@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import Kernel
 from ..fixed.spans import sum_span
+from ..fixed.stages import stage
 from ..fixed.values import Operand, Value, as_value
 from .estimator import FrameEstimate, below_nyquist
 
@@ -62,6 +63,7 @@ class Combiner(Frozen):
     rounding: int = 0
     """Added before the shift, where `base` has no fraction to round with."""
 
+    @stage("combining frames")
     def combine(self, k: Kernel, estimate: FrameEstimate, tuning: Operand = 0) -> Combined:
         """`tuning` is a frequency that the samples had been mixed down by."""
         frames = self.frames

@@ -6,6 +6,7 @@ from ..fixed import operations as op
 from ..fixed.frozen import Frozen
 from ..fixed.gains import Gain
 from ..fixed.kernel import WORD_BITS
+from ..fixed.stages import stage
 from ..fixed.values import Value, as_value
 from .residuals import Residuals
 
@@ -34,6 +35,7 @@ class NoiseScale(Frozen):
             residuals.noise, residuals.level << self.level_shift, self.ratio_bits
         )
 
+    @stage("error bar and SNR")
     def words(
         self, residuals: Residuals, setting: Value | None = None
     ) -> dict[str, tuple[Value, float]]:

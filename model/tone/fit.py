@@ -10,6 +10,7 @@ from ..fixed.gains import Gains
 from ..fixed.kernel import Kernel
 from ..fixed.scaling import Scaling
 from ..fixed.spans import Span, shifted_span
+from ..fixed.stages import stage
 from ..fixed.values import Value, as_value
 from .envelope import Envelope
 from .solver import Solver
@@ -110,6 +111,7 @@ class SineFit(Frozen):
         """Whether it fits a steady, real tone."""
         return not (self.is_complex or self.sweep or self.envelope)
 
+    @stage("fit")
     def refine(self, k: Kernel, span: Span, coarse: Value, coarse_bits: int) -> Fitted:
         """`coarse` is a frequency within about half a bin, in 2**-coarse_bits cycles per sample."""
         zero, envelope, passes = as_value(0), self.envelope, self.passes
@@ -175,6 +177,7 @@ class SineFit(Frozen):
         """The phase that a sweep adds, at a time from the instant."""
         return sweep * twice_time_squared >> (self.sweep.extra_bits if self.sweep else 0) + 3
 
+    @stage("fit: oscillator")
     def _oscillator(
         self, k: Kernel, phase: Value, frequency: Value, sweep: Value | None
     ) -> tuple[Value, Value]:
@@ -188,6 +191,7 @@ class SineFit(Frozen):
         index, fraction = k.ramp(start, frequency, bits, bits - self.table_bits, sweep)
         return index, fraction >> bits - self.table_bits - self.interpolation_bits
 
+    @stage("fit: residual")
     def _residuals(
         self, k: Kernel, span: Span, size: Value, index: Value, fraction: Value
     ) -> list[Value]:
@@ -211,12 +215,14 @@ class SineFit(Frozen):
             residuals.append(residual)
         return residuals
 
+    @stage("fit: mixer")
     def _mixed_down(self, residuals: list[Value], index: Value) -> list[Value]:
         """The parts in phase with the tone and in quadrature."""
         factors = [op.lookup(self.mixer, index + (n << self.table_bits - 2)) for n in range(2)]
         real, *imaginary = (_mixed(each, factors) for each in residuals)
         return [real[0] - imaginary[0][1], real[1] + imaginary[0][0]] if imaginary else real
 
+    @stage("fit: harmonics")
     def _less_harmonics(
         self, k: Kernel, residual: Value, index: Value, fraction: Value, span: Span
     ) -> Value:

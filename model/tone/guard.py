@@ -9,6 +9,7 @@ from ..fixed import operations as op
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import Kernel
 from ..fixed.limits import ProportionalLimit
+from ..fixed.stages import stage
 from ..fixed.values import Value
 from .combiner import Combined
 from .estimator import FrameEstimate
@@ -40,6 +41,7 @@ class SampleMeter(Frozen):
     """Bits dropped from each distance, to keep a long sum short."""
     clip_level: int
 
+    @stage("level meter")
     def read(self, k: Kernel, rails: list[Value], estimate: FrameEstimate) -> Readings:
         distances, excesses = [], []
         for sample in rails:
@@ -80,6 +82,7 @@ class Guard(Instruments):
     min_offset: int = 0
     """Nearer to zero than this, a tone cannot be told from DC."""
 
+    @stage("flags")
     def check(
         self, k: Kernel, readings: Readings, combined: Combined, residuals: Residuals
     ) -> None:

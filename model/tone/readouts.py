@@ -8,6 +8,7 @@ from ..fixed.frozen import Frozen
 from ..fixed.integers import signed_bits
 from ..fixed.kernel import WORD_BITS, Kernel
 from ..fixed.scaling import Scaling
+from ..fixed.stages import stage
 from ..fixed.values import Operand, Value, weighted_sum
 from .combiner import Unwrapping
 from .estimator import FrameEstimate
@@ -68,6 +69,7 @@ class Readouts(Frozen):
     """From the bend to how far that mean is above the middle. None where drift is too slight."""
     rate_scale: float
 
+    @stage("amplitude, phase and rate")
     def words(self, k: Kernel, observed: Observed, frequency: Value, turned: Operand = 0) -> Words:
         """`frequency` is what the droop depends on, and `turned` a phase that a mixer took off."""
         estimate, advance = observed.estimate, observed.advance

@@ -13,6 +13,7 @@ from ..fixed.kernel import Kernel
 from ..fixed.limits import ProportionalLimit
 from ..fixed.scaling import Scaling
 from ..fixed.spans import Span, shifted_span, union
+from ..fixed.stages import stage
 from ..fixed.values import Operand, Value, as_value, weighted_sum
 from .combiner import Combined, Combiner, Unwrapping
 from .fit import Fitted, SineFit
@@ -120,6 +121,7 @@ class ResidualLimit(Frozen):
         return op.clip(following, self.lowest.of(residuals.level), highest)
 
 
+@stage("residual tests")
 def across_frames(k: Kernel, combiner: Combiner, combined: Combined, curve: Curve) -> Residuals:
     """From the frames' phases alone, if there are enough of them."""
     if combiner.unwrapping is None or k.frames < MIN_LINE_FRAMES:
@@ -139,6 +141,7 @@ def across_frames(k: Kernel, combiner: Combiner, combined: Combined, curve: Curv
     return Residuals(statistics, as_value(0), jitter, {"wander": jitter})
 
 
+@stage("residual tests")
 def with_fit(k: Kernel, found: Residuals, fit: SineFit, fitted: Fitted, curve: Curve) -> Residuals:
     """Those, and what a fit to each frame leaves."""
     residual, level = k.total(fitted.residual), k.total(fitted.amplitude)
@@ -172,6 +175,7 @@ def with_fit(k: Kernel, found: Residuals, fit: SineFit, fitted: Fitted, curve: C
     return Residuals(statistics, level, noise, yardsticks)
 
 
+@stage("residual tests")
 def slip_of(
     k: Kernel, unwrapping: Unwrapping, advance: Value, fit: SineFit, fitted: Fitted
 ) -> Value:

@@ -9,6 +9,7 @@ from ..fixed.frozen import Frozen
 from ..fixed.gains import Gains
 from ..fixed.kernel import Kernel
 from ..fixed.spans import radius_of
+from ..fixed.stages import stage
 from ..fixed.values import Value, weighted_sum
 from .moments import moments_of
 
@@ -44,6 +45,7 @@ class Solver(Frozen):
     steps: tuple[Gains, ...]
     """From the angles between the nodes to each step."""
 
+    @stage("fit: correction")
     def correction(
         self, k: Kernel, amplitude: Value, blocks: list[list[Value]], setting: Value
     ) -> Correction:

@@ -1,5 +1,7 @@
 """A spectral core's second pass over a frame: mixer, filter, and the sums of what comes out."""
 
+from collections.abc import Mapping
+
 from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -9,12 +11,13 @@ from ....model.carrier.spectral.polar import ANGLE_BITS
 from ....model.carrier.spectral.stages import SQUARES, USUAL_LENGTH, TwoTones
 from ....model.core.flags import ALL_FLAGS
 from ....model.fixed.integers import signed_bits
+from ....model.fixed.spans import Span
 from ...lib.stages import Stages, earlier, one_by_one, running_sum
 from ...lib.tables import table_in_logic
 from ..store import folded, pair
 from .lags import polar_sample
 from .polar import looked_up, saturated_polar
-from .program import word_for
+from .program import TUNERS_WORDS, word_for
 
 TAGS = data.StructLayout({"valid": 1, "last": 1, "ends_block": 1})
 
@@ -23,7 +26,7 @@ def tuning_layout(design: SpectralDesign) -> data.StructLayout:
     """The tuner's words in their order, and then its flags."""
     spans = design.frame_spans | {"flags": (0, ALL_FLAGS)}
     spans["gain"] = design.tuner.usual_level - design.tuner.max_level, design.tuner.usual_level
-    names = "tuning", "gain", "coherence", "narrowness", "flags"
+    names = *TUNERS_WORDS, "flags"
     return data.StructLayout({name: range(spans[name][0], spans[name][1] + 1) for name in names})
 
 
@@ -40,13 +43,14 @@ class Downconverter(wiring.Component):
     It takes a sample every clock, and stalls only when either of those is behind.
     """
 
-    def __init__(self, design: SpectralDesign) -> None:
-        self._design = design
+    def __init__(self, design: SpectralDesign, spans: Mapping[str, Span]) -> None:
+        """`spans` names the words that are wanted."""
+        self._design, self._wanted = design, list(spans)
         super().__init__(
             {
                 "i": In(stream.Signature(polar_sample(design))),
                 "tuning": In(stream.Signature(tuning_layout(design))),
-                "words": Out(stream.Signature(word_for(design.frame_spans))),
+                "words": Out(stream.Signature(word_for(spans))),
                 "blocks": Out(stream.Signature(block_sum(design))),
             }
         )
@@ -76,7 +80,7 @@ class Downconverter(wiring.Component):
         raised = [looked_up(m, line, p.table, c) for p, c in zip(design.powers, cells, strict=True)]
         for name, term in zip(terms, line.next(list(terms.values()))[0], strict=True):
             self._totals[name] = self._total(m, line, name, term)
-        words, tags = [self._totals[name] for name in design.frame_spans], line.tags
+        words, tags = [self._totals[name] for name in self._wanted], line.tags
         one_by_one(m, words, line.moves & tags.last, self.words)
         stalls = tags.last & self.words.valid
         if raised:

@@ -12,7 +12,7 @@ from ...lib.queues import Latch, Serialiser, frame_queue
 from ...lib.results import result_stream
 from ...sequencer import Sequencer
 from ..front_end import front_end
-from .program import write_program
+from .program import has_inbox, write_program
 
 Queue = Literal["sample", "frame", "none"]
 
@@ -20,13 +20,15 @@ Queue = Literal["sample", "frame", "none"]
 class AreaDatapath(wiring.Component):
     """front end -> queue -> sequencer.
 
-    With a queue for a frame, a whole one can arrive while the one before it is worked on. I and Q
-    go to the sequencer in turn.
+    A whole frame can arrive while the one before it is worked on: a short one in the sequencer's
+    own memory, and a long one in the queue. I and Q go to the sequencer in turn.
     """
 
-    def __init__(self, design: WindowedDesign, queue: Queue, keeps_history: bool = False) -> None:
+    def __init__(
+        self, design: WindowedDesign, queue: Queue, keeps_history: bool, is_hurried: bool
+    ) -> None:
         self._design, self._queue, self._keeps_history = design, queue, keeps_history
-        self._front = front_end(design)
+        self._front, self._is_hurried = front_end(design), is_hurried
         sample = stream.Signature(self._front.i.payload.shape())
         super().__init__({"i": In(sample), "o": Out(result_stream(len(design.interface.fields)))})
 
@@ -42,7 +44,10 @@ class AreaDatapath(wiring.Component):
             chain["rails"] = Serialiser(word)
         else:
             word = shape
-        chain["sequencer"] = Sequencer(write_program(design, self._keeps_history), word.width)
+        inbox = self._queue == "sample" and has_inbox(design)
+        chain["sequencer"] = Sequencer(
+            write_program(design, self._keeps_history, inbox, self._is_hurried), word.width
+        )
         source = wiring.flipped(self.i)
         for name, block in chain.items():
             m.submodules[name] = block

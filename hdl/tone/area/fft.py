@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ....model.fixed.stages import stage
 from ....model.tone.fft.estimator import AROUND_THE_PEAK, MAIN_LOBE_BINS, Fft
 from ...sequencer import Assembler, Cell
 from ...sequencer.backend import FrameSource
@@ -25,6 +26,9 @@ class FftRoutine(FrameSource):
     def take_frame(self) -> None:
         self._transform.take_frame()
 
+    def arrivals(self) -> list[Cell]:
+        return self._transform.arrivals()
+
     def samples(self) -> Iterator[list[Cell]]:
         return self._transform.samples()
 
@@ -41,6 +45,7 @@ class FftRoutine(FrameSource):
         return _search(p, fft, words)
 
 
+@stage("peak search")
 def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
     first, last = fft.bins
     one_bin = 1 << fft.fraction_bits
@@ -61,7 +66,7 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
     later = [p.variable(*span)] if highs and fft.is_complex else []
     for cell in highs + later:
         p.load(0).store(cell)
-    with p.repeat_while_negative():
+    with p.repeat_while_negative(last - first + 3):
         _slide(p, recent)
         latest = bins.next()
         polar(p, fft.magnitudes, latest[0], latest[1], fft.spectrum_limit)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from ....model.fixed.linear import Linear
+from ....model.fixed.spans import union
+from ....model.fixed.stages import stage
 from ....model.tone.decimator import CicDecimator
 from ....model.tone.mlp.estimator import Mlp, pair_radius
 from ...sequencer import Assembler, Cell
@@ -25,14 +27,23 @@ class MlpRoutine(FrameSource):
         self._samples = [cell for rails in self._rails for cell in rails]
         self.stored = self._rails[decimator.skipped]
         spans = mlp.on_samples.spans(decimator.span) if decimator.on_stream else []
-        self._stream_sums = [p.variable(*span) for span in spans]
+        sums = [p.variable(*union(*spans), len(spans))] * len(spans) if spans else []
+        self._stream_sums = [array[n].known_within(*spans[n]) for n, array in enumerate(sums)]
 
     def take_frame(self) -> None:
-        for cell in self._samples + self._stream_sums:
+        for cell in self.arrivals():
             self._p.take(cell)
 
+    def arrivals(self) -> list[Cell]:
+        return self._samples + self._stream_sums
+
     def samples(self) -> Iterator[list[Cell]]:
-        return iter(self._rails[self._decimator.skipped :])
+        p, counted = self._p, self._rails[self._decimator.skipped :]
+        if not p.style.is_cramped:
+            yield from counted
+            return
+        with p.repeat(len(counted)) as counter:
+            yield [rail.via(p.load(counter).add(rail.array.stop).keep()) for rail in self.stored]
 
     def measure(self) -> dict[str, Cell]:
         p, mlp, probes = self._p, self._mlp, self._mlp.probes
@@ -42,11 +53,14 @@ class MlpRoutine(FrameSource):
 
         tanh = _Tanh(p, mlp.tanh)
         first, second, output = mlp.layers
-        sums = zip(self._first_sums(measured["amplitude"]), first.bias, strict=True)
-        hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
-        sums = zip(_sums(p, second, hidden), second.bias, strict=True)
-        hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
-        return measured | {"output": next(_sums(p, output, hidden)).add(output.bias[0]).keep()}
+        with stage("first layer"):
+            sums = zip(self._first_sums(measured["amplitude"]), first.bias, strict=True)
+            hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
+        with stage("second layer"):
+            sums = zip(_sums(p, second, hidden), second.bias, strict=True)
+            hidden = [tanh.apply(value.add(bias)) for value, bias in sums]
+        with stage("output layer"):
+            return measured | {"output": next(_sums(p, output, hidden)).add(output.bias[0]).keep()}
 
     def _first_sums(self, amplitude: Cell) -> Iterator[Assembler]:
         p, mlp, gain = self._p, self._mlp, self._mlp.gain
@@ -80,6 +94,7 @@ class MlpRoutine(FrameSource):
                     p.load(source).store_if_folded(target)
         return best
 
+    @stage("probes")
     def _polar(self, filters: Linear) -> list[Cell]:
         real, imaginary = self._strongest(filters)
         radius = pair_radius(filters, self._decimator.span)
@@ -100,6 +115,7 @@ class _Tanh:
         self._table = p.table(half[::-1])
         self._pointer = p.variable(0, self._table.address + len(half) - 1)
 
+    @stage("tanh")
     def apply(self, p: Assembler) -> Cell:
         p.fold().subtract(self._length).complement().rectify()
         p.add(self._table.address).store(self._pointer)

@@ -6,7 +6,7 @@ from ....model.tone.design import ToneDesign
 from ....model.tone.mlp.estimator import Mlp
 from ....model.tone.phase.estimator import Phase
 from ....model.tone.windows import WindowedDesign
-from ...sequencer import Assembler
+from ...sequencer import Assembler, assemble
 from ...sequencer.backend import FrameSource, write_kernel
 from ...sequencer.history import HistoryWriter
 from ...sequencer.steps import Program
@@ -14,21 +14,35 @@ from .fft import FftRoutine
 from .mlp import MlpRoutine
 from .search import SearchedFrame, StoredFrame
 
+# A longer frame costs less in a queue of its own.
+MAX_INBOX_FRAME = 128
 
-def write_program(design: WindowedDesign, keeps_history: bool = False) -> Program:
+
+def has_inbox(design: WindowedDesign) -> bool:
+    """Whether its frames can arrive in the sequencer's own memory while it works."""
+    return design.frame < MAX_INBOX_FRAME and not design.lead_in
+
+
+def write_program(
+    design: WindowedDesign,
+    keeps_history: bool = False,
+    inbox: bool = False,
+    is_hurried: bool = False,
+) -> Program:
     """With `keeps_history` it takes one frame at a time, of any channel: see `HistoryWriter`."""
-    p, decimator = (
-        Assembler(may_double=not isinstance(design, ToneDesign) or bool(design.fit)),
-        design.decimator,
-    )
-    source, rails, kernel = _source(p, design), 1 + decimator.is_complex, design.kernel(rolled=True)
-    if keeps_history:
-        silence = np.zeros((design.samples_per_result, *design.input.shape), np.int64)
-        writer = HistoryWriter(p, kernel, source, design.input.channels)
-        return writer.shared_program(rails, design.measure(silence))
-    for _ in range(design.lead_in * rails):
-        p.take(p.variable(*decimator.span))
-    return write_kernel(p, kernel, source)
+    kernel, rails = design.kernel(rolled=True), 1 + design.decimator.is_complex
+
+    def write(p: Assembler) -> Program:
+        source = _source(p, design)
+        if keeps_history:
+            silence = np.zeros((design.samples_per_result, *design.input.shape), np.int64)
+            writer = HistoryWriter(p, kernel, source, design.input.channels)
+            return writer.shared_program(rails, design.measure(silence))
+        for _ in range(design.lead_in * rails):
+            p.take(p.variable(*design.decimator.span))
+        return write_kernel(p, kernel, source, inbox)
+
+    return assemble(write, is_hurried)
 
 
 def _source(p: Assembler, design: WindowedDesign) -> FrameSource:

@@ -7,6 +7,7 @@ Each stage halves, so no word outgrows `Fft.spectrum_limit`.
 
 from collections.abc import Iterator
 
+from ....model.fixed.stages import stage
 from ....model.tone.fft.estimator import Fft
 from ...sequencer import Assembler, Cell
 from ...sequencer.steps import Mode
@@ -37,6 +38,10 @@ class RealFft:
             for rail in rails:
                 self._p.take(rail)
 
+    def arrivals(self) -> list[Cell]:
+        bits = self._size.bit_length() - 1
+        return [self.words[int(f"{n:0{bits}b}"[::-1], 2)] for n in range(self._size)]
+
     def samples(self) -> Iterator[list[Cell]]:
         """One sample, which stands for each in turn in the loop written around it."""
         with self._p.repeat(self._fft.frame) as counter:
@@ -51,11 +56,12 @@ class RealFft:
             places = [p.load(place).add(place).keep(), p.add(1).keep()]
         return [self.words.via(at, Mode.REVERSED).known_within(-limit, limit) for at in places]
 
+    @stage("FFT")
     def transform(self) -> None:
         p, size = self._p, self._fft.frame
         p.load(1).store(self._half)
         p.load(size // 2).store(self._stride)
-        with p.repeat_while_negative():
+        with p.repeat_while_negative(self._fft.stages):
             p.load(self._half).add(self._half).store_known(self._length)
             self._end_bins()
             p.load(self._half).subtract(2)
@@ -89,7 +95,7 @@ class RealFft:
         first, second = self._pointers[:2]
         even, odd = self.words.via(first), self.words.via(second)
         p.load(0).store(first)
-        with p.repeat_while_negative():
+        with p.repeat_while_negative(self._blocks_from(1) / self._fft.stages):
             p.load(first).add(self._half).store_known(second)
             saved = p.load(odd).keep()
             p.load(even).subtract(saved).halve().store(odd)
@@ -102,7 +108,7 @@ class RealFft:
         first, second = self._pointers[:2]
         even, odd = self.words.via(first), self.words.via(second)
         p.load(self._half).halve().store(first)
-        with p.repeat_while_negative():
+        with p.repeat_while_negative(self._blocks_from(2) / self._fft.stages):
             p.load(first).add(self._half).store_known(second)
             p.load(even).halve().store(even)
             p.load(0).subtract(odd).halve().store(odd)
@@ -115,14 +121,17 @@ class RealFft:
         cos_at, sin_at = (p.variable(start, start + size // 4) for _ in range(2))
         p.load(1).store(bin_)
         p.load(start).store(cos_at).add(size // 4).store(sin_at)
-        with p.repeat_while_negative():
+        halves = [1 << n for n in range(2, max(self._fft.stages, 3))]
+        twiddles = sum(half // 2 - 1 for half in halves)
+        butterflies = sum((half // 2 - 1) * self._size / (2 * half) for half in halves)
+        with p.repeat_while_negative(twiddles / self._fft.stages):
             p.load(cos_at).add(self._stride).store_known(cos_at)
             cos = p.load(self._cosines.via(cos_at)).keep()
             p.load(sin_at).subtract(self._stride).store_known(sin_at)
             sin = p.load(self._cosines.via(sin_at)).keep()
             p.load(self._half).subtract(bin_).subtract(bin_).store_known(gap)
             p.load(bin_).store(self._pointers[0])
-            with p.repeat_while_negative():
+            with p.repeat_while_negative(butterflies / twiddles):
                 self._butterfly(gap, cos, sin)
                 self._next_block(self._pointers[0])
             p.load(bin_).add(1).store_known(bin_)
@@ -143,6 +152,10 @@ class RealFft:
         p.load(even_im).add(turned_im).halve().store(odd_im)
         p.load(even_re).subtract(turned_re).halve().store(even_im)
         p.load(even_re).add(turned_re).halve().store(even_re)
+
+    def _blocks_from(self, half: int) -> int:
+        """In all the stages, from that whose spectra are `half` long."""
+        return self._size // half - self._size // self._fft.frame
 
     def _next_block(self, pointer: Cell) -> None:
         self._p.load(pointer).add(self._length).store_known(pointer).subtract(self._size)

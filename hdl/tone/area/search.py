@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ....model.fixed.spans import sum_span
+from ....model.fixed.stages import stage
 from ....model.tone.decimator import CicDecimator
 from ....model.tone.fft.estimator import Fft
 from ....model.tone.fit import SineFit
@@ -26,6 +27,9 @@ class StoredFrame(FrameSource):
             for rail in rails:
                 self._p.take(rail)
 
+    def arrivals(self) -> list[Cell]:
+        return [rail[n] for n in range(self._frame) for rail in self.stored]
+
     def samples(self) -> Iterator[list[Cell]]:
         with self._p.repeat(self._frame) as counter:
             yield self._sample(counter, self._frame)
@@ -47,6 +51,7 @@ class SearchedFrame(StoredFrame):
         self._estimator, self._fft, self._search = estimator, fft, FftRoutine(p, fft)
         super().__init__(p, decimator, estimator.frame)
 
+    @stage("copy for the FFT")
     def measure(self) -> dict[str, Cell]:
         p, estimator, count, padding = self._p, self._estimator, self._fft.frame, 0
         if isinstance(estimator, Phase) and estimator.is_padded:
@@ -60,6 +65,7 @@ class SearchedFrame(StoredFrame):
                 p.load(sample).store(slot)
         return self._search.measure()
 
+    @stage("copy for the FFT")
     def _means(self, fit: SineFit) -> list[Operand]:
         p, gain, limit = self._p, fit.mean_gain, self._fft.sample_limit
         if not fit.fits_dc:

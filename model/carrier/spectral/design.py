@@ -105,8 +105,18 @@ class SpectralDesign(CentredDesign):
 
     @property
     def frame_spans(self) -> dict[str, Span]:
-        """Of the kernel's inputs that the filter's pass gives, in the order in which they come."""
-        frame, half = self.centring.frame, 1 << self.baseband.tuning_bits - 1
+        """Of the kernel's inputs from the filter's pass and the tuner, in the order of arrival."""
+        half = 1 << self.baseband.tuning_bits - 1
+        tuned = {
+            "tuning": (-half, half - 1),
+            "coherence": (0, (1 << INDEX_BITS) - 1),
+            "narrowness": (0, (1 << NARROWNESS_BITS) - 1),
+        }
+        return self.sum_spans | tuned | dict.fromkeys(TUNERS_FLAGS, (0, 1))
+
+    @property
+    def sum_spans(self) -> dict[str, Span]:
+        frame = self.centring.frame
         most = {"length": (1 << SIZE_BITS) - 1, "squares": int(SQUARES.max())}
         if self.two_tones:
             parts = {"sum": TURN // 2 - 1, "count": 1}
@@ -114,16 +124,11 @@ class SpectralDesign(CentredDesign):
         if self.snrs:
             size = 2 * int(np.abs(self.baseband.table).max())
             most |= {"rough": 4 * size, "size": size}
-        tuned = {
-            "tuning": (-half, half - 1),
-            "coherence": (0, (1 << INDEX_BITS) - 1),
-            "narrowness": (0, (1 << NARROWNESS_BITS) - 1),
-        } | dict.fromkeys(TUNERS_FLAGS, (0, 1))
         sums = {name: (0, frame * each >> self.shift_of(name)) for name, each in most.items()}
         if self.powers:
             limit = frame * TURN // 2 >> self.shift_of("strong")
             sums["strong"] = -limit, limit - 1
-        return sums | tuned
+        return sums
 
     def shift_of(self, name: str) -> int:
         """How many bits one of those sums loses."""
@@ -140,13 +145,16 @@ class SpectralDesign(CentredDesign):
         return {name: (0, each) for name, each in most._asdict().items()}
 
     @property
-    def word_spans(self) -> dict[str, Span]:
-        lines = {
+    def all_line_spans(self) -> dict[str, Span]:
+        return {
             f"{name}_{n}": span
             for n in range(len(self.powers))
             for name, span in self.line_spans.items()
         }
-        return self.frame_spans | lines
+
+    @property
+    def word_spans(self) -> dict[str, Span]:
+        return self.frame_spans | self.all_line_spans
 
     def first_pass(self, inputs: Ints) -> tuple[Ints, Ints, dict[str, Ints]]:
         """Each sample's level and angle, and the tuner's inputs."""

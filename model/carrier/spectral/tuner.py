@@ -7,6 +7,7 @@ from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.kernel import Kernel
 from ...fixed.spans import Span
+from ...fixed.stages import stage
 from ...fixed.values import Value, as_value
 from ..autocorr import LagEstimator, Vectors
 from .stages import PhaseLags
@@ -79,6 +80,7 @@ class Tuner(Frozen):
         whole = as_value(round(cordic.gain * self.lags.peak * self.frame / 2**self.lags.shift))
         return Vectors([whole, *found[::2]], [as_value(-1 << cordic.phase_bits - 2), *found[1::2]])
 
+    @stage("tuner")
     def kernel(self, rolled: bool = False) -> Kernel:
         k, estimator = Kernel(frame=1, rolled=rolled), self.estimator
         lengths, angles = vectors = self.vectors(k)

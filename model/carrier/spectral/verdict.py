@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.scaling import Scaling
+from ...fixed.stages import stage
 from ...fixed.values import Operand, Value, as_value
 from .polar import ANGLE_BITS
 from .stages import SKIRT, Line
@@ -83,6 +84,7 @@ class LineReader(Frozen):
     uncertainty: Scaling
     """From the floor's share of the peak, for the highest power."""
 
+    @stage("line tests")
     def best(self, lines: list[Line[Value]], strong: Value, tolerance: Value) -> Finding:
         """Of the first that is believed."""
         rows, vetoes, centre = [], list[Value](), self.centring.of(strong)
@@ -121,6 +123,7 @@ class ToneReader(Frozen):
     """From their difference to the result's unit."""
     uncertainty: int
 
+    @stage("FSK's tones")
     def midpoint(self, sums: dict[str, Value], envelope_doubt: Value) -> Finding:
         counts = [sums[f"{side}_count"] for side in ("lower", "upper")]
         lower, upper = (

@@ -11,6 +11,7 @@ from ...fixed.cordic import Cordic
 from ...fixed.integers import times_fraction
 from ...fixed.kernel import Kernel
 from ...fixed.spans import Span, shifted_span
+from ...fixed.stages import stage
 from ...fixed.values import Value, as_value, weighted_sum
 from ..estimator import Estimator, FrameEstimate
 
@@ -89,14 +90,14 @@ class Fft(Estimator):
         # Axes: frame, decimated subsequence, bin.
         real = frames[:, :, None]
         imag = np.zeros_like(real)
-        for stage in range(self.stages):
+        for number in range(self.stages):
             (even_re, odd_re), (even_im, odd_im) = np.split(real, 2, 1), np.split(imag, 2, 1)
-            turn = np.arange(real.shape[2]) * (self.frame >> (stage + 1))
+            turn = np.arange(real.shape[2]) * (self.frame >> (number + 1))
             cos, sin = cosines[turn], cosines[self.frame // 4 - turn]
             turned_re = self._times(odd_re, cos) + self._times(odd_im, sin)
             turned_im = self._times(odd_im, cos) - self._times(odd_re, sin)
             # The upper bins are conjugates in reverse; the middle one is in both halves.
-            upper = np.s_[:, :, -2::-1] if stage else np.s_[:]
+            upper = np.s_[:, :, -2::-1] if number else np.s_[:]
             real = np.concatenate([even_re + turned_re, (even_re - turned_re)[upper]], 2) >> 1
             imag = np.concatenate([even_im + turned_im, (turned_im - even_im)[upper]], 2) >> 1
         return real[:, 0], imag[:, 0]
@@ -151,6 +152,7 @@ class Fft(Estimator):
             measured["undertone"] = (magnitudes[:, 1:] * is_lower).max(axis=1)
         return measured
 
+    @stage("interpolation")
     def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:
         limit, zero = self.spectrum_limit, as_value(0)
         position = k.input("position", shifted_span(self.bins, self.fraction_bits))

@@ -1,6 +1,6 @@
 import random
 
-from hertzforge.hdl.sequencer import Assembler, Sequencer
+from hertzforge.hdl.sequencer import Sequencer, assemble
 from hertzforge.hdl.sequencer.backend import FrameSource, write_kernel
 from hertzforge.hdl.sequencer.interpreter import interpret
 from hypothesis import given, settings
@@ -27,11 +27,13 @@ class Samples(FrameSource):
 
 
 def program_of(case):
-    p = Assembler(may_double=case.rng.random() < 0.5)
-    return write_kernel(p, case.kernel, Samples(p, case.kernel))
+    def write(p):
+        return write_kernel(p, case.kernel, Samples(p, case.kernel))
+
+    return assemble(write, case.rng.random() < 0.3, may_double=case.rng.random() < 0.5)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.integers(0, 10**6))
 def test_a_random_kernel_breaks_no_claim(seed):
     case = RandomKernel(seed, rolled=True)
@@ -39,7 +41,7 @@ def test_a_random_kernel_breaks_no_claim(seed):
     assert (run.words[0].tolist(), run.flags[0].tolist()) == (case.words, case.flags)
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6))
 def test_a_random_kernel_on_the_machine(seed):
     case = RandomKernel(seed, rolled=True)

@@ -80,7 +80,6 @@ def test_real_satellites_are_followed(example, name, capture):
     assert np.mean(track.flags != 0) < 0.1
 
 
-
 def test_the_corrected_samples_have_no_offset_left_by_either_engine(example, tmp_path):
     scene = Scene(("qpsk",), (4, 4), (0.07, 0.07), (25, 25))
     wave = 0.12 * scene.draw(np.random.default_rng(0), 1, 3500).samples[0]

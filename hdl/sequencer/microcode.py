@@ -1,0 +1,147 @@
+"""A program as the words of a ROM, in the format that takes the least of the device."""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..lib.lfsr import Lfsr, maximal_lfsr
+from ..lib.memories import Banks
+from .compaction import BRANCHES, Code, with_repeats, with_subroutines
+from .steps import JUMP_CLOCKS, LITERALS, Mode, Op, Program
+
+# A block RAM is as great a share of a UP5K as this many LUTs.
+BLOCK_LUTS = 176
+# The LUTs for each input of a multiplexer, beyond its first.
+SELECT_LUTS = 0.7
+MAX_RARE = 64
+REPEAT_LUTS = 12
+# Compaction is tried with a share of the time worth each of these shares of the ROM.
+PRICES = 1, 0.2
+# Among the formats, a hundredth more time counts as this many hundredths more area.
+TIME_WEIGHT = 0.3
+
+Kind = tuple[Op, Mode]
+
+
+class Instruction(NamedTuple):
+    op: Op
+    mode: Mode
+    address: int | None
+    """None where it does not matter."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.op, self.mode
+
+
+@dataclass(frozen=True)
+class Microcode:
+    """Each word has a code for one of `kinds`, above `address_bits` that count from `base`.
+
+    As in a nanoprogram, the code after the last of those means that the address is an index into
+    `rare`, a table in logic of whole instructions. A branch's address is an index into `targets`.
+    """
+
+    code: Code
+    instructions: tuple[Instruction, ...]
+    targets: tuple[int, ...]
+    address_bits: int
+    base: int
+    kinds: tuple[Kind, ...]
+    rare: tuple[Instruction, ...]
+
+    @property
+    def code_bits(self) -> int:
+        return (len(self.kinds) - (not self.rare)).bit_length()
+
+    @functools.cached_property
+    def words(self) -> list[int]:
+        """In the order in which they run."""
+
+        def word(one: Instruction) -> int:
+            if one in self.rare:
+                return len(self.kinds) << self.address_bits | self.rare.index(one)
+            field = (one.address or 0) % 2**self.address_bits
+            return self.kinds.index(one.kind) << self.address_bits | field
+
+        # The steps after the last are fetched, though never run.
+        return [*map(word, self.instructions), *[0] * JUMP_CLOCKS]
+
+    @property
+    def width(self) -> int:
+        return self.code_bits + self.address_bits
+
+    @functools.cached_property
+    def banks(self) -> Banks:
+        return min(Banks.choices(self.width, len(self.instructions) + JUMP_CLOCKS), key=self._luts)
+
+    def _luts(self, banks: Banks) -> float:
+        return BLOCK_LUTS * banks.blocks + SELECT_LUTS * self.width * (banks.count - 1)
+
+    @property
+    def lfsr(self) -> Lfsr | None:
+        """The counter, where the ROM has room for steps that are scattered all over it."""
+        bits = (len(self.instructions) + JUMP_CLOCKS).bit_length()
+        has_room = 1 << bits <= self.banks.count * self.banks.rows
+        return maximal_lfsr(bits) if has_room else None
+
+    @functools.cached_property
+    def places(self) -> Sequence[int]:
+        """Each step's address in the ROM."""
+        return self.lfsr.states if self.lfsr else range(len(self.words))
+
+    @functools.cached_property
+    def cost(self) -> float:
+        """In LUTs, roughly, and weighted by time."""
+        steps, ops = len(self.instructions), {one.op for one in self.instructions}
+        luts = self._luts(self.banks) + REPEAT_LUTS * (Op.REPEAT in ops)
+        luts += steps.bit_length() * (len(self.targets) / 11 + 2 * (Op.CALL in ops))
+        luts += bool(self.rare) * (self.address_bits + 8) * (0.5 + len(self.rare) / 14)
+        return luts * sum(step.clocks for step in self.code.steps) ** TIME_WEIGHT
+
+
+@functools.lru_cache(maxsize=8)
+def microcode_of(program: Program) -> Microcode:
+    codes = [plain := Code(program.steps, program.restart)]
+    for price in () if program.is_hurried else PRICES:
+        price *= len(plain.steps) / sum(step.clocks for step in plain.steps)
+        codes += [repeating := with_repeats(plain, price), with_subroutines(repeating, price)]
+    shapes = itertools.product(
+        codes, range(4, len(program.steps + program.memory).bit_length() + 1), (3, 4, 5, 6)
+    )
+    return min(filter(None, itertools.starmap(_encoded, shapes)), key=lambda each: each.cost)
+
+
+def _encoded(code: Code, address_bits: int, code_bits: int) -> Microcode | None:
+    window = 1 << address_bits
+    targets = sorted({step.address for step in code.steps if step.op in BRANCHES})
+    named = Counter(step.address // window for step in code.steps if step.names_a_word)
+    base = named.most_common(1)[0][0] * window
+    numbers = {target: number for number, target in enumerate(targets)}
+    instructions = [
+        Instruction(s.op, s.mode, numbers[s.address] if s.op in BRANCHES else s.address)
+        if s.names_a_word or s.op in LITERALS
+        else Instruction(s.op, s.mode, None)
+        for s in code.steps
+    ]
+    distinct = sorted(set(instructions), key=lambda one: (one.kind, one.address or 0))
+    if base and any((one.address or 0) >= window for one in distinct if one.op in LITERALS):
+        return None
+    near = [
+        one
+        for one in distinct
+        if one.address is None or 0 <= one.address - base * (one.op not in LITERALS) < window
+    ]
+    kinds = [kind for kind, _ in Counter(one.kind for one in near).most_common()]
+    if len(near) < len(distinct) or len(kinds) > 1 << code_bits:
+        kinds = kinds[: (1 << code_bits) - 1]
+    usual = {one for one in near if one.kind in kinds}
+    rare = tuple(one for one in distinct if one not in usual)
+    if len(rare) > min(window, MAX_RARE):
+        return None
+    return Microcode(
+        code, tuple(instructions), tuple(targets), address_bits, base, tuple(sorted(kinds)), rare
+    )
