@@ -1,6 +1,6 @@
 """The network's first layer on a sigma-delta stream, where every product is a multiplexer."""
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -8,6 +8,7 @@ from ...model.fixed.integers import signed_bits
 from ...model.fixed.linear import Linear
 from ...model.tone.decimator import CicDecimator
 from ..lib.cic import Decimator
+from ..lib.queues import joined
 from ..lib.tables import table_in_logic
 
 
@@ -32,10 +33,12 @@ class StreamLayer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, frame = Module(), len(self._layer.weights[0])
         m.submodules.decimator = decimator = Decimator(self._decimator)
-        wiring.connect(m, wiring.flipped(self.i), decimator.i)
-
         block, moves, frame_ends = Signal(range(frame)), Signal(), Signal()
+        self._input = decimator.i.payload
+        joined(m, self.i, decimator.i)
         m.d.comb += moves.eq(self.i.valid & self.i.ready)
+        if self._decimator.tapered:
+            self._taper(m, moves, decimator.block_ends)
         m.d.sync += frame_ends.eq(moves & decimator.block_ends & (block == frame - 1))
         with m.If(moves & decimator.block_ends):
             m.d.sync += block.eq(Mux(block == frame - 1, 0, block + 1))
@@ -48,6 +51,14 @@ class StreamLayer(wiring.Component):
         # A waiting sample stops the input, so `block` still tells which frame it ends.
         self._send(m, decimator.o, sums, is_last_sample=block == 0)
         return m
+
+    def _taper(self, m: Module, moves: Value, block_ends: Value) -> None:
+        """Each input becomes its mean with the one before, or 0 at the start of a block."""
+        negative, was_negative, follows = self.i.payload[1], Signal(reset_less=True), Signal()
+        with m.If(moves):
+            m.d.sync += [was_negative.eq(negative), follows.eq(~block_ends)]
+        agrees = follows & (negative == was_negative)
+        m.d.comb += self._input.eq(Cat(agrees, agrees & negative))
 
     def _weight(self, m: Module, row: tuple[int, ...], block: Value, moves: Value) -> Value:
         if self._decimator.order == 1:
@@ -62,16 +73,16 @@ class StreamLayer(wiring.Component):
     def _accumulate(
         self, m: Module, row: tuple[int, ...], weight: Value, moves: Value, frame_ends: Value
     ) -> Value:
-        gain, negative = self._decimator.span[1], self.i.payload[1]
+        gain, negative = self._decimator.span[1], self._input[1]
         term, carry = Signal(weight.shape()), Signal()
         reach, shift, start = gain * sum(map(abs, row)), self._layer.shift, 0
-        if not self._decimator.ternary and shift > 0:
+        if not (self._decimator.ternary or self._decimator.tapered) and shift > 0:
             # +w or -w is 2w or 0, less w. The sum of all the -w is known, so it is the start,
             # and a flip-flop's own reset makes the choice.
             reach, shift, start = (reach + 1) >> 1, shift - 1, (-gain * sum(row)) >> 1
             m.d.sync += term.eq(Mux(moves & ~negative, weight, 0))
         else:
-            m.d.sync += term.eq(Mux(moves & self.i.payload[0], Mux(negative, ~weight, weight), 0))
+            m.d.sync += term.eq(Mux(moves & self._input[0], Mux(negative, ~weight, weight), 0))
             m.d.sync += carry.eq(moves & negative)
         total = Signal(signed(signed_bits(-reach, reach)), init=start)
         result = Signal.like(total, reset_less=True)

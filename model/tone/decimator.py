@@ -28,7 +28,9 @@ class CicDecimator(Frozen):
     """Samples end up multiplied by 2**shift, rounded down."""
     on_stream: bool = False
     """The estimator's first layer takes the stream itself, and forms the same sums on its way."""
-
+    tapered: bool = False
+    """For one moving sum of a 1-bit stream: its first and last input count half. That halves the
+    modulator's noise, most of which lies near the stream's Nyquist frequency."""
     is_complex: bool = False
     """I and Q are a last axis, and are filtered alike."""
 
@@ -48,7 +50,7 @@ class CicDecimator(Frozen):
 
     @property
     def unshifted_span(self) -> tuple[int, int]:
-        gain = self.ratio**self.order
+        gain = self.ratio**self.order - self.tapered
         return self.input_span[0] * gain, self.input_span[1] * gain
 
     @property
@@ -83,6 +85,9 @@ class CicDecimator(Frozen):
             return np.stack([rail.apply(inputs[..., n]) for n in range(2)], axis=-1)
         if self.mirrored:
             inputs = inputs ^ -(np.arange(inputs.shape[-1]) & 1)
+        if self.tapered:
+            inputs = inputs + np.roll(inputs, 1, axis=-1) >> 1
+            inputs[..., :: self.ratio] = 0
         # The sums may wrap. The differences undo that exactly, as they do in hardware.
         for _ in range(self.order):
             inputs = np.cumsum(inputs, axis=-1)

@@ -8,6 +8,9 @@
 {% if d.decimator.ratio > 1 %}
     uint64_t integrators[{{ rails }}][{{ d.decimator.order }}], combs[{{ rails }}][{{ d.decimator.order }}];
 {% endif %}
+{% if d.decimator.tapered %}
+    wide input_before;
+{% endif %}
 {% if d.hop %}
     uint32_t oldest;
     {{ d.decimator.span | c_type }} window[{{ d.window_length }}][{{ rails }}];
@@ -43,6 +46,11 @@ static bool add_sample(core *state, const level *sample, wide position, answer *
 static bool take(core *state, {{ "wide i, wide q" if decimator.is_complex else "wide input" }}, answer *result) {
     wide position = state->taken++, inputs[RAILS] = {{ "{i, q}" if decimator.is_complex else "{input}" }};
     level sample[RAILS];
+{% if decimator.tapered %}
+    /* The mean of two bits, so that each block's first and last count half. */
+    inputs[0] = position % {{ decimator.ratio }} ? (input + state->input_before) / 2 : 0;
+    state->input_before = input;
+{% endif %}
 {% if decimator.ratio > 1 %}
     /* A CIC decimator. Its sums wrap, and the differences undo that exactly. */
     for (int rail = 0; rail < RAILS; rail++) {

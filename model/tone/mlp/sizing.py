@@ -16,8 +16,9 @@ from ..trial import draw_trial
 from .estimator import Gain, Probes, interleaved
 
 # Ramps between weights cost half as much area again, so they must gain this much.
-RAMPS_MUST_GAIN = 1.1
-# The two are compared at most this far above the worst SNR, so that a wide range of SNRs does not
+# A taper costs less.
+RAMP_COST, TAPER_COST = 1.1, 1.03
+# They are compared at most this far above the worst SNR, so that a wide range of SNRs does not
 # buy ramps for its clean end alone.
 RAMP_TRIAL_DB = 10
 # However noisy the spec, the weakest tone's amplitude keeps this many steps.
@@ -74,8 +75,18 @@ def choose_decimator(layout: Layout, rng: np.random.Generator) -> CicDecimator:
         if layout.alias_proof_order > 1:
             return ramped
         snr_db = min((worst + best) / 2, worst + RAMP_TRIAL_DB)
-        errors = [reachable_error(spec, one, layout.frame, snr_db, rng) for one in (held, ramped)]
-        return ramped if errors[0] > RAMPS_MUST_GAIN * errors[1] else held
+        costs = {held: 1.0, ramped: RAMP_COST}
+        if not (held.ternary or held.mirrored):
+            costs[held.changed(tapered=True)] = TAPER_COST
+        # All meet the same tones and noise.
+        seed = rng.integers(1 << 32)
+        return min(
+            costs,
+            key=lambda one: (
+                costs[one]
+                * reachable_error(spec, one, layout.frame, snr_db, np.random.default_rng(seed))
+            ),
+        )
     decimator = layout.decimator()
     # Bits far below the least noise carry nothing: a step of half its deviation adds 2% to it. A
     # single frame can take twice that step, since at its best SNR the network's own error leads.
