@@ -21,6 +21,9 @@ LONGEST_IN_LOGIC = 32
 # With fewer bits than this in a factor, a DSP block would replace next to nothing.
 MIN_DSP_BITS = 4
 
+# A sum of up to so many bits leaves time to fold it in the same clock.
+LONGEST_FOLDED_SUM = 14
+
 ZERO = Timed.constant(0)
 
 
@@ -46,7 +49,18 @@ def subtract(s: Schedule, first: Timed, second: Timed) -> Timed:
     if second.span == (0, 0):
         return first
     span = first.span[0] - second.span[1], first.span[1] - second.span[0]
-    return s.apply(lambda a, b: a - b, span, first, second)
+    return s.apply(lambda a, b: a - b, span, first, _to_be_subtracted(s, second, first))
+
+
+def _to_be_subtracted(s: Schedule, second: Timed, first: Timed) -> Timed:
+    if second.end is None and second.start < first.start - 1:
+        return second
+    if second.end is None and second.start < first.start:
+        # It must wait a clock anyway, in a register of its own.
+        second = s.apply(lambda v: v, second.span, second)
+    if second.register:
+        second.register.store_inverted()
+    return second
 
 
 def complemented(s: Schedule, number: Timed) -> Timed:
@@ -67,7 +81,7 @@ def less(s: Schedule, first: Timed | int, second: Timed | int) -> Timed:
         return s.apply(lambda a: (a + _signed(-second.span[0]))[-1], span, first)
     if first.span[0] == first.span[1]:
         return s.apply(lambda b: ~(b + _signed(~first.span[0]))[-1], span, second)
-    return s.apply(lambda a, b: a < b, span, first, second)
+    return s.apply(lambda a, b: (a - b)[-1], span, first, _to_be_subtracted(s, second, first))
 
 
 def select(s: Schedule, condition: Timed, chosen: Timed | int, otherwise: Timed | int) -> Timed:
@@ -132,23 +146,20 @@ def _tree(s: Schedule, addends: list[tuple[int, Timed]]) -> Timed:
 def _add_above(s: Schedule, first: Timed, second: Timed, place: int) -> Timed:
     low, high = (a + (b << place) for a, b in zip(first.span, second.span, strict=True))
     return s.apply(
-        lambda a, b: _joined(a, place, a.shift_right(place) + b), (low, high), first, second
+        lambda a, b: under(a, place, a.shift_right(place) + b), (low, high), first, second
     )
 
 
-def _joined(lower: Value, place: int, upper: Value) -> Value:
+def under(lower: Value, place: int, upper: Value) -> Value:
     """The low `place` bits of `lower`, under `upper`."""
     bits = Cat((lower | Const(0, place))[:place], upper)
     return bits.as_signed() if upper.shape().signed else bits
 
 
-def multiply(
-    s: Schedule, number: Timed, factor: Timed, complement: Timed | None = None, plus: int = 0
-) -> Timed:
+def multiply(s: Schedule, number: Timed, factor: Timed, plus: int = 0) -> Timed:
     """number * factor + plus, by a shift-and-add array with a clock for each bit of the factor.
 
-    In a DSP block the latency is 3. `complement`, which is ~number, serves the factor's sign bit,
-    and may be shared.
+    In a DSP block the latency is 3.
     """
 
     def span_with(factors: Span) -> Span:
@@ -165,7 +176,7 @@ def multiply(
     total = Timed.constant(plus)
     for place in range(shape.width):
         is_sign = shape.signed and place == shape.width - 1
-        addend = (complement or complemented(s, number)) if is_sign else number
+        addend = complemented(s, number) if is_sign else number
 
         def row(
             so_far: Value, value: Value, bits: Value, place: int = place, carry: int = is_sign
@@ -174,7 +185,7 @@ def multiply(
                 # Choosing a constant is free: it is the flip-flops' own set and reset.
                 return Mux(bits[0], value + (plus + carry) if plus + carry else value, plus)
             upper = so_far.shift_right(place)
-            return _joined(
+            return under(
                 so_far,
                 place,
                 Mux(bits[place], upper + value + 1 if carry else upper + value, upper),
@@ -194,7 +205,7 @@ def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bit
     """floor(min(numerator, denominator) * 2**bits / (denominator + 1)), by restoring division.
 
     It works on held values, once a frame. A unit finds one bit a clock, and as many as it has time
-    for before the next frame. With one unit the latency is bits + 4.
+    for before the next frame. With one unit the latency is bits + 3.
     """
     numerator, span = _timed(numerator), (0, denominator.span[1])
     remainder = select(s, less(s, numerator, denominator), numerator, denominator)
@@ -213,7 +224,13 @@ def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bit
         digits = Timed(found, (0, (1 << count) - 1), end, end + 1)
         so_far = (0, (1 << done + count) - 1)
         quotient = s.apply(Cat, so_far, digits, quotient) if done else digits
-    return s.hold(quotient)
+    return quotient
+
+
+def _folded_gap(size: Value, along: Value) -> Value:
+    """fold(2 (size - along))."""
+    gap = size - along
+    return Cat(0, gap[:-1]) ^ gap[-1].replicate(len(gap))
 
 
 def polar(s: Schedule, cordic: Cordic, real: Timed, imaginary: Timed, radius: int) -> list[Timed]:
@@ -224,14 +241,17 @@ def polar(s: Schedule, cordic: Cordic, real: Timed, imaginary: Timed, radius: in
     """
     limit = cordic.limit(radius)
     along, across, negative = fold(s, real), imaginary, imaginary.negative
-    angle = Timed.constant(cordic.first_angle)
+    angle, is_folded = Timed.constant(cordic.first_angle), False
     for step in range(cordic.steps):
-        size = fold(s, across)
+        size = across if is_folded else fold(s, across)
         if cordic.angles:
             turn = cordic.angles[step]
             angle = add(s, angle, select(s, negative, ~turn, turn))
         if step < cordic.steps - 1:
-            across = subtract(s, size, along).known_within(-limit, limit).shifted(1)
+            if is_folded := not cordic.angles and limit.bit_length() <= LONGEST_FOLDED_SUM:
+                across = s.apply(_folded_gap, (0, 2 * limit), size, along)
+            else:
+                across = subtract(s, size, along).known_within(-limit, limit).shifted(1)
             if cordic.angles:
                 # Folding forgets the sign, so it is kept beside the value.
                 negative = s.apply(lambda a, b: a ^ b, (0, 1), negative, across.negative)

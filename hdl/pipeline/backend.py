@@ -10,6 +10,7 @@ from ...model.core.flags import FLAG_BITS
 from ...model.fixed.graph import for_each_sample
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.kernel import Kernel
+from ...model.fixed.stages import stage
 from ...model.fixed.values import (
     Angle,
     AtFrame,
@@ -55,6 +56,7 @@ STEPS: dict[type[Value], Callable[[amaranth.Value, amaranth.Value], amaranth.Val
 }
 
 
+@stage("flags")
 def build_kernel(
     arrivals: Arrivals, kernel: Kernel, measured: Mapping[str, Timed]
 ) -> tuple[list[Timed], Timed]:
@@ -85,7 +87,8 @@ class _Builder:
 
     def timed(self, value: Value) -> Timed:
         if (key := self._key(value)) not in self._built_values:
-            self._built_values[key] = self._built(value).known_within(*value.span)
+            with stage(value.stage):
+                self._built_values[key] = self._built(value).known_within(*value.span)
         return self._built_values[key]
 
     def run_earlier_passes(self) -> None:

@@ -9,6 +9,7 @@ from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
 from ...model.fixed.spans import Span, union
+from ..lib.lfsr import maximal_lfsr
 from .schedule import Schedule, Timed, shape_for
 
 
@@ -29,24 +30,27 @@ class Arrivals:
     last_frame: Timed
     frame_number: Timed
 
-    def total(
-        self, values: Timed, span: Span, start: int = 0, counted: Timed | None = None
-    ) -> Timed:
-        """start + the sum of a stream over a frame's samples, or those that are `counted`."""
+    def total(self, values: Timed, span: Span, counted: Timed | None = None) -> Timed:
+        """The sum of a stream over a frame's samples, or those that are `counted`."""
         if span[0] == span[1]:
             return Timed.constant(span[0])
-        s, counted = self.schedule, counted or self.is_sample
+        s, counted, is_first = self.schedule, counted or self.is_sample, Signal(init=1)
         time = max(values.start, counted.start)
-        total, summed = _accumulator(s, s.at(values, time), s.at(counted, time), time, span, start)
-        return s.hold(Timed(total if self.extra_words else summed, span, time, time + 1))
+        adds, value, total = s.at(counted, time), s.at(values, time), s.register(span)
+        with s.m.If(adds | s.tick(time)):
+            s.m.d.sync += is_first.eq(s.tick(time))
+        with s.m.If(adds):
+            s.m.d.sync += total.eq(Mux(is_first, value, total + value))
+        return Timed(total, span, time + 1, time + 2)
 
     def burst_total(self, values: Timed, span: Span, count: int) -> Timed:
         """The sum of the first `count` elements of a stream that has no gaps."""
         s, last = self.schedule, values.start + count - 1
         if values.is_constant:
             return Timed.constant(count * values.span[0])
-        summed = _accumulator(s, values.value, s.during(values.start, count), last, span)[1]
-        return s.hold(Timed(summed, span, last, last + 1))
+        total = s.register(span)
+        s.m.d.sync += total.eq(Mux(s.tick(values.start), values.value, total + values.value))
+        return Timed(total, span, last + 1, last + 2)
 
     def samples_from(self, place: int) -> Timed:
         """Whether a word is a sample, and at least `place` into its frame."""
@@ -60,7 +64,7 @@ class Arrivals:
         s, kept = self.schedule, self.schedule.register(span)
         with s.m.If(self.is_word.value & (self.place.value == self.frame + number)):
             s.m.d.sync += kept.eq(self.word.value)
-        return s.hold(Timed(kept, span, 1, 2))
+        return Timed(kept, span, 1, 2 + self.frame)
 
     def in_a_burst(self, start: int) -> Timed:
         """The frame's samples again, with no gaps, from soon after `start`."""
@@ -76,8 +80,9 @@ class Arrivals:
             write.en.eq(self.is_sample.value),
             read.addr.eq(tail),
         ]
-        s.m.d.sync += head.eq(head + self.is_sample.value)
-        s.m.d.sync += tail.eq(tail + s.during(start, self.frame))
+        for place, moves in ((head, self.is_sample.value), (tail, s.during(start, self.frame))):
+            with s.m.If(moves):
+                s.m.d.sync += place.eq(maximal_lfsr(bits).following(place))
         return Timed(read.data, self.sample.span, start + 1, None)
 
     def over_frames(
@@ -123,17 +128,6 @@ class Arrivals:
         if value.is_constant:
             return value
         return s.hold(Timed(s.hold(value).value, value.span, value.start, value.start + 1))
-
-
-def _accumulator(
-    s: Schedule, value: Value, counted: Value, last: int, span: Span, start: int = 0
-) -> tuple[Value, Value]:
-    """start + the values `counted` since time `last` of the frame before; and with this one too."""
-    total = s.register(union(span, (start, start), (0, 0)))
-    summed, clears = total + value, s.tick(last) | s.just_reset
-    with s.m.If(counted | clears):
-        s.m.d.sync += total.eq(Mux(clears, start, summed))
-    return total, summed
 
 
 class WordFraming(NamedTuple):

@@ -45,7 +45,7 @@ class Pipeline(wiring.Component):
         for port, one in zip(
             (*self.o.payload.words, self.o.payload.flags), (*words, flags), strict=True
         ):
-            m.d.comb += port.eq(s.hold(Timed(s.at(one, time), one.span, time, time + 1)).value)
+            m.d.comb += port.eq(s.at(one, time + 1, lasting=2))
         arrives = advance & s.tick(time) & s.at(arrivals.last_frame, time)
         waits = self.o.valid & ~self.o.ready
         m.d.sync += [self.o.valid.eq(arrives | waits), advance.eq(~waits)]

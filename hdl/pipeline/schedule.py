@@ -5,23 +5,52 @@ Time is counted in clocks from the one in which a frame's last word arrives. Fra
 """
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed, unsigned
+from amaranth.lib.memory import Memory
 
 from ...model.fixed.integers import signed_bits
-from ...model.fixed.spans import Span, narrowed_span, shifted_span
+from ...model.fixed.spans import Span, narrowed_span, shifted_span, union
+from ...model.fixed.stages import current_stage
+from ..lib.lfsr import maximal_lfsr
 
 FOREVER = 1 << 60
 # A longer wait is cheaper as a counter than as a chain of flip-flops.
 LONGEST_CHAIN = 40
+# A delay goes in a block RAM where that takes the place of so many flip-flops.
+FLIP_FLOPS_FOR_A_BLOCK, BLOCK_WIDTH = 56, 16
 
 
 def shape_for(span: Span) -> Shape:
     """The narrowest shape that holds the span."""
     return signed(signed_bits(*span)) if span[0] < 0 else unsigned(max(span[1].bit_length(), 1))
+
+
+class Register:
+    """One step's flip-flops. What comes after may yet change how they work, at no cost in cells."""
+
+    def __init__(self, m: Module, span: Span, value: Value) -> None:
+        self._m, self._loads, self._is_inverted = m, Signal(init=1), Signal(signed(1))
+        stored = Signal(shape_for(span), reset_less=True, name=net_name())
+        self.output = Signal.like(stored, name=f"{stored.name}_out")
+        with m.If(self._loads):
+            m.d.sync += stored.eq(value ^ self._is_inverted)
+        m.d.comb += self.output.eq(stored ^ self._is_inverted)
+
+    def load_only(self, when: Value) -> None:
+        self._m.d.comb += self._loads.eq(when)
+
+    def store_inverted(self) -> None:
+        """A subtraction then needs no inverters, which a carry chain cannot absorb."""
+        self._m.d.comb += self._is_inverted.eq(-1)
+
+
+def net_name() -> str:
+    return re.sub(r"\W+", "_", current_stage())
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +63,8 @@ class Timed:
     end: int | None
     """A held value is steady until just before `end`. None for a stream, which has its first
     element at `start` and another on each clock after."""
+    register: "Register | None" = None
+    """That it comes straight from."""
 
     @classmethod
     def constant(cls, number: int) -> "Timed":
@@ -76,6 +107,10 @@ class Timed:
         return replace(self, start=self.start + elements)
 
 
+def _is_worth_a_memory(value: Value, registers: int) -> bool:
+    return registers * len(value) >= FLIP_FLOPS_FOR_A_BLOCK * -(-len(value) // BLOCK_WIDTH)
+
+
 class Schedule:
     """A statically scheduled pipeline, with no handshakes and no stalls.
 
@@ -88,14 +123,12 @@ class Schedule:
         self.m, self.interval, self.dsp = m, interval, dsp
         # Apart from `m`, so that a register asked for inside a caller's `If` is not subject to it.
         m.submodules.schedule = self._own = Module()
-        # A total clears on this. With a reset of its own as well, each bit would need a LUT more.
-        self.just_reset = Signal(init=1)
-        self._own.d.sync += self.just_reset.eq(0)
         self._ticks = {0: frame_ends}
-        self._delays: dict[int, tuple[Value, Value]] = {}
+        self._delays: dict[int, dict[int, Value]] = {}
+        self._places: dict[tuple[int, int], Signal] = {}
 
     def register(self, span: Span) -> Signal:
-        return Signal(shape_for(span), reset_less=True, name="stage")
+        return Signal(shape_for(span), reset_less=True, name=net_name())
 
     def tick(self, time: int) -> Value:
         """High for one clock, at `time` in each frame."""
@@ -143,55 +176,92 @@ class Schedule:
     def at(self, timed: Timed, time: int, lasting: int = 1) -> Value:
         """`timed` as it must be at `time`. A held value is also steady for `lasting` clocks."""
         if timed.end is None:
-            value = timed.value
-            for _ in range(time - timed.start):
-                value = self._delayed(value)
-            return value
+            return self.delayed(timed.value, time - timed.start)
+        if timed.register and timed.end < time + lasting:
+            timed = self.kept(timed)
         while timed.end is not None and timed.end < time + lasting:
+            holds = (time - timed.end) // self.interval + 1
+            if lasting == 1 and _is_worth_a_memory(timed.value, holds):
+                return self.delayed(timed.value, time - timed.end + 1)
             timed = self.hold(timed, min(timed.end, time) - 1)
         return timed.value
 
-    def _delayed(self, value: Value) -> Value:
-        if id(value) not in self._delays:
-            # What reset clears, such as a sign that a sample is there, must not outlive it here.
-            is_reset = isinstance(value, Signal) and not value.reset_less
-            later = Signal(value.shape(), reset_less=not is_reset, name="delayed")
-            self._own.d.sync += later.eq(value)
-            self._delays[id(value)] = value, later
-        return self._delays[id(value)][1]
+    def kept(self, held: Timed) -> Timed:
+        """The same value, for a whole interval. It may start a clock later."""
+        if held.register:
+            held.register.load_only(self.tick(held.start - 1))
+            return replace(held, end=held.start + self.interval)
+        return held if (held.end or 0) >= held.start + self.interval else self.hold(held)
+
+    def delayed(self, value: Value, clocks: int) -> Value:
+        """Delays of one value share their flip-flops. A long and wide one goes in a memory."""
+        taps = self._delays.setdefault(id(value), {0: value})
+        # What reset clears, such as a sign that a sample is there, must not outlive it here.
+        is_reset = isinstance(value, Signal) and not value.reset_less
+        while (known := max(tap for tap in taps if tap <= clocks)) < clocks:
+            if _is_worth_a_memory(value, clocks - known) and not is_reset:
+                taps[clocks] = self._through_a_memory(taps[known], clocks - known)
+            else:
+                taps[known + 1] = Signal(value.shape(), reset_less=not is_reset, name="delayed")
+                self._own.d.sync += taps[known + 1].eq(taps[known])
+        return taps[clocks]
+
+    def _through_a_memory(self, value: Value, clocks: int) -> Value:
+        bits = max(clocks.bit_length(), 4)
+        ring = Memory(shape=value.shape(), depth=1 << bits, init=[], attrs={"no_rw_check": 1})
+        self._own.submodules += ring
+        write, read = ring.write_port(), ring.read_port()
+        self._own.d.comb += [write.data.eq(value), write.en.eq(1)]
+        self._own.d.comb += write.addr.eq(self._place(bits, behind=0))
+        self._own.d.comb += read.addr.eq(self._place(bits, behind=clocks - 1))
+        return read.data
+
+    def _place(self, bits: int, behind: int) -> Signal:
+        if (bits, behind) not in self._places:
+            lfsr = maximal_lfsr(bits)
+            self._places[bits, behind] = place = Signal(bits, init=lfsr.states[-behind])
+            self._own.d.sync += place.eq(lfsr.following(place))
+        return self._places[bits, behind]
 
     def apply(self, step: Callable[..., Value], span: Span, *inputs: Timed) -> Timed:
         """One registered step, on streams or on held values."""
         if span[0] == span[1]:
             return Timed.constant(span[0])
         time = max(timed.start for timed in inputs)
-        result = self.register(span)
-        self._own.d.sync += result.eq(step(*(self.at(timed, time) for timed in inputs)))
+        result = Register(self._own, span, step(*(self.at(timed, time) for timed in inputs)))
         if any(timed.end is None for timed in inputs):
-            return Timed(result, span, time + 1, None)
+            return Timed(result.output, span, time + 1, None, result)
         ends = [max(timed.end or 0, time + 1) for timed in inputs]
-        return Timed(result, span, time + 1, min(ends) + 1)
+        return Timed(result.output, span, time + 1, min(*ends, time + self.interval) + 1, result)
 
     def in_turn(self, values: Sequence[Timed]) -> Timed:
-        """Held values as a stream, so that one unit can serve them all."""
-        start = max(timed.start for timed in values)
-        span = min(timed.span[0] for timed in values), max(timed.span[1] for timed in values)
-        # A flip-flop's own reset blanks each value out of turn, and the next step absorbs the OR.
-        blanked = [self.register(span) for _ in values]
-        for time, (timed, turn) in enumerate(zip(values, blanked, strict=True), start):
-            self._own.d.sync += turn.eq(Mux(self.tick(time), self.at(timed, time), 0))
-        return Timed(reduce(operator.or_, blanked), span, start + 1, None)
+        """Held values as a stream, through a shift register, so that one unit can serve them."""
+        start, span = max(timed.start for timed in values), union(*(one.span for one in values))
+        following: Value | None = None
+        for timed in reversed(values):
+            value, stage = self.at(timed, start), self.register(span)
+            self._own.d.sync += stage.eq(
+                value if following is None else Mux(self.tick(start), value, following)
+            )
+            following = stage
+        return Timed(following, span, start + 1, None)
+
+    def constants(self, numbers: Sequence[int], start: int) -> Timed:
+        """As a stream from `start`."""
+        span = min(numbers), max(numbers)
+        turns = (Mux(self.tick(time), n, 0) for time, n in enumerate(numbers, start - 1))
+        self._own.d.sync += (stream := self.register(span)).eq(reduce(operator.or_, turns))
+        return Timed(stream, span, start, None)
 
     def elements(self, stream: Timed, count: int) -> list[Timed]:
-        """A stream's first elements side by side, for one clock."""
+        """A stream's first elements, each for its own clock."""
         if stream.end is not None:
             return [stream] * count
-        time = stream.start + count - 1
-        values = (self.at(stream.skipping(n), time) for n in range(count))
-        return [Timed(value, stream.span, time, time + 1) for value in values]
+        times = range(stream.start, stream.start + count)
+        return [Timed(stream.value, stream.span, time, time + 1) for time in times]
 
     def as_stream(self, held: Timed, start: int, length: int) -> Timed:
         """A held value repeated beside a stream that starts no sooner than `start`."""
-        held = self.hold(held)
-        start = max(start, held.start)
+        held = self.kept(held)
+        start = max(start, held.start + 1)
         return Timed(self.at(held, start, length), held.span, start, None)

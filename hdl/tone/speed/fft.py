@@ -4,6 +4,7 @@ from amaranth import Cat, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
+from ....model.fixed.stages import stage
 from ....model.tone.fft.estimator import AROUND_THE_PEAK, MAIN_LOBE_BINS, Fft
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
@@ -11,6 +12,7 @@ from ...pipeline.schedule import Schedule, Timed, shape_for
 from .transform import transform
 
 
+@stage("magnitude")
 def measure(arrivals: Arrivals, fft: Fft) -> dict[str, Timed]:
     """As `Fft.measure`: transform -> reordering -> window -> CORDIC -> peak search.
 
@@ -36,6 +38,7 @@ def measure(arrivals: Arrivals, fft: Fft) -> dict[str, Timed]:
     return {"position": peak.shifted(fft.fraction_bits), **dict(named)}
 
 
+@stage("window")
 def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[int]) -> list[Timed]:
     """Streams of the bins from one below the first candidate to one above the last."""
     reach = 2 if fft.window == "hann" else 1
@@ -52,10 +55,17 @@ def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[i
             vector[0] = a.select(s, is_not_dc, vector[0], 0)
     if fft.window == "none":
         return vector
-    taps = (
-        [(tap, component.skipping(n)) for n, tap in enumerate((-1, 2, -1))] for component in vector
-    )
-    return [a.weighted_sum(s, terms, 2) for terms in taps]
+    return [_second_difference(s, component).shifted(-2) for component in vector]
+
+
+def _second_difference(s: Schedule, bins: Timed) -> Timed:
+    """2 X[k] - X[k-1] - X[k+1], in two subtractions."""
+    rises = a.subtract(s, bins.skipping(1), bins)
+    # With its operands complemented, the later one is again the one that is added.
+    flipped = rises.wired(lambda v: ~v, (~rises.span[1], ~rises.span[0]))
+    if rises.register:
+        rises.register.store_inverted()
+    return a.subtract(s, flipped.skipping(1), flipped)
 
 
 def _reordered(
@@ -92,6 +102,7 @@ def _highest_so_far(s: Schedule, magnitudes: Timed, count: int) -> Timed:
     return Timed(highest, magnitudes.span, magnitudes.start + 1, None)
 
 
+@stage("peak search")
 def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Timed]]:
     """The bin at which the second stream is greatest, and every stream's element there."""
     first, last = fft.bins

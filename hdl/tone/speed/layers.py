@@ -1,14 +1,14 @@
 """Constant matrices times vectors: as the samples arrive, and a bit at a time."""
 
 import math
-import operator
 from collections.abc import Sequence
-from functools import reduce
 
-from amaranth import Cat, Const, Mux
+from amaranth import Cat, Const, Mux, signed
 
 from ....model.fixed.linear import Linear
-from ...pipeline.arithmetic import complemented, lookup, multiply, weighted_sum
+from ....model.fixed.stages import stage
+from ...pipeline.arithmetic import lookup, under, weighted_sum
+from ...pipeline.booth import times_table
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed, shape_for
 
@@ -16,30 +16,24 @@ from ...pipeline.schedule import Schedule, Timed, shape_for
 GROUP = 4
 
 
-class SampleSums:
-    """A dense layer as one multiply-accumulate for each row, fed as the samples arrive.
+def sample_sums(arrivals: Arrivals, linear: Linear) -> list[Timed]:
+    """floor(weights @ samples / 2**shift), exactly, by a multiply-accumulate for each row.
 
     It takes a sample every clock, and the weights come from tables. The sums follow the frame's
-    last sample by a few clocks more than the latency of `multiply`.
+    last sample by a clock more than the latency of `times_table`.
     """
-
-    def __init__(self, s: Schedule, arrivals: Arrivals) -> None:
-        self._s, self._arrivals = s, arrivals
-        self._complement = complemented(s, arrivals.sample)
-
-    def of(self, linear: Linear, bias: Sequence[int] | None = None) -> list[Timed]:
-        """floor(weights @ samples / 2**shift) + bias, exactly, for each frame."""
-        s, arrivals, sums = self._s, self._arrivals, []
-        shift = max(linear.shift, 0)
-        exact = Linear(weights=linear.weights, shift=linear.shift - shift)
-        for n, (low, high) in enumerate(exact.spans(arrivals.sample.span)):
-            start = (bias[n] if bias else 0) << shift
-            weight = lookup(s, linear.weights[n], arrivals.place)
-            product = multiply(s, arrivals.sample, weight, self._complement).shifted(-exact.shift)
-            sums.append(arrivals.total(product, (start + low, start + high), start).shifted(-shift))
-        return sums
+    s, sample = arrivals.schedule, arrivals.sample
+    spans = Linear(weights=linear.weights, shift=0).spans(sample.span)
+    products = (
+        times_table(s, sample, row, arrivals.place, is_summed=True) for row in linear.weights
+    )
+    return [
+        arrivals.total(product, span).shifted(-linear.shift)
+        for product, span in zip(products, spans, strict=True)
+    ]
 
 
+@stage("later layer")
 def serial_sums(
     s: Schedule, linear: Linear, bias: Sequence[int], inputs: list[Timed]
 ) -> list[Timed]:
@@ -51,15 +45,15 @@ def serial_sums(
     """
     span = min(v.span[0] for v in inputs), max(v.span[1] for v in inputs)
     bits = shape_for((min(span[0], -1), span[1])).width
-    lanes = math.ceil(bits / s.interval)
+    lanes = math.ceil(bits / (s.interval - 1))
     steps, time = math.ceil(bits / lanes), max(v.start for v in inputs)
     # With this added, no bit is a sign.
-    half, serial, time = 1 << (bits - 1), [], time + 1
+    half, serial = 1 << (bits - 1), []
     for value in inputs:
-        word = Cat((s.at(value, time, steps) ^ half)[:bits], Const(0, steps * lanes - bits))
-        turns = (Mux(s.tick(time + n), word.word_select(n, lanes), 0) for n in range(steps))
-        serial.append(s.register((0, (1 << lanes) - 1)))
-        s.m.d.sync += serial[-1].eq(reduce(operator.or_, turns))
+        shifting = s.register((0, (1 << steps * lanes) - 1))
+        word = (value.value ^ half ^ Const(0, signed(bits)))[:bits]
+        s.m.d.sync += shifting.eq(Mux(s.tick(value.start), word, shifting >> lanes))
+        serial.append(s.delayed(shifting[:lanes], time - value.start))
     groups = [serial[first : first + GROUP] for first in range(0, len(serial), GROUP)]
     choices = [
         (
@@ -100,18 +94,13 @@ def _subset_sums(weights: list[int], constant: int) -> list[int]:
 
 def _shift_and_add(s: Schedule, terms: Timed, start: int, lanes: int, steps: int) -> Timed:
     """start + the sum of term k * 2**(lanes * k), for the stream's first `steps` terms."""
-    dropped = lanes * (steps - 1)
     ones = sum(1 << lanes * step for step in range(steps))
     span = start + ones * terms.span[0], start + ones * terms.span[1]
     if terms.end is not None:
         return Timed.constant(span[0])
     upper = s.register((min(terms.span[0], 0), max(terms.span[1], start)))
-    lower = s.register((0, (1 << dropped) - 1))
-    summed = upper + terms.value
+    lower, summed = s.register((0, (1 << lanes * steps) - 1)), upper + terms.value
     s.m.d.sync += upper.eq(Mux(s.tick(terms.start - 1), start, summed.shift_right(lanes)))
-    s.m.d.sync += lower.eq(Cat(lower[lanes:dropped], summed[:lanes]) if dropped else 0)
-    joined = Cat(lower[:dropped], summed)
-    last = terms.start + steps - 1
-    return s.hold(
-        Timed(joined.as_signed() if summed.shape().signed else joined, span, last, last + 1)
-    )
+    s.m.d.sync += lower.eq(Cat(lower[lanes:], (summed | Const(0, lanes))[:lanes]))
+    joined, end = under(lower, len(lower), upper), terms.start + steps
+    return Timed(joined, span, end, end + 1)

@@ -5,17 +5,19 @@ from collections.abc import Callable
 from amaranth import Cat, Mux
 
 from ....model.fixed.spans import radius_of
+from ....model.fixed.stages import stage
 from ....model.tone.decimator import CicDecimator
 from ....model.tone.mlp.estimator import Mlp, Probes
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
 from ...pipeline.schedule import Schedule, Timed
-from .layers import SampleSums, serial_sums
+from .layers import sample_sums, serial_sums
 
 # Yosys builds a shorter table from LUTs, at about a hundred each, and leaves block RAM idle.
 MIN_TABLE_BITS = 8
 
 
+@stage("first layer")
 def measure(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> dict[str, Timed]:
     """As `Mlp.measure`, with the same integers, at a sample every clock.
 
@@ -23,46 +25,43 @@ def measure(arrivals: Arrivals, decimator: CicDecimator, mlp: Mlp) -> dict[str, 
     layers then work on one frame while the next arrives, and a layer's units take turns in one
     multiplier and one table. Each answer's `start` is its latency from the frame's last word.
     """
-    s, sums = arrivals.schedule, SampleSums(arrivals.schedule, arrivals)
-    first, second, output = mlp.layers
-    measured = _probe(s, mlp.probes, sums)
-
-    is_plain = not (decimator.on_stream or mlp.counters or mlp.gain)
+    s, (first, second, output) = arrivals.schedule, mlp.layers
+    measured = _probe(arrivals, mlp.probes)
     if decimator.on_stream:
         spans = enumerate(mlp.on_samples.spans(decimator.span))
         values = [arrivals.extra_word(number, span) for number, span in spans]
     else:
-        values = sums.of(mlp.on_samples, first.bias if is_plain else None)
+        values = sample_sums(arrivals, mlp.on_samples)
     if mlp.counters:
         rows = (zip(row, values, strict=True) for row in first.weights)
         values = [a.weighted_sum(s, row, first.shift) for row in rows]
-    if mlp.gain:
-        bits = mlp.gain.bits
-        factor = a.proper_fraction(s, mlp.gain.reference, measured["amplitude"], bits)
+    if gain := mlp.gain:
+        factor = a.proper_fraction(s, gain.reference, measured["amplitude"], gain.bits)
 
-        def scaled(stream: Timed, length: int) -> Timed:
-            return a.times_fraction(s, stream, s.as_stream(factor, stream.start, length), bits)
+    def biased(stream: Timed, units: range) -> Timed:
+        if gain:
+            steady = s.as_stream(factor, stream.start, len(units))
+            stream = a.times_fraction(s, stream, steady, gain.bits)
+        return a.add(s, stream, s.constants([first.bias[n] for n in units], max(stream.start, 1)))
 
-        values = _by_one_unit(s, values, scaled)
-    if not is_plain:
-        values = [a.add(s, value, bias) for value, bias in zip(values, first.bias, strict=True)]
-
-    for layer in (second, output):
-        hidden = _by_one_unit(s, values, lambda stream, _: _tanh(s, mlp.tanh, stream))
-        values = serial_sums(s, layer, layer.bias, hidden)
-    return measured | {"output": values[0]}
+    hidden = _activated(s, mlp, values, biased)
+    hidden = _activated(s, mlp, serial_sums(s, second, second.bias, hidden), lambda sums, _: sums)
+    return measured | {"output": serial_sums(s, output, output.bias, hidden)[0]}
 
 
-def _by_one_unit(
-    s: Schedule, values: list[Timed], unit: Callable[[Timed, int], Timed]
+def _activated(
+    s: Schedule, mlp: Mlp, values: list[Timed], before: Callable[[Timed, range], Timed]
 ) -> list[Timed]:
-    """Each value through `unit` in turn, with more units only if a frame has too few clocks."""
-    turns = (values[first : first + s.interval] for first in range(0, len(values), s.interval))
-    return [
-        out for some in turns for out in s.elements(unit(s.in_turn(some), len(some)), len(some))
-    ]
+    """Each in turn through one unit, with more units only if a frame has too few clocks."""
+    hidden = []
+    for first in range(0, len(values), s.interval):
+        units = range(len(values))[first : first + s.interval]
+        sums = before(s.in_turn([values[n] for n in units]), units)
+        hidden += s.elements(_tanh(s, mlp.tanh, sums), len(units))
+    return hidden
 
 
+@stage("tanh")
 def _tanh(s: Schedule, half: tuple[int, ...], sums: Timed) -> Timed:
     # Filled to a power of two, the table saturates when any higher bit is set.
     bits = max((len(half) - 1).bit_length(), MIN_TABLE_BITS if len(half) > 32 else 0)
@@ -77,11 +76,13 @@ def _tanh(s: Schedule, half: tuple[int, ...], sums: Timed) -> Timed:
     )
 
 
-def _probe(s: Schedule, probes: Probes, sums: SampleSums) -> dict[str, Timed]:
+@stage("probes")
+def _probe(arrivals: Arrivals, probes: Probes) -> dict[str, Timed]:
     """The strongest probe and the notch take turns in one CORDIC."""
-    pairs = [_strongest(s, sums.of(probes.filters))]
+    s = arrivals.schedule
+    pairs = [_strongest(s, sample_sums(arrivals, probes.filters))]
     if probes.notch:
-        pairs.append(sums.of(probes.notch))
+        pairs.append(sample_sums(arrivals, probes.notch))
     radius = max(radius_of(real.span, imaginary.span) for real, imaginary in pairs)
     if probes.notch is None:
         found = a.polar(s, probes.cordic, pairs[0][0], pairs[0][1], radius)

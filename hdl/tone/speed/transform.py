@@ -4,16 +4,13 @@ Every stage carries N words a frame, in blocks that each belong to one bin. A bl
 bin k; its differences, conjugated, become bin `half` - k. Some bins so appear twice.
 """
 
-from amaranth import Mux, Signal, Value
-from amaranth.lib.memory import Memory
+from amaranth import Mux, Value
 
-from ....model.fixed.spans import Span
+from ....model.fixed.stages import stage
 from ....model.tone.fft.estimator import Fft
 from ...pipeline import arithmetic as a
+from ...pipeline.booth import times_table
 from ...pipeline.schedule import Schedule, Timed
-
-# A longer delay goes in a memory.
-LONGEST_IN_REGISTERS = 8
 
 
 def transform(s: Schedule, fft: Fft, samples: Timed) -> tuple[Timed, Timed, list[int]]:
@@ -24,96 +21,73 @@ def transform(s: Schedule, fft: Fft, samples: Timed) -> tuple[Timed, Timed, list
     clocks of delay lines, plus each stage's twiddle product and one register.
     """
     vector, bins = [samples, a.ZERO], [0]
-    for stage in range(fft.stages):
-        half, delay = 1 << stage, fft.frame >> (stage + 1)
+    for number in range(fft.stages):
+        half, delay = 1 << number, fft.frame >> (number + 1)
         place = s.count(vector[0].start - 1, fft.frame)
-        block = place.wired(lambda v, low=fft.stages - stage: v[low:], (0, half - 1))  # type: ignore[misc]
-        turned = _turned(s, fft, vector, [bin_ * delay for bin_ in bins], block)
-        time = max(component.start for component in [*vector, *turned])
-        is_odd = s.count(time, fft.frame).value[fft.stages - 1 - stage]
-        limit = fft.spectrum_limit
+        low = fft.stages - 1 - number
+        half_block = place.wired(lambda v, low=low: v[low:], (0, 2 * half - 1))  # type: ignore[misc]
+        # Each block's first half goes the same way with a twiddle of 1, and so needs no delay.
+        turned = _turned(
+            s, fft, vector, [n * bin_ * delay for bin_ in bins for n in (0, 1)], half_block
+        )
+        time = max(component.start for component in turned)
+        is_odd, limit = s.count(time, fft.frame).value[low], fft.spectrum_limit
         vector = [
-            _butterfly(s, even, odd, is_odd, time, delay, (-limit, limit), conjugate)
-            for even, odd, conjugate in zip(vector, turned, (False, True), strict=True)
+            _butterfly(s, component, is_odd, time, delay, limit, conjugate)
+            for component, conjugate in zip(turned, (False, True), strict=True)
         ]
         bins = [new for bin_ in bins for new in (bin_, half - bin_)]
     return vector[0], vector[1], bins
 
 
+@stage("twiddle")
 def _turned(
     s: Schedule, fft: Fft, vector: list[Timed], turns: list[int], block: Timed
 ) -> list[Timed]:
     """Each element times its block's twiddle."""
-    one, limit = 1 << fft.twiddle_bits, fft.spectrum_limit
+    bits, limit = fft.twiddle_bits, fft.spectrum_limit
     cosines = [fft.cosines[turn] for turn in turns]
     sines = [fft.cosines[fft.frame // 4 - turn] for turn in turns]
-    between = set(cosines + sines) - {0, one}
+
+    def times(component: Timed, factors: list[int]) -> Timed:
+        return times_table(s, component, factors, block, 1 << bits - 1).shifted(-bits)
+
+    def blanked(product: Timed, factors: list[int]) -> Timed:
+        return a.select(s, a.lookup(s, [int(f != 0) for f in factors], block), product, 0)
+
+    if vector[1].span == (0, 0):
+        # Until the bins are complex, each twiddle is 1 or -j.
+        is_turned, real = a.lookup(s, [int(sine != 0) for sine in sines], block), vector[0]
+        span = (-limit, limit) if any(sines) else (0, 0)
+        imaginary = s.apply(lambda turns, v: Mux(turns, -v, 0), span, is_turned, real)
+        return [a.select(s, is_turned, 0, real), imaginary]
     products = []
-    # Where a twiddle is 1 or -j the bin is real, so the imaginary part never meets a factor of 1.
-    for component, wrap in zip(vector, (2 * one, one), strict=True):
-        tables = [[factor % wrap for factor in table] for table in (cosines, sines)]
-        if len(between) > 1:
-            factors = [a.lookup(s, table, block) for table in tables]
-            products.append([a.times_fraction(s, component, f, fft.twiddle_bits) for f in factors])
+    for component in vector:
+        # In the early stages one product serves both, since they are equal unless one is 0.
+        if all(0 in pair or pair[0] == pair[1] for pair in zip(cosines, sines, strict=True)):
+            either = list(map(max, cosines, sines))
+            product = times(component, either)
+            products.append([blanked(product, table) for table in (cosines, sines)])
         else:
-            products.append(
-                _chosen_products(
-                    s, component, tables, max(between, default=0), fft.twiddle_bits, block
-                )
-            )
+            products.append([times(component, table) for table in (cosines, sines)])
     (re_cos, re_sin), (im_cos, im_sin) = products
     turned = a.add(s, re_cos, im_sin), a.subtract(s, im_cos, re_sin)
     return [component.known_within(-limit, limit) for component in turned]
 
 
-def _chosen_products(
-    s: Schedule, component: Timed, tables: list[list[int]], factor: int, bits: int, block: Timed
-) -> list[Timed]:
-    """For early stages, whose factors are only 0, 1 and one other."""
-    scaled = a.add(s, a.weighted_sum(s, [(factor, component)], bits - 1), 1).shifted(-1)
-    products = []
-    for table in tables:
-        is_unity = a.lookup(s, [int(entry == 1 << bits) for entry in table], block)
-        is_used = a.lookup(s, [int(entry != 0) for entry in table], block)
-        chosen = a.select(s, is_unity, component, scaled if factor else component)
-        products.append(a.select(s, is_used, chosen, 0))
-    return products
-
-
+@stage("butterfly")
 def _butterfly(
-    s: Schedule,
-    raw: Timed,
-    turned: Timed,
-    is_odd: Value,
-    time: int,
-    delay: int,
-    span: Span,
-    conjugate: bool,
+    s: Schedule, stream: Timed, is_odd: Value, time: int, delay: int, limit: int, conjugate: bool
 ) -> Timed:
-    if raw.span == turned.span == (0, 0):
+    """The line holds a block's first half, and then its differences. All leave halved."""
+    if stream.span == (0, 0):
         return a.ZERO
-    entering, odd, result = s.register(span), s.at(turned, time), s.register(span)
-    even = _delay_line(s, entering, delay)
-    difference = odd - even if conjugate else even - odd
-    s.m.d.comb += entering.eq(Mux(is_odd, difference.shift_right(1), s.at(raw, time)))
-    s.m.d.sync += result.eq(Mux(is_odd, (even + odd).shift_right(1), even))
-    return Timed(result, span, time + delay + 1, None)
-
-
-def _delay_line(s: Schedule, entering: Signal, clocks: int) -> Value:
-    """`clocks` is a power of two."""
-    value: Value = entering
-    if clocks > LONGEST_IN_REGISTERS:
-        ring = Memory(shape=entering.shape(), depth=clocks, init=[], attrs={"no_rw_check": 1})
-        s.m.submodules += ring
-        write, read = ring.write_port(), ring.read_port()
-        head, tail = Signal(range(clocks)), Signal(range(clocks), init=2)
-        s.m.d.sync += [head.eq(head + 1), tail.eq(tail + 1)]
-        s.m.d.comb += [
-            write.addr.eq(head),
-            write.data.eq(entering),
-            write.en.eq(1),
-            read.addr.eq(tail),
-        ]
-        value, clocks = read.data, 1
-    return s.at(Timed(value, (0, 0), 0, None), clocks)
+    entering, result = s.register((-2 * limit, 2 * limit)), s.register((-limit, limit))
+    # The one inverter is then ahead of the sum, and each multiplexer shares its adder's LUTs.
+    if stream.register:
+        stream.register.store_inverted()
+    latest, even = s.at(stream, time), s.delayed(entering, delay)
+    difference = ~(even + ~latest) if conjugate else even - latest
+    s.m.d.comb += entering.eq(Mux(is_odd, difference, latest))
+    s.m.d.sync += result.eq(Mux(is_odd, even + latest, even).shift_right(1))
+    return Timed(result, (-limit, limit), time + delay + 1, None)

@@ -20,6 +20,8 @@ RESULT_COST = 0.01
 
 # The shortest and longest words that are considered, whatever the error asks for.
 MIN_WEIGHT_BITS, MAX_WEIGHT_BITS = 4, 16
+# The largest weights of two and of three Booth digits, which the pipeline's first layer counts in.
+FEW_DIGIT_LIMITS = 10, 42
 MIN_ACTIVATION_FRACTION, MAX_ACTIVATION_FRACTION = 3, 15
 MIN_SUM_FRACTION = 2
 MIN_RESULT_BITS = 8
@@ -164,23 +166,25 @@ class _Stage:
         place = problem.network.places[self.depth][0]
         largest = max(float(state.row[0, place].abs().max()) * self.gain, NEGLIGIBLE_WEIGHT)
 
-        def rounded(fraction: int, width: int) -> tuple[Partial, int]:
-            step, limit = 2.0**-fraction / self.gain, 2 ** (width - 1) - 1
+        def rounded(fraction: int, limit: int) -> tuple[Partial, int]:
+            step = 2.0**-fraction / self.gain
             return round_to_grid(problem, state, place, step, limit=limit), fraction
 
         def loss(candidate: tuple[Partial, int]) -> float:
             return float(problem.loss(candidate[0].row))
 
-        def finest(width: int) -> int:
-            return math.floor(math.log2((2 ** (width - 1) - 0.5) / largest))
+        def finest(limit: int) -> int:
+            return math.floor(math.log2((limit + 0.5) / largest))
 
-        def best_of(width: int) -> tuple[Partial, int]:
+        def best_of(limit: int) -> tuple[Partial, int]:
             """A finer step may do better, though it clips the largest weights."""
-            return min((rounded(finest(width) + extra, width) for extra in (0, 1)), key=loss)
+            return min((rounded(finest(limit) + extra, limit) for extra in (0, 1)), key=loss)
 
         allowed = float(problem.loss(state.row)) * (1 + WEIGHTS_COST)
-        for width in [bits] if bits else range(MIN_WEIGHT_BITS, MAX_WEIGHT_BITS + 1):
-            candidate = best_of(width)
+        widths = [bits] if bits else range(MIN_WEIGHT_BITS, MAX_WEIGHT_BITS + 1)
+        few_digits = () if bits or self.depth else FEW_DIGIT_LIMITS
+        for limit in sorted([*(2 ** (width - 1) - 1 for width in widths), *few_digits]):
+            candidate = best_of(limit)
             if loss(candidate) <= allowed:
                 break
         return candidate
