@@ -72,10 +72,11 @@ class Lanes(wiring.Component):
         return [has_added & ~adding, *parts]
 
     def _length(self, m: Module, valid: Value, real: Value, imaginary: Value) -> None:
-        first, second = _registered(m, folded(real), folded(imaginary))
-        swaps = first < second
-        larger, smaller = _registered(m, Mux(swaps, second, first), Mux(swaps, first, second))
-        larger, gain = _registered(m, larger, smaller[1:] - larger[3:])
+        # What is subtracted is kept inverted, which the logic before it does at no cost.
+        first, not_second = _registered(m, folded(real), ~folded(imaginary))
+        swaps, second = ~(first + not_second)[-1], ~not_second
+        larger, not_smaller = _registered(m, Mux(swaps, second, first), ~Mux(swaps, first, second))
+        larger, gain = _registered(m, larger, ~(Cat(not_smaller[1:], 1).as_signed() + larger[3:]))
         m.d.sync += self.height.eq(larger + Mux(gain[-1], 0, gain[:-1]))
         for _ in range(3):
             [valid] = _registered(m, valid, reset_less=False)

@@ -1,6 +1,6 @@
 """From a frame's block sums to the strongest line of each power."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -9,6 +9,7 @@ from ....model.carrier.spectral.design import SpectralDesign
 from ....model.carrier.spectral.pace import Pace
 from ....model.carrier.spectral.polar import ANGLE_BITS, SIZE_BITS
 from ....model.carrier.spectral.stages import SKIRT, Line
+from ...lib.lfsr import maximal_lfsr
 from ...lib.queues import Fifo
 from ...lib.stages import Stages
 from .baseband import block_sum
@@ -97,22 +98,34 @@ class LineSearcher(wiring.Component):
         """Gives the bank that is finished with in this clock."""
         search, pace, bits = self._search, self._pace, self._search.phase_bits
         clocks, passes = pace.pass_clocks(search), pace.passes(search)
-        clock, number = Signal(range(clocks)), Signal(range(passes))
+        lfsr = maximal_lfsr(max(passes.bit_length(), 2))
+        clock, number = (
+            Signal(range(clocks)),
+            Signal(len(lfsr.states).bit_length(), reset_less=True),
+        )
         runs, ends_pass = Signal(), Signal()
         power, bank = Signal(range(self._powers)), Signal(range(self._banks))
         first, places = -search.reach - SKIRT, search.blocks.bit_length() - 1
         # The turn from block to block of the pass's first bin, and all of that so far.
         rate = Signal(bits, init=first * search.phase_step % (1 << bits))
         turning = Signal(bits, reset_less=True)
-        ends_power, is_last = ends_pass & (number == passes - 1), power == self._powers - 1
+        ends_power, is_last = (
+            ends_pass & (number == lfsr.states[passes - 1]),
+            power == self._powers - 1,
+        )
         m.d.comb += starts.eq(~runs & full.bit_select(bank, 1) & has_room)
         m.d.sync += [runs.eq(starts | runs & ~ends_power), ends_pass.eq(clock == clocks - 2)]
         m.d.sync += clock.eq(Mux(runs & ~ends_pass, clock + 1, 0))
         with m.If(ends_power):
-            m.d.sync += [number.eq(0), rate.eq(rate.init), power.eq(Mux(is_last, 0, power + 1))]
+            m.d.sync += [rate.eq(rate.init), power.eq(Mux(is_last, 0, power + 1))]
             m.d.sync += bank.eq(bank + is_last)
         with m.Elif(ends_pass):
-            m.d.sync += [number.eq(number + 1), rate.eq(rate + pace.lanes * search.phase_step)]
+            m.d.sync += [
+                number.eq(lfsr.following(number)),
+                rate.eq(rate + pace.lanes * search.phase_step),
+            ]
+        with m.If(ResetSignal() | ends_power):
+            m.d.sync += number.eq(0)
 
         read = blocks.read_port()
         m.d.comb += read.addr.eq(Cat(clock[:places], bank, power))

@@ -1,6 +1,6 @@
 """Finding the strongest line of a spectrum as its bins go by."""
 
-from amaranth import Cat, Module, Mux, ResetSignal, Signal
+from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -31,14 +31,18 @@ class LineTracker(wiring.Component):
         m = Module()
         best = Line(*(Signal(range(high + 1), reset_less=True) for _, high in self._spans.values()))
         near, top = (Signal.like(each, reset_less=True) for each in (best.near, best.peak))
-        taps = [Signal.like(self.height, reset_less=True) for _ in range(2 * SKIRT + 1)]
+        # What is subtracted is kept inverted, from where the first subtraction needs it so.
+        ones = (1 << len(self.height)) - 1
+        masks = [ones * (number >= SKIRT - 1) for number in range(2 * SKIRT + 1)]
+        kept = [Signal(len(self.height), init=mask, reset_less=True) for mask in masks]
+        taps = [tap ^ mask for tap, mask in zip(kept, masks, strict=True)]
         # The position of the middle tap.
         start = -SKIRT - 1
         middle = Signal(range(start, self._scanned), init=start, reset_less=True)
         is_full, is_over, rose = (Signal(reset_less=True) for _ in range(3))
         judges, is_first, ends, is_done = (Signal() for _ in range(4))
 
-        fills, rises = middle == SKIRT - 1, taps[SKIRT - 2] > taps[SKIRT - 1]
+        fills, rises = middle == SKIRT - 1, (taps[SKIRT - 2] + kept[SKIRT - 1])[-1]
         counts = self.valid & ~is_over
         m.d.sync += [
             judges.eq(counts & (fills | is_full)),
@@ -48,23 +52,26 @@ class LineTracker(wiring.Component):
         ]
         with m.If(self.valid):
             m.d.sync += [
-                Cat(taps).eq(Cat(self.height, taps[:-1])),
+                Cat(kept).eq(
+                    Cat(self.height, taps[:-1]) ^ Cat(Const(k.init, len(k)) for k in kept)
+                ),
                 middle.eq(middle + 1),
                 is_full.eq(is_full | fills),
                 is_over.eq(is_over | (middle == start + self._bins - 1)),
                 rose.eq(rises),
                 top.eq(Mux(rose & ~rises, taps[SKIRT - 1], 0)),
-                near.eq(near + (self.height - Mux(is_full, taps[-1], 0))),
+                near.eq(near + (self.height - taps[-1])),
             ]
         with m.If(counts):
             m.d.sync += best.total.eq(best.total + self.height)
-        with m.If(judges & (is_first | (top > best.peak))):
+        with m.If(judges & (is_first | (best.peak - top)[-1])):
             m.d.sync += [best.position.eq(middle), best.near.eq(near), best.rival.eq(best.peak)]
             m.d.sync += [best.below.eq(taps[SKIRT + 1]), best.above.eq(taps[SKIRT - 1])]
             m.d.sync += best.peak.eq(top)
-        with m.Elif(judges & (top > best.rival)):
+        with m.Elif(judges & (best.rival - top)[-1]):
             m.d.sync += best.rival.eq(top)
         with m.If(is_done | ResetSignal()):
             m.d.sync += [middle.eq(start), Cat(is_full, is_over, near, best.total, best.peak).eq(0)]
+            m.d.sync += [tap.eq(tap.init) for tap in kept]
         one_by_one(m, best, is_done, self.o)
         return m
