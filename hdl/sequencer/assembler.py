@@ -20,6 +20,7 @@ from ...model.fixed.stages import current_stage, stage
 from .allocation import FIRST_SCALAR, Array, Layout, free_addresses, laid_out, shared_words
 from .cells import Cell, Operand
 from .steps import (
+    POINTERS,
     WRITES,
     Claim,
     Inbox,
@@ -432,7 +433,7 @@ class Assembler:
         return self
 
     def _emit(self, op: Op, cell: Cell) -> None:
-        if cell.mode in (Mode.POINTER, Mode.REVERSED):
+        if cell.mode in POINTERS:
             pointer = range(cell.address, cell.address + 1)
             self._append(Step(Op.HOLD, cell.address, extent=pointer))
             self._append(Step(op, 0, cell.mode, cell.span, cell.extent))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from .steps import JUMP_CLOCKS, Mode, Op, Step
+from .steps import JUMP_CLOCKS, POINTERS, Op, Step
 
 BRANCHES = (Op.JUMP_IF_NEGATIVE, Op.CALL)
 MIN_RUN, MAX_REPEATS = 3, 31
@@ -42,7 +42,10 @@ def with_repeats(code: Code, price: float) -> Code:
         while stop < len(steps) and steps[stop][:3] == step[:3] and stop not in targets:
             stop += 1
         stop = min(stop, start + 1 + MAX_REPEATS)
-        if step.op not in BRANCHES and stop - start >= MIN_RUN + step.runs * price - 0.99:
+        if (
+            step.op not in (*BRANCHES, Op.HOLD)
+            and stop - start >= MIN_RUN + step.runs * price - 0.99
+        ):
             repeat = Step(Op.REPEAT, stop - start - 1, runs=step.runs, stage=step.stage)
             changes |= dict.fromkeys(range(start, stop), ())
             changes[start] = repeat, step._replace(runs=step.runs * (stop - start))
@@ -88,7 +91,7 @@ def _candidates(code: Code, price: float) -> Iterator[tuple[float, int, list[int
 
     def stands_alone(start: int, stop: int) -> bool:
         is_tied = any(
-            steps[edge].mode in (Mode.POINTER, Mode.REVERSED) or steps[edge - 1].op == Op.REPEAT
+            steps[edge].mode in POINTERS or steps[edge - 1].op == Op.REPEAT
             for edge in (start, stop)
         )
         return not is_tied and all(

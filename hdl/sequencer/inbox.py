@@ -1,6 +1,6 @@
 """Ping-pong buffering of a frame, within the sequencer's own memory."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -20,19 +20,24 @@ class InboxWriter(wiring.Component):
             {"arrives": In(1), "swaps": In(1), "is_full": Out(1), "address": Out(address_bits)}
         )
 
-    def in_the_programs_bank(self, address: Value) -> Value:
-        address, bit = address[: len(self.address)], self._inbox.bank_bit
-        return address | (self._bank & is_within(address, self._inbox.extent)).shift_left(bit)
+    def bank_of(self, address: Value) -> Value:
+        """What to set in an address of the first bank, to reach the program's."""
+        return (self._bank & is_within(address, self._inbox.extent)).shift_left(
+            self._inbox.bank_bit
+        )
 
     def elaborate(self, platform: object) -> Module:
         m, addresses = Module(), self._inbox.addresses
-        count, last = Signal(range(len(addresses))), len(addresses) - 1
-        with m.If(self.arrives):
-            # No count below the last has all of the last one's ones.
-            ends = count & last == last
-            m.d.sync += [count.eq(Mux(ends, 0, count + 1)), self.is_full.eq(ends)]
-        with m.If(self.swaps & self.is_full):
-            m.d.sync += [self._bank.eq(~self._bank), self.is_full.eq(0)]
+        count, last = Signal(range(len(addresses)), reset_less=True), len(addresses) - 1
+        # No count below the last has all of the last one's ones.
+        ends = self.arrives & (count & last == last)
+        m.d.sync += [
+            count.eq(count + self.arrives),
+            self.is_full.eq(Mux(self.is_full, ~self.swaps, ends)),
+            self._bank.eq(self._bank ^ (self.swaps & self.is_full)),
+        ]
+        with m.If(ResetSignal() | self.is_full):
+            m.d.sync += count.eq(0)
         bits = [self._column(count, place) for place in range(len(self.address))]
         bits[self._inbox.bank_bit] = ~self._bank
         m.d.comb += self.address.eq(Cat(bits))

@@ -11,7 +11,7 @@ from .fetch import Fetcher
 from .inbox import InboxWriter
 from .memory import DataMemory
 from .microcode import microcode_of
-from .steps import Mode, Op, Program
+from .steps import POINTERS, WRITES, Mode, Op, Program
 
 # The ops that assert each control line.
 CONTROLS = {
@@ -25,11 +25,11 @@ CONTROLS = {
         Op.RELU_ADD,
         Op.DOUBLE_ADD,
     ),
-    "inverts": (Op.NOT_ADD, Op.LOAD),
+    "inverts": (Op.NOT_ADD, Op.LOAD, Op.FLIP_ADD),
     "halves": (Op.HALF_ADD, Op.LOAD),
     "doubles": (Op.DOUBLE_ADD,),
     "folds": (Op.FOLD_ADD,),
-    "flips": (Op.FLIP_ADD,),
+    "heeds_sign": (Op.FOLD_ADD, Op.RELU_ADD),
     "rectifies": (Op.RELU_ADD,),
     "stores": (Op.STORE, Op.TAKE),
     "stores_if_folded": (Op.STORE_IF_FOLDED,),
@@ -85,7 +85,7 @@ class Sequencer(wiring.Component):
         jumps = line["calls"] | line["jumps"] & self._accumulator[-1]
         fetcher.steer(self._target, jumps, line["returns"], line["gives"])
         self._decode(m, fetcher)
-        has_input = self._access_memory(m, self._address(m, fetcher))
+        has_input = self._access_memory(m, *self._address(m, fetcher))
         self._add(m)
         self._exchange(m)
         waits = line["takes"] | line["swaps"]
@@ -93,19 +93,25 @@ class Sequencer(wiring.Component):
         return m
 
     def _decode(self, m: Module, fetcher: Fetcher) -> None:
-        is_void = ResetSignal() | ~fetcher.is_valid
         for name, ops in CONTROLS.items():
             if isinstance(self._line[name], Signal):
                 asserts = fetcher.passes(lambda one, ops=ops: one.op in ops)  # type: ignore[misc]
-                with m.If(self._advance | ResetSignal()):
-                    m.d.sync += self._line[name].eq(Mux(is_void, 0, asserts))
+                if name == "inverts":
+                    # Settled a clock ahead, a flip stays off the adder's path.
+                    folded = Mux(self._line["folds"], self._accumulator[-1], self._folded)
+                    asserts &= folded | ~fetcher.passes(lambda one: one.op == Op.FLIP_ADD)
+                self._decoded(m, fetcher, self._line[name], asserts)
 
-    def _address(self, m: Module, fetcher: Fetcher) -> Signal:
-        program, bits, given = (
-            self._program,
-            self._word_address_bits,
-            fetcher.address(self._address_bits),
-        )
+    def _decoded(self, m: Module, fetcher: Fetcher, line: Signal, asserts: Value) -> Signal:
+        """A step that is thrown away clears its lines as reset does, by the same pin."""
+        with m.If(self._advance | ResetSignal()):
+            m.d.sync += line.eq(Mux(ResetSignal() | ~fetcher.is_valid, 0, asserts))
+        return line
+
+    def _address(self, m: Module, fetcher: Fetcher) -> tuple[Value, Value]:
+        """The word's; and the step's own, under a bit that is set if a pointer overrides it."""
+        program, bits = self._program, self._word_address_bits
+        given, points = fetcher.address(self._address_bits), Const(0)
         multiplier = Signal(max(program.multiplier_bits, 1), reset_less=True, name="multiplier")
         with m.If(self._line["sets_multiplier"]):
             m.d.sync += multiplier.eq(self._operand)
@@ -123,15 +129,20 @@ class Sequencer(wiring.Component):
         chosen = given
         for mode in sorted({step.mode for step in program.steps} - {Mode.DIRECT}):
             is_chosen = fetcher.passes(lambda one, mode=mode: one.mode == mode)  # type: ignore[misc]
+            if mode in POINTERS:
+                is_chosen = self._decoded(
+                    m, fetcher, Signal(reset_less=True, name="points"), is_chosen
+                )
+                points |= is_chosen
             chosen = Mux(is_chosen, sources[mode], chosen)
         # Only a literal needs the bits above those of the memory's addresses.
         address = Signal(self._address_bits, name="address")
         m.d.comb += address.eq(Cat(chosen[:bits], given[bits:]))
         with m.If(self._advance):
             m.d.sync += self._target.eq(address)
-        return address
+        return address, Cat(given, points)
 
-    def _access_memory(self, m: Module, address: Value) -> Value:
+    def _access_memory(self, m: Module, address: Value, direct: Value) -> Value:
         """Gives whether a step that waits for input may go on."""
         line, inbox = self._line, self._program.inbox
         m.submodules.data = memory = DataMemory(self._program)
@@ -147,9 +158,17 @@ class Sequencer(wiring.Component):
             ]
             return self.i.valid
         m.submodules.inbox = filler = InboxWriter(inbox, self._word_address_bits)
-        in_bank, target = (
-            filler.in_the_programs_bank(address),
-            Signal.like(memory.target, reset_less=True),
+        # Unless a pointer may lead there, the bank need not wait for the whole address.
+        reached = (s.extent or () for s in self._program.steps if s.mode != Mode.DIRECT)
+        is_direct = all(set(inbox.extent).isdisjoint(extent) for extent in set(reached))
+        in_bank = address | filler.bank_of(
+            direct if is_direct else address[: self._word_address_bits]
+        )
+        ends = (
+            step.extent[-1] for step in self._program.steps if step.op in WRITES and step.extent
+        )
+        target = Signal(
+            range(max(1 << inbox.bank_bit, *ends) + 1), reset_less=True, name="stored_at"
         )
         with m.If(self._advance):
             m.d.sync += target.eq(in_bank)
@@ -169,18 +188,11 @@ class Sequencer(wiring.Component):
         line, accumulator = self._line, self._accumulator
         negative = accumulator[-1]
         # Two select lines and two accumulator bits fill one LUT4 exactly. Subtraction needs no
-        # more, because a - b is ~(~a + b). Unless they are kept, synthesis works them out again for
-        # each bit.
-        invert, halve = (Signal(name=name, attrs={"keep": 1}) for name in ("invert", "halve"))
-        clears = line["rectifies"] & negative
+        # more, because a - b is ~(~a + b).
+        invert, halve = Signal(name="invert"), Signal(name="halve")
         m.d.comb += [
-            invert.eq(
-                line["inverts"]
-                | (line["folds"] & negative)
-                | (line["flips"] & self._folded)
-                | clears
-            ),
-            halve.eq(line["halves"] | clears),
+            invert.eq(line["inverts"] | line["heeds_sign"] & negative),
+            halve.eq(line["halves"] | line["rectifies"] & negative),
         ]
         kept = Mux(halve, Mux(invert, 0, accumulator >> 1), Mux(invert, ~accumulator, accumulator))
         kept = Mux(line["doubles"], accumulator << 1, kept)

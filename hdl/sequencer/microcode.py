@@ -3,14 +3,14 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..lib.lfsr import Lfsr, maximal_lfsr
 from ..lib.memories import Banks
 from .compaction import BRANCHES, Code, with_repeats, with_subroutines
-from .steps import JUMP_CLOCKS, LITERALS, Mode, Op, Program
+from .steps import JUMP_CLOCKS, LITERALS, POINTERS, Mode, Op, Program, Step
 
 # A block RAM is as great a share of a UP5K as this many LUTs.
 BLOCK_LUTS = 176
@@ -29,6 +29,7 @@ Kind = tuple[Op, Mode]
 class Instruction(NamedTuple):
     op: Op
     mode: Mode
+    """A pointer's is on the step that reads it, a clock before it is needed."""
     address: int | None
     """None where it does not matter."""
 
@@ -122,10 +123,8 @@ def _encoded(code: Code, address_bits: int, code_bits: int) -> Microcode | None:
     base = named.most_common(1)[0][0] * window
     numbers = {target: number for number, target in enumerate(targets)}
     instructions = [
-        Instruction(s.op, s.mode, numbers[s.address] if s.op in BRANCHES else s.address)
-        if s.names_a_word or s.op in LITERALS
-        else Instruction(s.op, s.mode, None)
-        for s in code.steps
+        _instruction(step, following, numbers)
+        for step, following in zip(code.steps, (*code.steps[1:], Step(Op.HOLD)), strict=True)
     ]
     distinct = sorted(set(instructions), key=lambda one: (one.kind, one.address or 0))
     if base and any((one.address or 0) >= window for one in distinct if one.op in LITERALS):
@@ -144,4 +143,15 @@ def _encoded(code: Code, address_bits: int, code_bits: int) -> Microcode | None:
         return None
     return Microcode(
         code, tuple(instructions), tuple(targets), address_bits, base, tuple(sorted(kinds)), rare
+    )
+
+
+def _instruction(step: Step, following: Step, targets: Mapping[int, int]) -> Instruction:
+    if following.mode in POINTERS:
+        return Instruction(step.op, following.mode, step.address)
+    if step.op in BRANCHES:
+        return Instruction(step.op, step.mode, targets[step.address])
+    mode = Mode.DIRECT if step.mode in POINTERS else step.mode
+    return Instruction(
+        step.op, mode, step.address if step.names_a_word or step.op in LITERALS else None
     )

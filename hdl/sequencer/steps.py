@@ -52,6 +52,9 @@ class Mode(enum.IntEnum):
     INDEXED = 4  # direct, plus the index
 
 
+POINTERS = Mode.POINTER, Mode.REVERSED
+
+
 class Claim(NamedTuple):
     """That the value lies within `span`, where interval arithmetic cannot show it.
 
@@ -89,7 +92,7 @@ class Step(NamedTuple):
     @property
     def names_a_word(self) -> bool:
         """Whether its address is a word's. An indexed one is counted from."""
-        return self.extent is not None and self.mode not in (Mode.POINTER, Mode.REVERSED)
+        return self.extent is not None and self.mode not in POINTERS
 
 
 class Inbox(NamedTuple):
