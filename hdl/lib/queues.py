@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from amaranth import Cat, Module, Mux, Shape, Signal, Value
+from amaranth import Cat, Module, ResetSignal, Shape, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -169,15 +169,19 @@ def frame_queue(shape: Shape, words: int) -> wiring.Component:
 def in_turn(m: Module, runs: Sequence[tuple[stream.Interface, int]], o: stream.Interface) -> None:
     """So many words from the first stream, then so many from the next, and round again."""
     ends = list(itertools.accumulate(count for _, count in runs))
-    number, turn = Signal(range(ends[-1])), Signal(len(runs), init=1)
+    lfsr = maximal_lfsr(bits := max(ends[-1].bit_length(), 2))
+    number, turn = Signal(bits, reset_less=True), Signal(len(runs), init=1)
     for is_its_turn, (source, _) in zip(turn, runs, strict=True):
         m.d.comb += source.ready.eq(o.ready & is_its_turn)
         with m.If(is_its_turn | (source is runs[0][0])):
             m.d.comb += [o.payload.eq(source.payload), o.valid.eq(source.valid)]
-    with m.If(o.valid & o.ready):
-        m.d.sync += number.eq(Mux(number == ends[-1] - 1, 0, number + 1))
-        with m.If(number.matches(*(end - 1 for end in ends))):
+    moves, lasts = o.valid & o.ready, [lfsr.states[end - 1] for end in ends]
+    with m.If(moves):
+        m.d.sync += number.eq(lfsr.following(number))
+        with m.If(number.matches(*lasts)):
             m.d.sync += turn.eq(turn.rotate_left(1))
+    with m.If(ResetSignal() | moves & (number == lasts[-1])):
+        m.d.sync += number.eq(0)
 
 
 def joined(m: Module, source: stream.Interface, sink: stream.Interface) -> None:

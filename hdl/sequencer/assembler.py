@@ -151,6 +151,8 @@ class Assembler:
     # Arithmetic
 
     def load(self, operand: Operand) -> "Assembler":
+        if self._just_stored and self.span == (operand, operand):
+            return self
         cell, stored = self.cell(operand), self._just_stored
         if stored and (stored.address, stored.mode) == (cell.address, cell.mode):
             return self.known_within(*cell.span)
@@ -226,6 +228,10 @@ class Assembler:
 
     def multiply(self, value: Cell, factor: Cell, bits: int) -> "Assembler":
         """value * factor / 2**bits to the nearest, for a factor from 0 to 2**bits - 1."""
+        return self.shift_and_add(value, factor, bits, start=1 << bits).halve()
+
+    def shift_and_add(self, value: Cell, factor: Cell, bits: int, start: int) -> "Assembler":
+        """(start + 2 * value * factor) / 2**bits, rounded down."""
         if value.mode != Mode.DIRECT:
             value = self.load(value).keep()
         require_within(factor.span, (0, (1 << bits) - 1), "a multiplier")
@@ -233,11 +239,11 @@ class Assembler:
         self._flush()
         self._emit(Op.SET_MULTIPLIER, factor)
         # A step must pass before the multiplier's low bit is ready.
-        self.load(1 << bits)
+        self.load(start)
         gated = replace(value, low=min(value.low, 0), high=max(value.high, 0), mode=Mode.GATED)
         for _ in range(bits):
             self.halve().add(gated)
-        return self.halve()
+        return self
 
     def known_within(self, low: int, high: int) -> "Assembler":
         """Claim a narrower span for the value than interval arithmetic gives."""

@@ -11,7 +11,7 @@ BRANCHES = (Op.JUMP_IF_NEGATIVE, Op.CALL)
 MIN_RUN, MAX_REPEATS = 3, 31
 CALL_CLOCKS = 2 * (1 + JUMP_CLOCKS)
 # Each subroutine also needs an entry in the table of targets, which costs about this many steps.
-ENTRY_STEPS = 4
+ENTRY_STEPS = 2
 
 
 class Code(NamedTuple):

@@ -7,7 +7,7 @@ a word of memory.
 from collections.abc import Sequence
 
 from ...model.fixed.graph import Graph, with_operands
-from ...model.fixed.spans import Span, union
+from ...model.fixed.spans import union
 from ...model.fixed.stages import stage
 from ...model.fixed.values import (
     Angle,
@@ -63,6 +63,7 @@ class ValueWriter:
         self._halves: dict[Value, Cell] = {}
         """A length's angle, or a ramp's fraction."""
         self._blocks: dict[Value, BlockAccumulator] = {}
+        self._arrays: dict[tuple[Value, ...], Cell] = {}
         self._scans: dict[Value, list[Cell]] = {}
 
     def _add_to(self, total: Value, term: Value) -> Assembler:
@@ -148,16 +149,17 @@ class ValueWriter:
         return None
 
     def _scan(self, scan: Scan) -> list[Cell]:
-        p, width, given = self._p, len(scan.row), scan.operands[len(scan.state) :]
-        arrays = [self._array(given[n::width], column.span) for n, column in enumerate(scan.row)]
+        p, columns = self._p, _columns(scan)
+        arrays = [self._array(values) for values in columns]
         state = [p.variable(*value.span) for value in scan.state]
         for cell, first in zip(state, scan.operands, strict=False):
             self._load(first).store(cell)
-        body, rows = ValueWriter(p, Graph(scan.following)), len(given) // width
+        body, rows = ValueWriter(p, Graph(scan.following)), len(columns[0])
         body._cells |= zip(scan.state, state, strict=True)
         with p.repeat(rows) as counter:
             for column, array in zip(scan.row, arrays, strict=True):
-                body._cells[column] = array.via(p.load(counter).add(array.address + rows).keep())
+                pointer = p.load(counter).add(array.address + rows).keep()
+                body._cells[column] = array.via(pointer).known_within(*column.span)
             postponed = []
             for n, (before, after) in enumerate(zip(scan.state, scan.following, strict=True)):
                 if after is before:
@@ -176,15 +178,22 @@ class ValueWriter:
         (self._compute(value) if is_new else self._load(value)).store(cell)
         self._cells[value] = cell.known_within(*value.span)
 
-    def _array(self, values: Sequence[Value], span: Span) -> Cell:
+    def _array(self, values: Sequence[Value]) -> Cell:
+        """Scans of the same values, or of the first few of them, share one."""
+        others = (c for s in self._graph.of_kind(Scan) if isinstance(s, Scan) for c in _columns(s))
+        longest = max((c for c in others if c[: len(values)] == values), key=len, default=values)
         if all(isinstance(value, Block) for value in values):
             cells = [self._cell(value) for value in values]
             if [cell.address - cells[0].address for cell in cells] == list(range(len(cells))):
                 return cells[0]
-        array = self._p.variable(*span, len(values))
-        for number, value in enumerate(values):
-            self._load(value).store(array[number])
-        return array
+        if (key := tuple(longest)) not in self._arrays:
+            self._arrays[key] = self._p.variable(*union(*(v.span for v in key)), len(key))
+            for number, value in enumerate(key):
+                if value in self._cells:
+                    self._load(value).store(self._arrays[key][number])
+                else:
+                    self._compute_into(value, self._arrays[key][number])
+        return self._arrays[key]
 
     def _compute(self, value: Value) -> Assembler:
         with stage(value.stage):
@@ -237,3 +246,8 @@ class ValueWriter:
 
 def _needed(wanted: Sequence[Value], known: Sequence[Value]) -> list[Value]:
     return with_operands(wanted, lambda value: value not in known)
+
+
+def _columns(scan: Scan) -> list[Sequence[Value]]:
+    given = scan.operands[len(scan.state) :]
+    return [given[number :: len(scan.row)] for number in range(len(scan.row))]

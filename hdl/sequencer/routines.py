@@ -13,6 +13,8 @@ from .assembler import Assembler
 from .cells import Cell, Operand
 
 Plane = list[tuple[int, Cell]]
+# A CORDIC whose length grows for more steps than this takes less room as a loop.
+MAX_UNROLLED_STEPS = 4
 
 
 def weighted_sum(p: Assembler, terms: Iterable[tuple[int, Cell]], shift: int = 0) -> Assembler:
@@ -176,6 +178,18 @@ def _turned_to_the_axis(
     p.load(real).magnitude().store(along)
     if cordic.angles:
         p.load(cordic.first_angle).store(angle)
+    if p.style.is_cramped and cordic.growing_steps > MAX_UNROLLED_STEPS:
+        # Multiplying by a power of two is a shift that a loop can vary.
+        bits = 2 * cordic.growing_steps - 1
+        factor, angles = p.variable(0, 1 << bits - 1), p.table(cordic.angles or [0])
+        p.load(imaginary).store_known(across).load(factor.high).store(factor)
+        with p.repeat(cordic.steps) as counter:
+            if cordic.angles:
+                angles = angles.via(p.load(counter).add(angles.array.stop).keep())
+            turn(across, angles if cordic.angles else None, is_last=False)
+            p.shift_and_add(size, factor, bits, 0).add(along).store_known(along)
+            p.load(factor).halve(2).store(factor)
+        return along, angle
     for step in range(cordic.growing_steps):
         by = cordic.angles[step] if cordic.angles else None
         turn(across if step else imaginary, by, is_last=step == cordic.steps - 1)

@@ -77,7 +77,7 @@ class Lanes(wiring.Component):
         swaps, second = ~(first + not_second)[-1], ~not_second
         larger, not_smaller = _registered(m, Mux(swaps, second, first), ~Mux(swaps, first, second))
         larger, gain = _registered(m, larger, ~(Cat(not_smaller[1:], 1).as_signed() + larger[3:]))
-        m.d.sync += self.height.eq(larger + Mux(gain[-1], 0, gain[:-1]))
+        m.d.sync += self.height.eq(Mux(gain[-1], larger, larger + gain[:-1]))
         for _ in range(3):
             [valid] = _registered(m, valid, reset_less=False)
         m.d.sync += self.valid.eq(valid)

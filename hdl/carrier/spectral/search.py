@@ -85,10 +85,10 @@ class LineSearcher(wiring.Component):
         return claims, fills
 
     def _has_room(self, m: Module, starts: Value, max_owed: int) -> Value:
-        owed, word = Signal(range(max_owed + 1)), Signal(range(len(Line._fields)))
-        leaves, is_last = self.o.valid & self.o.ready, word == len(Line._fields) - 1
+        owed, word = Signal(range(max_owed + 1)), Signal(len(Line._fields), init=1)
+        leaves, is_last = self.o.valid & self.o.ready, word[-1]
         with m.If(leaves):
-            m.d.sync += word.eq(Mux(is_last, 0, word + 1))
+            m.d.sync += word.eq(word.rotate_left(1))
         m.d.sync += owed.eq(owed + starts - (leaves & is_last))
         return owed != max_owed
 
