@@ -15,7 +15,7 @@ from typer import Argument, Option
 from .. import scripts
 from ..hdl.instrument.sources import SOURCES
 from ..model.errors import HertzforgeError
-from ..model.recordings import FORMATS
+from ..model.recordings import USUAL_NAMES
 from ..synth.boards import BOARDS
 from ..synth.devices import DEFAULT_DEVICE, DEVICES
 from . import printing
@@ -82,7 +82,7 @@ def build(
 @app.command()
 def run(
     directory: Built,
-    file: Annotated[Path, Argument(help="A recording.")],
+    file: Annotated[Path, Argument(help="A recording, or - for standard input.")],
     engine: Annotated[str, Option(help="model, or rtl for the Verilog.")] = "model",
     output: Annotated[Path | None, _output("Write the CSV here, not to stdout.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the results in this PNG or SVG.")] = None,
@@ -93,10 +93,13 @@ def run(
     channel: Annotated[
         str | None, Option(help="A channel's name or number from 0, or a list such as 0,1,2.")
     ] = None,
-    format: Annotated[str | None, Option(help=f"One of {', '.join(FORMATS)}.")] = None,
+    format: Annotated[str | None, Option(help=f"Such as {USUAL_NAMES}.")] = None,
     full_scale: Annotated[
         float | None, Option(help="The file's value that becomes the core's full scale.")
     ] = None,
+    encoding: Annotated[str | None, Option(help="A table's, if not UTF-8: utf-16, say.")] = None,
+    separator: Annotated[str | None, Option(help="A table's: a character, tab or space.")] = None,
+    skip_rows: Annotated[int, Option(help="Lines to pass over at a table's start.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Replay a recording through a core, and print its results as CSV."""
@@ -111,6 +114,9 @@ def run(
         channel=channel,
         format=format,
         full_scale=full_scale,
+        encoding=encoding,
+        separator=separator,
+        skip_rows=skip_rows,
     )
     if as_json:
         track.write_json(sys.stdout)
@@ -202,9 +208,14 @@ def _interrupt(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
+class _Progress(logging.StreamHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return "warning: " * (record.levelno >= logging.WARNING) + record.getMessage()
+
+
 def main() -> None:
     progress = logging.getLogger("hertzforge")
-    progress.addHandler(logging.StreamHandler())
+    progress.addHandler(_Progress())
     progress.setLevel(logging.INFO)
     # Exiting by an exception lets drafts and scratch folders be removed.
     for number in (signal.SIGINT, signal.SIGTERM):

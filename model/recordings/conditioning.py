@@ -2,15 +2,16 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import BadInput
 from ..signals.converter import Converter
-from ..spec import Spec, ToneSignal
+from ..spec import Spec
+from .levels import Level, finite, hears_dc, without_spikes
 from .recording import Options, Recording
 from .resampling import resampled
 
@@ -25,8 +26,11 @@ LEVEL_SLACK_DB = 1.5
 DC_SLACK = 0.05
 # Narrower noise looks like a carrier.
 MIN_FILLED = 0.75
-# Samples over which the start of the fastest ring-down is measured.
-MIN_STRETCH = 16
+# Where resampling leaves less than the first share of a level, more gain is seldom the cure. Below
+# the second, what is left is not magnified unasked.
+MOSTLY_REMOVED, FAINTEST_LEFT = 0.1, 1e-3
+# Interpolating between uneven samples takes this many of them in a cycle.
+MIN_UNEVEN_SAMPLES = 4
 
 
 def core_samples(recording: Recording, options: Options, spec: Spec) -> Iterator[Ints]:
@@ -41,6 +45,8 @@ def channel_samples(
     if first.modulated:
         return zip(_as_captured(first, options, spec), strict=True)
     rate = _rate(first, options, spec)
+    if not first.full_scale:
+        recordings = [without_spikes(each) for each in recordings]
     offsets, scales = zip(*(_scale(each, options, spec, rate) for each in recordings), strict=True)
     full_scale = max(scales) or 1
     if not (first.full_scale or options.full_scale):
@@ -53,9 +59,14 @@ def channel_samples(
         log.info("resampling from %.10g Hz to the core's %.10g Hz", rate, spec.input_rate)
 
     def converted(recording: Recording, offset: float) -> Iterator[Ints]:
-        values = ((block - offset) / full_scale for block in _finite(recording))
-        at_the_cores_rate = resampled(values, rate, spec.input_rate, spec.signal.highest_hz)
-        return _converted(at_the_cores_rate, recording, full_scale, spec)
+        before, after, converter = Level(spec, rate), Level(spec, spec.input_rate), Converter(spec)
+        values: Iterator[Floats] = ((block - offset) / full_scale for block in finite(recording))
+        if rate != spec.input_rate:
+            values = resampled(
+                before.watching(values), rate, spec.input_rate, spec.signal.highest_hz
+            )
+        yield from map(converter.convert, after.watching(values))
+        _advise(recording, full_scale, spec, before if rate != spec.input_rate else after, after)
 
     return zip(*map(converted, recordings, offsets), strict=True)
 
@@ -80,7 +91,9 @@ def _as_captured(recording: Recording, options: Options, spec: Spec) -> Iterator
 def _rate(recording: Recording, options: Options, spec: Spec) -> float:
     rate, top = options.rate or recording.rate, spec.signal.highest_hz
     if rate is None:
-        raise BadInput(f"{recording.path} does not say its sample rate: give --rate")
+        raise BadInput(
+            f"{recording.path} does not say its sample rate: give --rate, or rate= in Python"
+        )
     if recording.rate and not math.isclose(rate, recording.rate):
         log.info("taking the rate as %.10g Hz, though the file says %.10g Hz", rate, recording.rate)
     if rate <= 2 * top:
@@ -88,12 +101,18 @@ def _rate(recording: Recording, options: Options, spec: Spec) -> float:
             f"{recording.path} has a sample rate of {rate:.10g} Hz, too low to hold the core's "
             f"band, which reaches {top:.10g} Hz. If that rate is wrong, give --rate"
         )
+    if recording.lowest_rate and recording.lowest_rate < MIN_UNEVEN_SAMPLES * top:
+        raise BadInput(
+            f"{recording.path} slows to {recording.lowest_rate:.6g} samples a second, too few for "
+            f"a band that reaches {top:.10g} Hz: export its faster part"
+        )
     if not 1 / MAX_RESAMPLING <= rate / spec.input_rate <= MAX_RESAMPLING:
         raise BadInput(
             f"{recording.path} is sampled at {rate:.10g} Hz and the core at "
             f"{spec.input_rate:.10g} Hz: they may differ by at most {MAX_RESAMPLING:g} times"
         )
-    if spec.signal.kind == "cfo" and rate < MIN_FILLED * spec.signal.sample_rate:
+    has_lags_alone = getattr(spec.core, "method", None) in ("autocorr", "resnet")
+    if has_lags_alone and rate < MIN_FILLED * spec.signal.sample_rate:
         log.warning(
             "the file fills only %.0f%% of the core's sample rate, so noise alone will not be "
             "flagged: build the core with sample_rate = %.10g",
@@ -101,16 +120,6 @@ def _rate(recording: Recording, options: Options, spec: Spec) -> float:
         )
     same = math.isclose(rate, spec.signal.sample_rate, rel_tol=1e-11)
     return spec.signal.sample_rate if same else rate
-
-
-def _finite(recording: Recording) -> Iterator[Floats]:
-    start = 0
-    for block in recording.blocks():
-        if len(bad := np.flatnonzero(~np.isfinite(block))):
-            value = "NaN" if np.isnan(block[bad[0]]) else "infinite"
-            raise BadInput(f"{recording.path}: sample {start + bad[0]} is {value}")
-        start += len(block)
-        yield block
 
 
 def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> tuple[float, float]:
@@ -121,26 +130,26 @@ def _scale(recording: Recording, options: Options, spec: Spec, rate: float) -> t
         log.info("--full-scale is taken as a share of the format's range: %g counts", given)
     if own and not given:
         return 0, own
-    mean = sum(block.sum() for block in _finite(recording)) / max(recording.length, 1)
-    if _hears_dc(spec):
-        mean = 0
+    totals = [(block.sum(), len(block)) for block in finite(recording) if not hears_dc(spec)]
+    mean = sum(total for total, _ in totals) / max(sum(count for _, count in totals), 1)
     if given:
         if _largest_part(mean) / given <= spec.signal.dc + DC_SLACK:
             return 0, given
         log.info("centring on the mean, %s", f"{mean:.6g}")
         return mean, given
-    level, core_rate = _Level(spec, spec.signal.sample_rate), spec.signal.sample_rate
-    centred = (block - mean for block in recording.blocks())
-    for block in resampled(centred, rate, core_rate, spec.signal.highest_hz):
-        level.watch(block)
-    # What rounding leaves of a constant is not a signal to magnify.
-    is_flat = level.strongest() <= 1e-12 * abs(mean)
-    return mean, 0 if is_flat else level.strongest() / _best_amplitude(spec)
-
-
-def _hears_dc(spec: Spec) -> bool:
-    """Whether the file's mean may be the very signal that is to be measured."""
-    return spec.signal.kind == "tone" and spec.signal.spans_zero
+    core_rate, whole = spec.signal.sample_rate, Level(spec, rate)
+    level, centred = whole, whole.watching(block - mean for block in finite(recording))
+    if rate != core_rate:
+        level = Level(spec, core_rate)
+        centred = level.watching(resampled(centred, rate, core_rate, spec.signal.highest_hz))
+    deque(centred, maxlen=0)
+    # What rounding leaves of a constant, or resampling of a higher tone, is no signal to magnify.
+    strongest = (
+        level.strongest()
+        if level.strongest() > FAINTEST_LEFT * whole.strongest()
+        else whole.strongest()
+    )
+    return mean, 0 if strongest <= 1e-12 * abs(mean) else strongest / _best_amplitude(spec)
 
 
 def _largest_part(value: complex) -> float:
@@ -152,57 +161,29 @@ def _best_amplitude(spec: Spec) -> float:
     return 10 ** (max(loud - 3, (quiet + loud) / 2) / 20)
 
 
-def _converted(
-    blocks: Iterator[Floats], recording: Recording, full_scale: float, spec: Spec
-) -> Iterator[Ints]:
-    converter, level, total, count = Converter(spec), _Level(spec, spec.input_rate), 0.0, 0
-    for block in blocks:
-        level.watch(block)
-        total, count = total + block.sum(), count + len(block)
-        yield converter.convert(block)
-    quiet, loud = spec.signal.level_dbfs
-    if level.strongest() < 1e-9:
+def _advise(
+    recording: Recording, full_scale: float, spec: Spec, before: Level, after: Level
+) -> None:
+    """If the level is outside the spec's. `before` is the file's, and `after` what the core got."""
+    (quiet, loud), strongest = spec.signal.level_dbfs, after.strongest()
+    if before.strongest() < 1e-9:
         return
-    dbfs, offset = 20 * math.log10(level.strongest()), _largest_part(total / count)
-    is_offset = not _hears_dc(spec) and offset > spec.signal.dc + min(DC_SLACK, level.strongest())
-    if is_offset or not quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
-        fitting = full_scale * level.strongest() / _best_amplitude(spec)
-        if fitting < MIN_COUNTS < (recording.full_scale or 0):
-            fitting /= recording.full_scale or 1
+    dbfs, offset = 20 * math.log10(strongest or 1e-15), _largest_part(after.mean())
+    is_offset = not hears_dc(spec) and offset > spec.signal.dc + min(DC_SLACK, strongest)
+    if not is_offset and quiet - LEVEL_SLACK_DB <= dbfs <= loud + LEVEL_SLACK_DB:
+        return
+    if dbfs < quiet and strongest < MOSTLY_REMOVED * before.strongest():
         log.warning(
-            "the recording is at %.1f dBFS with an offset of %.2g, and the spec is for %g to %g "
-            "and %g: try --full-scale %.6g",
-            *(dbfs, offset, quiet, loud, spec.signal.dc, fitting),
+            "the recording is at %.1f dBFS, but nearly all of it lies above %.6g Hz, half the "
+            "core's sample rate, and was removed: check its rate and the spec's band",
+            *(20 * math.log10(before.strongest()), spec.signal.sample_rate / 2),
         )
-
-
-class _Level:
-    """That of the strongest stretch, so that pauses do not count: a tone's peak, or I/Q's RMS."""
-
-    def __init__(self, spec: Spec, rate: float) -> None:
-        signal = spec.signal
-        stretch = max(0 if signal.is_complex else 20 / signal.band[0], 500 / signal.sample_rate)
-        if isinstance(signal, ToneSignal) and signal.decay_s:
-            stretch = min(stretch, max(signal.decay_s[0] / 2, MIN_STRETCH / signal.sample_rate))
-        self._is_centred = not _hears_dc(spec)
-        self._crest = 1 if signal.is_complex else math.sqrt(2)
-        self._length = min(round(stretch * rate), 1 << 21)
-        self._rest: Floats = np.zeros(0)
-        self._power: float | None = None
-
-    def watch(self, block: Floats) -> None:
-        values = np.concatenate([self._rest, block])
-        filled = len(values) // self._length * self._length
-        if filled:
-            power = self._powers(values[:filled].reshape(-1, self._length)).max()
-            self._power = max(self._power or 0, float(power))
-        self._rest = values[filled:]
-
-    def _powers(self, rows: Floats) -> Any:
-        return rows.var(axis=-1) if self._is_centred else np.mean(np.abs(rows) ** 2, axis=-1)
-
-    def strongest(self) -> float:
-        counts = len(self._rest) > (0 if self._power is None else self._length // 4)
-        return self._crest * math.sqrt(
-            max(self._power or 0, self._powers(self._rest) if counts else 0)
-        )
+        return
+    fitting = full_scale * strongest / _best_amplitude(spec)
+    if fitting < MIN_COUNTS < (recording.full_scale or 0):
+        fitting /= recording.full_scale or 1
+    log.warning(
+        "the recording is at %.1f dBFS with an offset of %.2g, and the spec is for %g to %g "
+        "and %g: try --full-scale %.6g",
+        *(dbfs, offset, quiet, loud, spec.signal.dc, fitting),
+    )

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,10 @@ from ..errors import BadInput
 log = logging.getLogger(__name__)
 
 BLOCK = 1 << 16
+RAIL_NAMES = (
+    re.compile(r"re|real(part)?|inphase|i(data|ch\w*|sig\w*|val\w*|out|in)?"),
+    re.compile(r"im|imag\w*|quad\w*|q(data|ch\w*|sig\w*|val\w*|out|in)?"),
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Options:
     channel: int | str | None = None
     format: str | None = None
     full_scale: float | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    skip_rows: int = 0
     is_complex: bool = False
     """Whether the core takes I and Q."""
     core_channel: tuple[int, int] = (0, 1)
@@ -32,6 +40,16 @@ class Options:
         for option, value in (("--rate", self.rate), ("--full-scale", self.full_scale)):
             if value is not None and not (math.isfinite(value) and value > 0):
                 raise BadInput(f"{option} {value:g}: must be a number above 0")
+        if self.skip_rows < 0:
+            raise BadInput(f"--skip-rows {self.skip_rows}: must be 0 or more")
+        if self.separator is not None and (
+            len(self.separator) != 1 or self.separator in '"\r\n.' or not self.separator.isascii()
+        ):
+            raise BadInput(f"--separator {self.separator!r}: give one character, or tab or space")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise BadInput(f"--encoding {self.encoding}: unknown; try utf-16 or cp1252") from None
 
     def pick_parts(self, path: Path, names: Sequence[str]) -> list[int]:
         """Among real channels: the one asked for, or those that hold I and Q."""
@@ -44,8 +62,8 @@ class Options:
                 f"{path} holds real samples, and this core takes complex ones: I and "
                 "Q as a complex file, or as two channels"
             )
-        if self.channel is None and len(names) == 2:
-            return [1, 0] if [name[:1].casefold() for name in names] == ["q", "i"] else [0, 1]
+        if self.channel is None and (named := _named_rails(names)):
+            return named
         asked = str(self.channel).split(",")
         parts = [
             replace(self, channel=one).pick_channel(path, names) for one in asked[1:] and asked
@@ -94,6 +112,17 @@ class Options:
         raise BadInput(f"{path} has no channel {self.channel}: choose --channel from {listed}")
 
 
+def _named_rails(names: Sequence[str]) -> list[int] | None:
+    """The columns of I and of Q. Two columns are in that order, unless a name says otherwise."""
+    words = [re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]", " ", name).casefold().split() for name in names]
+    real, imaginary = (
+        [n for n, some in enumerate(words) if any(map(rail.fullmatch, some))] for rail in RAIL_NAMES
+    )
+    if len(names) == 2:
+        return [1, 0] if imaginary == [0] or real == [1] else [0, 1]
+    return real + imaginary if len(real) == len(imaginary) == 1 and real != imaginary else None
+
+
 def joined(parts: Sequence[Floats]) -> Complexes:
     """One real channel as it is, or I + jQ."""
     if len(parts) == 1:
@@ -107,10 +136,15 @@ class Recording:
 
     path: Path
     rate: float | None
-    length: int
     blocks: Callable[[], Iterator[Floats]]
     """Reads the values from the start, each time that it is called."""
     full_scale: float | None
     """None for values, such as volts, that have none of their own."""
     modulated: Literal["bitstream", "ternary"] | None = None
     """Set for a captured sigma-delta stream, which goes to the core as it is."""
+    lowest_rate: float | None = None
+    """Of a file that changes its rate, and has been interpolated to the highest."""
+
+
+def in_blocks(values: Floats) -> Callable[[], Iterator[Floats]]:
+    return lambda: (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))

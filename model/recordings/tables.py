@@ -3,143 +3,106 @@
 import csv
 import itertools
 import logging
-import math
-from array import array
-from collections.abc import Iterable
+from collections import deque
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import BadInput
 from . import time_axis
-from .recording import BLOCK, Options, Recording, joined
-from .table_layout import MISSING, TableLayout, find_layout, is_value, split_rows
+from .recording import Options, Recording, in_blocks, joined
+from .table_layout import BLANK, TableLayout, cell, find_layout
 
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 2 << 30
-HEAD_LINES = 2000
+HEAD_LINES, PIECE_CHARACTERS = 2000, 1 << 20
+# Instruments write 9.9e37 for a value beyond their range.
+OVERRANGE = 1e30
 
 
 def read_table(path: Path, options: Options) -> Recording:
     if path.stat().st_size > MAX_BYTES:
-        raise BadInput(
-            f"{path} is over {MAX_BYTES >> 30} GiB, the limit for text: save it as WAV or .npy"
-        )
+        raise BadInput(f"{path} is over {MAX_BYTES >> 30} GiB, the limit for text: use WAV or .npy")
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            head = list(itertools.islice(file, HEAD_LINES))
-            layout = find_layout(path, head)
-            axes, channels = _roles(layout, head)
+        with path.open(encoding=options.encoding or "utf-8-sig", errors="replace") as file:
+            head = list(itertools.islice(file, options.skip_rows, options.skip_rows + HEAD_LINES))
+            layout = find_layout(path, head, options)
+            axes, channels = _roles(layout, head[len(layout.preamble) :])
             names = [" ".join(layout.heading(column)[:1]) for column in channels]
             if len(names) == 1 and time_axis.is_named_time(names[0]) and not axes:
                 raise BadInput(f"{path} has only its column of times, and no values beside them")
             parts = [channels[part] for part in options.pick_parts(path, names)]
-            read, lines = _numbers(path, layout, itertools.chain(head, file), parts + axes[:1])
-            values, times = joined(read[: len(parts)]), read[len(parts) :]
-    except csv.Error as error:
-        raise BadInput(f"{path} cannot be read as a table: {error}") from None
+            read, lines = _samples(layout, file, parts + axes[:1])
+    except (csv.Error, UnicodeError) as error:
+        raise BadInput(f"{path} cannot be read as a table: {error}; try --encoding") from None
 
     if not axes and any(map(time_axis.is_named_time, *layout.preamble[-1:] or [[]])):
         log.warning("%s: its times are not numbers or ISO times, so gaps cannot be seen", path)
-    promised = layout.stated("record length")
-    if promised and is_value(promised) and layout.number(promised) > len(values):
-        log.warning(
-            "%s is cut short: it has %d of the %s rows that it states", path, len(values), promised
-        )
-    rate = None
-    if step := layout.stated("increment|sample interval"):
-        seconds = _or_nan(layout, step)
-        rate = float(f"{1 / seconds:.14g}") if seconds > 0 else None
-    if times and len(values) > 1:
-        rate = _rate(path, layout, axes[0], times[0], lines, options) or rate
-    starts = range(0, len(values), BLOCK)
-    return Recording(path, rate, len(values), lambda: (values[n : n + BLOCK] for n in starts), None)
+    if (promised := layout.number(layout.stated("record length"))) > len(lines):
+        log.warning("%s is cut short: it has %d of its %d rows", path, len(lines), promised)
+    rate = _rate(layout, axes[0], read[-1], lines, options) if axes and len(lines) > 1 else None
+    return Recording(
+        path, rate or layout.stated_rate(), in_blocks(joined(list(read[: len(parts)]))), None
+    )
 
 
-def _roles(layout: TableLayout, head: list[str]) -> tuple[list[int], list[int]]:
+def _roles(layout: TableLayout, rows: list[str]) -> tuple[list[int], list[int]]:
     """The columns that count time or rows, times first, and the channels."""
-    rows = list(split_rows(head, layout.separator))[len(layout.preamble) :]
     axes: dict[int, bool] = {}
-    for column in layout.columns if len(layout.columns) > 1 else []:
-        cells = [row[column] for row in rows if column < len(row)]
-        values = np.array(
-            [value for cell in cells if math.isfinite(value := _or_nan(layout, cell))]
-        )
-        heading = layout.heading(column)
+    for column, values in zip(
+        layout.columns, layout.numbers("".join(rows), layout.columns), strict=True
+    ):
+        values, heading = values[np.isfinite(values)], layout.heading(column)
         if len(axes) < len(layout.columns) - 1 and time_axis.is_axis(heading, values):
             axes[column] = len(values) > 1 and time_axis.counts_rows(heading, values)
     return sorted(axes, key=axes.__getitem__), [n for n in layout.columns if n not in axes]
 
 
-def _or_nan(layout: TableLayout, cell: str) -> float:
-    try:
-        return layout.number(cell)
-    except ValueError:
-        return math.nan
-
-
-def _numbers(
-    path: Path, layout: TableLayout, lines: Iterable[str], columns: list[int]
-) -> tuple[list[Floats], "array[int]"]:
-    """Each column's numbers, and the line that each row came from."""
-    numbers, origins = [array("d") for _ in columns], array("q")
-    skipped: tuple[int, str] | None = None
-    rows = enumerate(split_rows(lines, layout.separator), 1)
-    for line, row in itertools.islice(rows, len(layout.preamble), None):
-        row += [""] * (layout.columns[-1] + 1 - len(row))
-        first = row[layout.columns[0]]
-        # Words may follow the numbers, as a total does. Among them they are a fault.
-        if not is_value(first) and (first or not any(is_value(row[n]) for n in columns)):
-            # Beside times, an empty line hides nothing that the times would not show.
-            if any(row) or len(columns) == 1:
-                skipped = skipped or (line, first)
-            continue
-        if skipped:
-            raise _not_a_number(path, *skipped)
-        if any(map(is_value, row[layout.columns[-1] + 1 :])):
-            raise BadInput(
-                f"{path}, line {line}: more numbers than in the other rows. If numbers hold "
-                "commas, save the table with semicolons"
-            )
-        origins.append(line)
-        for column, found in zip(columns, numbers, strict=True):
-            found.append(_or_nan(layout, row[column]))
-            if not math.isfinite(found[-1]):
-                raise _not_a_number(path, line, row[column])
-    if skipped and skipped[1]:
-        log.warning(
-            "%s: line %d and what follows are not samples, and are left out", path, skipped[0]
+def _samples(layout: TableLayout, file: TextIO, columns: list[int]) -> tuple[Floats, Ints]:
+    """Each column's numbers, and each row's line. Words may follow them, as a total does."""
+    pieces, line = [], layout.first_line
+    _line(file, line - 1)
+    while text := file.read(PIECE_CHARACTERS) + file.readline():
+        pieces.append(layout.numbers(text, columns, line))
+        line += pieces[-1].shape[1]
+    is_good = np.all(np.abs(read := np.hstack(pieces)) < OVERRANGE, axis=0)
+    # Beside times, an empty line hides nothing that the times would not show.
+    is_empty = np.all(read == BLANK, axis=0) & (len(columns) > 1)
+    for bad in np.flatnonzero(~is_good & ~is_empty)[:1].tolist():
+        line, place = layout.first_line + bad, columns[np.argmin(np.abs(read[:, bad]) < OVERRANGE)]
+        text = cell(next(layout.rows(_line(file, line))), place)
+        fault = (
+            f"{text[:40]!r} is not a number, or is NaN or overrange"
+            if text
+            else "a value is missing"
         )
-    return [np.frombuffer(found) for found in numbers], origins
+        if is_good[bad:].any() or not bad:
+            raise BadInput(f"{layout.path}, line {line}: {fault}")
+        if text:
+            log.warning("%s, line %d: %s; the rest is left out", layout.path, line, fault)
+    return read if is_good.all() else read[:, is_good], layout.first_line + np.flatnonzero(is_good)
 
 
-def _not_a_number(path: Path, line: int, cell: str) -> BadInput:
-    if not cell:
-        return BadInput(f"{path}, line {line}: a value is missing, or the file is cut short")
-    kind = "NaN or infinite" if MISSING.fullmatch(cell) else "not a number"
-    return BadInput(f"{path}, line {line}: {cell[:40]!r} is {kind}")
+def _line(file: TextIO, number: int) -> str:
+    """The line of that number, from 1. The file is left just after it."""
+    file.seek(0)
+    return "".join(deque((file.readline() for _ in range(number)), maxlen=1))
 
 
 def _rate(
-    path: Path,
-    layout: TableLayout,
-    column: int,
-    times: Floats,
-    lines: "array[int]",
-    options: Options,
+    layout: TableLayout, column: int, times: Floats, lines: Ints, options: Options
 ) -> float | None:
     if fault := time_axis.first_irregularity(times):
-        where = f"{path}, line {lines[fault[0]]}: {fault[1]}"
+        where = f"{layout.path}, line {lines[fault[0]]}: {fault[1]}"
         if options.rate is None:
             raise BadInput(
                 f"{where}. Split the file there, or give --rate to take its rows as even"
             )
         log.warning("%s; the rows are taken as evenly spaced", where)
-        return None
-    heading = layout.heading(column)
-    if time_axis.counts_rows(heading, times):
-        return None
-    unit = time_axis.unit_in_seconds([layout.stated("horizontal units") or "", *heading])
-    return time_axis.rate_of(times * (unit or 1))
+    elif not time_axis.counts_rows(heading := layout.heading(column), times[:HEAD_LINES]):
+        unit = time_axis.unit_in_seconds([layout.stated("horizontal units"), *heading])
+        return time_axis.rate_of(times, unit or 1)
+    return None

@@ -52,6 +52,8 @@ def counts_rows(heading: list[str], values: Floats) -> bool:
 def first_irregularity(times: Floats) -> tuple[int, str] | None:
     """The row at which even sampling breaks, and how."""
     steps = np.diff(times)
+    if steps.min() > 0.96 * steps.max() and _astray(times).max() < steps[0] / 4:
+        return None
     if len(backwards := np.flatnonzero(steps < 0)) or times[-1] == times[0]:
         return 1 + int(backwards[0] if len(backwards) else 0), "time does not advance"
     usual = float(np.mean(steps[steps <= 3 * np.quantile(steps, 0.9)])) or float(steps.mean())
@@ -60,10 +62,14 @@ def first_irregularity(times: Floats) -> tuple[int, str] | None:
     if len(odd := np.flatnonzero(np.abs(steps - usual) > max(usual / 2, 1.001 * rounding))):
         found = "a gap in time" if steps[odd[0]] > usual else "a repeated time"
         return int(odd[0]) + 1, f"{found}: a step of {steps[odd[0]]:.6g} among steps of {usual:.6g}"
-    astray = np.abs(times - np.linspace(times[0], times[-1], len(times)))
+    astray = _astray(times)
     if astray.max() > usual / 2 + rounding:
         return int(astray.argmax()), "the sample rate changes"
     return None
+
+
+def _astray(times: Floats) -> Floats:
+    return np.abs(times - np.linspace(times[0], times[-1], len(times)))
 
 
 def _last_digit(times: Floats) -> float:
@@ -74,11 +80,11 @@ def _last_digit(times: Floats) -> float:
     return next((p for p in places if np.allclose(greatest / p, np.rint(greatest / p), 0, 1e-3)), 0)
 
 
-def rate_of(times: Floats) -> float:
+def rate_of(times: Floats, unit: float = 1) -> float:
     """The roundest rate that fits these times to within their own scatter."""
     rows = np.arange(len(times)) - (len(times) - 1) / 2
     centred = times - times.mean()
     step = float(rows @ centred / (rows @ rows))
     disagreement = max(float(np.abs(centred - step * rows).max() / (step * len(times))), 1e-12)
-    roundings = (float(f"{1 / step:.{digits}g}") for digits in range(1, 18))
-    return next(rate for rate in roundings if abs(rate * step - 1) <= disagreement)
+    roundings = (float(f"{1 / step / unit:.{digits}g}") for digits in range(1, 18))
+    return next(rate for rate in roundings if abs(rate * step * unit - 1) <= disagreement)

@@ -13,13 +13,22 @@ from ...model.core.design import Replay, Results
 from ...model.core.flags import FLAG_BITS
 from ...model.errors import BadInput
 from ...model.files.atomic import replacing
-from ...model.recordings import Options, channel_samples, open_recording
+from ...model.recordings import (
+    Options,
+    Recording,
+    as_a_file,
+    channel_samples,
+    open_recording,
+    read_array,
+)
 from ...model.store.built import BuiltCore, open_core
 from ...model.store.track import CSV_HEADER, Track
 from ...verif.harness import Trace, compile_harness
+from ..arguments import checks_arguments
 from ..output import check_file_is_ours, check_samples_are_ours, note_samples_as_ours
 
 PLOT_SUFFIXES = (".png", ".svg")
+NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 Blocks = Iterable[Sequence[Ints]]
@@ -64,9 +73,10 @@ def _by_verilog(core: BuiltCore, blocks: Blocks) -> Batches:
 ENGINES = {"model": _by_model, "rtl": _by_verilog}
 
 
+@checks_arguments
 def run(
     directory: str | PathLike[str],
-    file: str | PathLike[str],
+    file: str | PathLike[str] | np.ndarray,
     *,
     engine: str = "model",
     output: str | PathLike[str] | None = None,
@@ -76,24 +86,62 @@ def run(
     channel: int | str | None = None,
     format: str | None = None,
     full_scale: float | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    skip_rows: int = 0,
 ) -> Track:
-    """Replay `file` through the golden model or the Verilog, and perhaps write a CSV or a plot."""
+    """Replay a file, or an array with its `rate`, through the golden model or the Verilog."""
     if engine not in ENGINES:
         raise BadInput(f"unknown engine {engine!r}: choose from {', '.join(ENGINES)}")
     _check_destinations(output, plot)
     core = open_core(Path(directory))
     if corrected is not None:
-        _check_corrected(core, Path(corrected), Path(file), output)
-    options = Options(rate, channel, format, full_scale, core.spec.signal.is_complex)
+        _check_corrected(
+            core, Path(corrected), None if isinstance(file, np.ndarray) else file, output
+        )
+    separator = separator and NAMED_SEPARATORS.get(separator, separator)
+    options = Options(
+        rate,
+        channel,
+        format,
+        full_scale,
+        encoding,
+        separator,
+        skip_rows,
+        core.spec.signal.is_complex,
+    )
     count = core.spec.input.channels
-    recordings = [
-        open_recording(Path(file), replace(options, core_channel=(n, count))) for n in range(count)
-    ]
-    blocks = channel_samples(recordings, options, core.spec)
+    each = [replace(options, core_channel=(number, count)) for number in range(count)]
+    with ExitStack() as stack:
+        if isinstance(file, np.ndarray):
+            recordings = [read_array(file, one) for one in each]
+        else:
+            path = stack.enter_context(as_a_file(Path(file), options))
+            recordings = [open_recording(path, one) for one in each]
+        track = _replayed(core, recordings, options, engine, Path(corrected) if corrected else None)
 
+    if plot is not None:
+        from ..report.plots import plot_track, save
+
+        with replacing(Path(plot)) as draft:
+            save(plot_track(track, f"{recordings[0].path.name} through {core.spec.name}"), draft)
+    if output is not None:
+        with replacing(Path(output)) as draft, draft.open("w", encoding="utf-8") as text:
+            track.write_csv(text)
+    return track
+
+
+def _replayed(
+    core: BuiltCore,
+    recordings: list[Recording],
+    options: Options,
+    engine: str,
+    corrected: Path | None,
+) -> Track:
+    blocks = channel_samples(recordings, options, core.spec)
     track, length = Track(core.design.interface), core.design.samples_per_result
     with ExitStack() as stack:
-        draft = stack.enter_context(replacing(Path(corrected))) if corrected else None
+        draft = stack.enter_context(replacing(corrected)) if corrected else None
         saved = stack.enter_context(draft.open("wb")) if draft else None
         for results, turned in stack.enter_context(closing(ENGINES[engine](core, blocks))):
             track.append(results)
@@ -101,21 +149,12 @@ def run(
                 saved.write((turned / 2 ** (core.spec.input.bits - 1)).astype("<f4").tobytes())
         if not len(track):
             raise BadInput(
-                f"{file} is shorter than one result: it holds {recordings[0].length} samples, and "
-                f"a result takes {length / core.spec.input_rate:.6g} s, which is {length} at the "
-                "core's rate"
+                f"{recordings[0].path} is shorter than one result: it holds "
+                f"{sum(map(len, recordings[0].blocks()))} samples, and a result takes "
+                f"{length / core.spec.input_rate:.6g} s, which is {length} at the core's rate"
             )
-
-    if corrected is not None:
-        note_samples_as_ours(Path(corrected))
-    if plot is not None:
-        from ..report.plots import plot_track, save
-
-        with replacing(Path(plot)) as draft:
-            save(plot_track(track, f"{Path(file).name} through {core.spec.name}"), draft)
-    if output is not None:
-        with replacing(Path(output)) as draft, draft.open("w", encoding="utf-8") as text:
-            track.write_csv(text)
+    if corrected:
+        note_samples_as_ours(corrected)
     return track
 
 

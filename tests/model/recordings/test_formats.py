@@ -59,6 +59,9 @@ TABLES = {
     "time of day": ("time,v\n", lambda n, t, v: f"12:00:{t:07.4f},{v}"),
     "ISO times": ("when;v\n", lambda n, t, v: commas(f"2026-01-05T12:00:{t:07.4f}Z;{v}")),
     "interval above one column": ("Sample Interval,0.0025\nvolts\n", "{v}"),
+    "rate in a comment": ("; Samplerate: 0.4 kHz\nV\n", "{v}"),
+    "rate beside its name": ("Sample Rate (Hz),400\nV\n", "{v}"),
+    "empty lines between": ("t,v\n", "{t},{v}\r\r"),
     "notes beside": ("", lambda n, t, v: ("Record Length,9e2" if n == 0 else ",") + f",,{t},{v},"),
 }
 
@@ -98,7 +101,7 @@ def spoilt(at, time=None, value=None):
         ("{t},{v}", spoilt(5, value="nan"), "line 7.*NaN"),
         ("{t},{v}", spoilt(0, value="#N/A"), "line 2.*NaN"),
         ("{t},{v}", spoilt(0, value=""), "line 2.*missing"),
-        ("{t},{v}", spoilt(899, value=""), "line 901.*cut short"),
+        ("{t},{v}", spoilt(5, value="9.9e37"), "line 7.*overrange"),
         ("{t},{v}", spoilt(5, value="overload"), "line 7.*not a number"),
         ("{t},{v}", spoilt(5, time="restart"), "line 7.*not a number"),
         ("{t},{v}", ROWS[:300] + ROWS[301:], "line 302: a gap in time"),
@@ -110,7 +113,7 @@ def spoilt(at, time=None, value=None):
         ("{t};{v}", [(n, "1,234" if n % 2 else 7) for n in range(9)], "thousands separator"),
         ("{t};{v}", [(n, "1.234" if n % 2 else 789) for n in range(9)], "thousands separator"),
         ("{t},{v}", spoilt(9, value="1,107"), "line 11: more numbers"),
-        ("{t},{v}", [(n, "1,4776") for n in range(9)], "line 2: the rows have more cells"),
+        ("{t},{v}", [(n, "1,4776") for n in range(9)], "line 2: more cells"),
         ("{t},{v}", spoilt(0, time="0 s"), "line 2.*not a number"),
         ("{t},{v}", spoilt(0, time=""), "line 2.*missing"),
         ("{t},", ROWS, "no values beside"),
