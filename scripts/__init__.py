@@ -1,6 +1,7 @@
 """The commands, as functions. Each raises a `HertzforgeError` where the command would fail."""
 
 from ..model.errors import BadInput, CheckFailed, HertzforgeError, ToolError
+from ..model.spec import Spec, load_spec
 from .commands.bitstream import bitstream
 from .commands.build import build
 from .commands.compare import compare
@@ -15,12 +16,14 @@ __all__ = [
     "BadInput",
     "CheckFailed",
     "HertzforgeError",
+    "Spec",
     "ToolError",
     "bitstream",
     "build",
     "compare",
     "demo",
     "explore",
+    "load_spec",
     "run",
     "study",
     "synth",

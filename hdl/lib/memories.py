@@ -100,10 +100,10 @@ def read_only(
 
 
 class Banks(NamedTuple):
-    """A ROM folded into `count` banks of `rows`, side by side, so that it fills its blocks."""
+    """A ROM folded into `across` banks of `rows`, side by side, so that it fills its blocks."""
 
     blocks: int
-    count: int
+    across: int
     rows: int
 
     @classmethod
@@ -119,11 +119,11 @@ class Banks(NamedTuple):
             for row in range(min(self.rows, len(words)))
         ]
         low = (len(rows) - 1).bit_length()
-        row = read_only(m, width * self.count, rows, at[:low], enable, "steps")
-        bank = Signal(range(self.count), reset_less=True, name="bank")
+        row = read_only(m, width * self.across, rows, at[:low], enable, "steps")
+        bank = Signal(range(self.across), reset_less=True, name="bank")
         with m.If(enable):
             m.d.sync += bank.eq(at[low:])
-        words_there = [row.word_select(number, width) for number in range(self.count)]
+        words_there = [row.word_select(number, width) for number in range(self.across)]
         for place in range(len(bank)):
             pairs = zip(words_there[::2], words_there[1::2], strict=False)
             chosen = [Mux(bank[place], upper, lower) for lower, upper in pairs]

@@ -81,7 +81,7 @@ def times_table(
 
 
 def _tree(places: list[int]) -> list[_Join]:
-    joins = []
+    joins: list[_Join] = []
     while len(places) > 1:
         joins += map(_Join, places[::2], places[1::2])
         places = places[::2]

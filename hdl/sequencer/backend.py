@@ -4,7 +4,6 @@ import abc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 
-from ...model.core.flags import Flag
 from ...model.fixed.graph import for_each_sample, with_operands
 from ...model.fixed.kernel import RAILS, Kernel
 from ...model.fixed.spans import union
@@ -73,10 +72,10 @@ class KernelWriter(ValueWriter):
         self._over_the_frames(self._new_frame)
         return self._finish()
 
-    def as_a_routine(self) -> tuple[list[Cell], dict[Flag, Cell]]:
+    def as_a_routine(self) -> tuple[list[Cell], dict[int, Cell]]:
         """Within another program. It gives the result's words, and 1 or 0 for each flag."""
         self._over_the_frames(self._new_frame)
-        p, flags = self._p, dict[Flag, Cell]()
+        p, flags = self._p, dict[int, Cell]()
         for flag, test in self._kernel.flags:
             if flag not in flags:
                 flags[flag] = p.variable(0, 1)

@@ -80,13 +80,13 @@ class Microcode:
         return min(Banks.choices(self.width, len(self.instructions) + JUMP_CLOCKS), key=self._luts)
 
     def _luts(self, banks: Banks) -> float:
-        return BLOCK_LUTS * banks.blocks + SELECT_LUTS * self.width * (banks.count - 1)
+        return BLOCK_LUTS * banks.blocks + SELECT_LUTS * self.width * (banks.across - 1)
 
     @property
     def lfsr(self) -> Lfsr | None:
         """The counter, where the ROM has room for steps that are scattered all over it."""
         bits = (len(self.instructions) + JUMP_CLOCKS).bit_length()
-        has_room = 1 << bits <= self.banks.count * self.banks.rows
+        has_room = 1 << bits <= self.banks.across * self.banks.rows
         return maximal_lfsr(bits) if has_room else None
 
     @functools.cached_property

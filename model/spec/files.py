@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 from pydantic import ValidationError
 
@@ -40,11 +41,22 @@ KNOWN_KEYS = [
 ]
 
 
-def asked_spec(spec: Spec | str | PathLike[str]) -> AskedSpec:
-    """What a command is given: a spec's file, or a spec. A resolved one asks for the same again."""
+def asked_spec(spec: Spec | Mapping[str, Any] | str | PathLike[str]) -> AskedSpec:
+    """What a command is given. A resolved spec asks for the same core again."""
     if isinstance(spec, AskedSpec):
         return spec
+    if isinstance(spec, Mapping):
+        return parse_spec(_as_in_toml(spec))
     return parse_spec(spec.table()) if isinstance(spec, Spec) else load_spec(Path(spec))
+
+
+def _as_in_toml(value: Any) -> Any:
+    """Python's tuples and NumPy's numbers become lists and plain numbers. None is left out."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_in_toml(one) for key, one in value.items() if one is not None}
+    if isinstance(value, list | tuple):
+        return [*map(_as_in_toml, value)]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def load_spec(path: Path) -> AskedSpec:

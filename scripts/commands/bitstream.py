@@ -17,6 +17,7 @@ from ...model.files.digest import digest
 from ...model.store.built import BuiltCore, FileName, open_core
 from ...synth.bitstreams import bitstream_of, project_of
 from ...synth.boards import BOARDS, board_named
+from ..arguments import checks_arguments
 from ..hardware import checked_hardware
 from ..output import check_folder_is_usable, publish
 
@@ -48,6 +49,7 @@ class Bitstream(BaseModel):
     files: dict[FileName, str]
 
 
+@checks_arguments
 def bitstream(directory: str | PathLike[str], board: str, source: str | None = None) -> Bitstream:
     """Write the instrument to a folder named after the board, in `directory`."""
     target, core = board_named(board), open_core(Path(directory))

@@ -3,6 +3,7 @@
 import logging
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...model.core.accuracy import measure
 from ...model.kinds import design_core
 from ...model.spec import Spec, asked_spec, warn_of_idle_choices
 from ...model.store.built import BuiltCore
+from ..arguments import checks_arguments
 from ..bundle.files import bundle, file_names
 from ..hardware import checked_hardware
 from ..judging import judge
@@ -22,7 +24,10 @@ CURVE_POINTS = 5
 CURVE_SAMPLES = 4_000_000
 
 
-def build(spec: Spec | str | PathLike[str], output: str | PathLike[str]) -> BuiltCore:
+@checks_arguments
+def build(
+    spec: Spec | dict[str, Any] | str | PathLike[str], output: str | PathLike[str]
+) -> BuiltCore:
     """Design the core of a spec or spec file, check its Verilog, and write it to `output`."""
     folder = Path(output)
     asked = asked_spec(spec)

@@ -1,7 +1,6 @@
 """`compare`: error, area, latency and throughput of several cores."""
 
 import logging
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike, cpu_count
 from pathlib import Path
@@ -15,6 +14,7 @@ from ...model.store.built import BuiltCore, open_core
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...verif.harness import compile_harness
 from ...verif.verilator import find_verilator
+from ..arguments import checks_arguments
 from ..bundle.datasheet import record_resources
 from ..output import PAGE_MARK, check_file_is_ours
 from ..report.comparison import Comparison, Entry
@@ -27,8 +27,9 @@ CLOCKS_PER_POINT = 10_000_000
 SNR_STEP_DB = 5
 
 
+@checks_arguments
 def compare(
-    directories: Iterable[str | PathLike[str]] | str | PathLike[str],
+    directories: str | PathLike[str] | list[str | PathLike[str]] | list[Path],
     device: str = DEFAULT_DEVICE,
     output: str | PathLike[str] | None = None,
 ) -> Comparison:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ...model.tone.mlp.paper_recipe import paper_spec
+from ..arguments import checks_arguments
 from ..output import PAGE_MARK, check_file_is_ours
 from ..report.comparison import Comparison
 from .build import build
@@ -30,6 +31,7 @@ class Demo:
     report: Path
 
 
+@checks_arguments
 def demo(output: str | PathLike[str] = DEFAULT_FOLDER) -> Demo:
     """Build, verify and compare the demo's cores, each in a folder under `output`."""
     report = Path(output) / "report.html"

@@ -5,7 +5,7 @@ import logging
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ...model.errors import BadInput, CheckFailed
 from ...model.files.atomic import replacing, write_file
@@ -16,6 +16,7 @@ from ...model.tone.footprint import FIT_LUTS
 from ...model.tone.mixer.design import MixerDesign
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
+from ..arguments import checks_arguments
 from ..hardware import TooSlow, checked_hardware
 from ..jobs import KEPT, Job, run_jobs
 from ..judging import judge
@@ -38,8 +39,9 @@ class Exploration:
     plot: Path
 
 
+@checks_arguments
 def explore(
-    spec: Spec | str | PathLike[str],
+    spec: Spec | dict[str, Any] | str | PathLike[str],
     output: str | PathLike[str],
     device: str = DEFAULT_DEVICE,
     jobs: int | None = None,

@@ -1,6 +1,6 @@
 """`study`: a paper's experiments, as figures, tables and one page."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...model.errors import BadInput
 from ...model.files.atomic import replacing, write_file
+from ..arguments import checks_arguments
 from ..jobs import KEPT, run_jobs
 from ..output import PAGE_MARK, check_file_is_ours
 from ..report.rendering import TEMPLATES, embedded
@@ -24,13 +25,14 @@ class Study:
     """Each experiment's CSV. Its figure lies beside it."""
 
 
+@checks_arguments
 def study(
     kind: str,
     output: str | PathLike[str],
     *,
     full: bool = False,
     only: Sequence[str] | str = (),
-    estimators: Mapping[str, "Estimator"] | None = None,
+    estimators: Mapping[str, Callable[..., Any]] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Study:

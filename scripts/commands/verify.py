@@ -16,6 +16,7 @@ from ...verif.icarus import icarus_version, run_testbench
 from ...verif.netlist import check_netlist
 from ...verif.proofs import Proof, prove
 from ...verif.verilator import find_verilator
+from ..arguments import checks_arguments
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Verification:
     tools: dict[str, str] = field(default_factory=dict)
 
 
+@checks_arguments
 def verify(
     directory: str | PathLike[str],
     *,

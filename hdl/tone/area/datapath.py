@@ -25,7 +25,11 @@ class AreaDatapath(wiring.Component):
     """
 
     def __init__(
-        self, design: WindowedDesign, queue: Queue, keeps_history: bool, is_hurried: bool
+        self,
+        design: WindowedDesign,
+        queue: Queue,
+        keeps_history: bool = False,
+        is_hurried: bool = False,
     ) -> None:
         self._design, self._queue, self._keeps_history = design, queue, keeps_history
         self._front, self._is_hurried = front_end(design), is_hurried
