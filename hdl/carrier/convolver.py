@@ -54,7 +54,7 @@ class Convolver(wiring.Component):
         m.submodules.activations = activations = Memory(
             shape=WORD, depth=RING_WORDS << TENSOR_BITS, init=[], attrs={"no_rw_check": 1}
         )
-        line.next()
+        line.next("waiting")
         lane = self._lanes(m, line, activations)
         self._pool(m, line, lane)
         self._store(m, line, lane, activations)
@@ -62,7 +62,8 @@ class Convolver(wiring.Component):
 
     def _steps(self, m: Module) -> data.View:
         """Walks through the jobs of each period, a word a clock."""
-        jobs, step = self._plan.jobs, Signal(self._step)
+        jobs = self._plan.jobs
+        step = Signal(self._step)
         layout = data.StructLayout(
             {
                 "work": range(len(Work)),
@@ -106,7 +107,8 @@ class Convolver(wiring.Component):
     def _periods(self, m: Module, ends: Value) -> tuple[Signal, Signal, Value]:
         """The period; for each lag, whether it lies in the frame; whether it ends a result."""
         within, lag = self._design.centring.frame // PERIOD_SAMPLES, self._plan.lag
-        period, frame = Signal(range(within + lag + 1)), Signal(range(self._design.frames))
+        period = Signal(range(within + lag + 1))
+        frame = Signal(range(self._design.frames))
         inside = Signal(lag + 1)
         ends_frame, last_frame = period == within + lag, frame == self._design.frames - 1
         with m.If(ends):
@@ -124,10 +126,10 @@ class Convolver(wiring.Component):
             read_only(m, shape, rows, line.tags.row, name="weights"),
         )
         m.d.comb += word.addr.eq(line.tags.address)
-        line.next()
-        [value], factors = line.next([word.data], list(row))
-        [products] = line.next([value * factor for factor in factors])
-        sums = [Signal(signed(self._network.sum_bits)) for _ in range(LANES)]
+        line.next("waiting")
+        [value], factors = line.next("operand", [word.data], list(row))
+        [products] = line.next("product", [value * factor for factor in factors])
+        sums = [Signal(signed(self._network.sum_bits), name="lane") for _ in range(LANES)]
         with m.If(_doing(line, Work.MULTIPLY)):
             m.d.sync += [each.eq(each + add) for each, add in zip(sums, products, strict=True)]
         with m.Elif(_doing(line, Work.STORE, Work.POOL)):
@@ -149,9 +151,9 @@ class Convolver(wiring.Component):
         shape = data.StructLayout({n: range(min(c), max(c) + 1) for n, c in columns.items()})
         channel = read_only(m, shape, rows, line.tags.row, name="channels")
         write = activations.write_port()
-        [[total]] = line.next([lane])
-        [[biased, shift]] = line.next([total + channel.bias, channel.shift])
-        [[shifted]] = line.next([biased >> shift])
+        [[total]] = line.next("total", [lane])
+        [[biased, shift]] = line.next("biased", [total + channel.bias, channel.shift])
+        [[shifted]] = line.next("shifted", [biased >> shift])
         top = (1 << self._network.activation_bits) - 1
         rectified, step = Mux(shifted < 0, 0, Mux(shifted > top, top, shifted)), line.tags
         m.d.comb += [

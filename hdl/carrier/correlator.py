@@ -45,15 +45,17 @@ class LagCorrelator(wiring.Component):
         iq, min_shift = self.i.payload.iq, self._correlator.shifts[0]
         if self._correlator.dithers:
             iq = _turned(line, iq)
-        signs, sizes = line.next([p[-1] for p in iq], [folded(p)[min_shift:] for p in iq])
+        signs, sizes = line.next("folded", [p[-1] for p in iq], [folded(p)[min_shift:] for p in iq])
         signs, shorts = self._shortened(m, line, signs, sizes)
         rails = [self._has_two_rails(m, line, shorts)] if self._correlator.watches_rails else []
         self._summed(m, line, self._products(m, line, signs, shorts), rails)
         return m
 
     def _tags(self, m: Module) -> data.View:
-        length, tags = self._design.samples_per_result, Signal(TAGS)
-        count, ends_result = Signal(range(length)), Signal()
+        length = self._design.samples_per_result
+        tags = Signal(TAGS)
+        count = Signal(range(length))
+        ends_result = Signal()
         with m.If(self.i.valid & self.i.ready):
             m.d.sync += [count.eq(count + 1), ends_result.eq(count == length - 2)]
             if length.bit_count() > 1:
@@ -82,7 +84,7 @@ class LagCorrelator(wiring.Component):
         newest = total >> correlator.level_shift
         with m.If(line.moves & ends_block):
             m.d.sync += level.eq(Mux(line.tags.first_block, newest, level | newest >> 1))
-        signs, sizes = line.next(signs, sizes)
+        signs, sizes = line.next("waiting", signs, sizes)
 
         shift = Signal(range(max_shift - min_shift + 1), init=correlator.first_shift - min_shift)
         with m.If(line.moves & line.tags.ends_block):
@@ -93,11 +95,15 @@ class LagCorrelator(wiring.Component):
             with m.If(line.tags.ends_result):
                 m.d.sync += shift.eq(shift.init)
         bits, shifted = correlator.size_bits, [size >> shift for size in sizes]
-        return line.next(signs, [s[:bits] | s[bits:].any().replicate(bits) for s in shifted])
+        return line.next(
+            "short", signs, [s[:bits] | s[bits:].any().replicate(bits) for s in shifted]
+        )
 
     def _has_two_rails(self, m: Module, line: Stages, sizes: list[Signal]) -> Value:
         """It is held from a stage after the result's last sample, when the sums are taken."""
-        seen, whole, gap = Signal(3), Signal(reset_less=True), sizes[0] - sizes[1]
+        seen = Signal(3)
+        whole = Signal(reset_less=True)
+        gap = sizes[0] - sizes[1]
         shown = Cat(*(size[-2:].any() for size in sizes), (gap > 1) | (gap < -1))
         so_far = seen | Mux(line.tags.first_block | line.tags.is_turned, 0, shown)
         with m.If(line.moves):
@@ -116,6 +122,7 @@ class LagCorrelator(wiring.Component):
             steps = self._correlator.dither_bits
             are_nonzero = [size[-steps:] > line.tags.block[:steps] for size in sizes]
         plus, minus, coarse = line.next(
+            "signed",
             [Mux(sign, -size, size)[: bits + 1].as_signed() for sign, size in iq],
             [Mux(sign, size, -size)[: bits + 1].as_signed() for sign, size in iq],
             [Cat(each) for each in zip(are_nonzero, signs, strict=True)],
@@ -123,7 +130,7 @@ class LagCorrelator(wiring.Component):
         history = [data.ArrayLayout(TERNARY, 2)(Cat(coarse))]
         with m.If(line.moves):
             for _ in range(self._correlator.lags[-1]):
-                history.append(Signal.like(history[-1]))
+                history.append(Signal.like(history[-1], name="history"))
                 m.d.sync += history[-1].eq(Mux(line.tags.ends_result, 0, history[-2]))
 
         def times(component: int, ternary: data.View, negated: bool = False) -> Value:
@@ -134,7 +141,7 @@ class LagCorrelator(wiring.Component):
         for lag in self._correlator.lags:
             i, q = history[lag]
             products += [times(0, i) + times(1, q), times(1, i) + times(0, q, negated=True)]
-        return line.next(products)[0]
+        return line.next("product", products)[0]
 
     def _summed(self, m: Module, line: Stages, products: list[Signal], rails: list[Value]) -> None:
         design, shift = self._design, self._correlator.sum_shift
@@ -151,8 +158,8 @@ class LagCorrelator(wiring.Component):
 
 def _turned(line: Stages, iq: data.View) -> list[Signal]:
     """By 45°, where the tags say so. Three quarters nearly undoes the gain."""
-    plain, turned = line.next(list(iq), [iq[0] - iq[1], iq[0] + iq[1]])
+    plain, turned = line.next("rotated", list(iq), [iq[0] - iq[1], iq[0] + iq[1]])
     scaled = [(each - (each >> 2))[: len(each)].as_signed() for each in turned]
-    return line.next([Mux(line.tags.is_turned, *each) for each in zip(scaled, plain, strict=True)])[
-        0
-    ]
+    return line.next(
+        "dithered", [Mux(line.tags.is_turned, *each) for each in zip(scaled, plain, strict=True)]
+    )[0]

@@ -62,7 +62,8 @@ class CarrierDatapath(wiring.Component):
         m.submodules.gain = gain = GainSearch(network.leveller, self._design.centring)
         m.submodules.convolver = convolver = Convolver(self._design, network)
         wiring.connect(m, gain.o, convolver.i)
-        repeated, networks_turn = samples.payload.repeated, Signal()
+        repeated = samples.payload.repeated
+        networks_turn = Signal()
         with m.If(words.valid & words.ready):
             m.d.sync += networks_turn.eq(~networks_turn & lags.last_word)
         m.d.comb += [

@@ -50,9 +50,14 @@ class Derotator(wiring.Component):
         return m
 
     def _oscillator(self, m: Module, advance: Value) -> tuple[data.View, Value]:
-        coming, current = (Signal(RESULT, reset_less=True) for _ in range(2))
-        is_coming, runs, last, tags = Signal(), Signal(), Signal(), Signal(TAGS)
-        phase, count = Signal(WORD_BITS, reset_less=True), Signal(range(self._length))
+        coming = Signal(RESULT, reset_less=True)
+        current = Signal(RESULT, reset_less=True)
+        is_coming = Signal()
+        runs = Signal()
+        last = Signal()
+        tags = Signal(TAGS)
+        phase = Signal(WORD_BITS, reset_less=True)
+        count = Signal(range(self._length))
         moves = advance & tags.valid
         m.d.comb += [
             tags.eq(Cat(runs & self._samples.o.valid, last, current.flags)),
@@ -73,7 +78,7 @@ class Derotator(wiring.Component):
         width, flips = self._corrector.bits + GUARD_BITS + 2, phase[-1] ^ phase[-2]
         widened = [_resized(rail.shift_left(GUARD_BITS), width) for rail in sample]
         flipped = [(rail ^ flips.replicate(width))[:width].as_signed() for rail in widened]
-        [(real, imaginary, left)] = line.next([*flipped, phase[:-1].as_signed()])
+        [(real, imaginary, left)] = line.next("flipped", [*flipped, phase[:-1].as_signed()])
         for step, angle in enumerate(self._corrector.angles):
             is_past = left[-1]
             turned = (
@@ -81,7 +86,7 @@ class Derotator(wiring.Component):
                 _plus_or_minus(imaginary, real.shift_right(step), ~is_past),
                 _resized(left + Mux(is_past, angle, -angle), len(left)),
             )
-            [(real, imaginary, left)] = line.next(turned)
+            [(real, imaginary, left)] = line.next("turned", turned)
         return [real, imaginary]
 
     def _scaled(self, line: Stages, rails: list[Signal]) -> list[Signal]:
@@ -93,7 +98,10 @@ class Derotator(wiring.Component):
             kept = [total.shift_right(place - done) for total in totals]
             sums = [a + b if sign > 0 else a - b for a, b in zip(kept, rails, strict=True)]
             width = max(len(rails[0]) + 1, gain.shift - place + 2)
-            (totals, rails), done = line.next([_resized(s, width) for s in sums], rails), place
+            (totals, rails), done = (
+                line.next("scaled", [_resized(s, width) for s in sums], rails),
+                place,
+            )
         saturated = []
         for total in totals:
             value = total.shift_right(gain.shift - done)
@@ -101,7 +109,7 @@ class Derotator(wiring.Component):
             limit = Cat((~value[-1]).replicate(bits - 1), value[-1])
             # Zero between samples, as the FIFO's output is unknown at first.
             saturated.append(Mux(line.tags.valid, Mux(is_over, limit, value[:bits]), 0))
-        return line.next(saturated)[0]
+        return line.next("saturated", saturated)[0]
 
 
 def _resized(value: Value, width: int) -> Value:

@@ -31,8 +31,11 @@ class GainSearch(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, bits, shift = Module(), self._leveller.gain_bits, self._leveller.shift
-        trying, gain = (Signal(bits, init=1 << bits - 1) for _ in range(2))
-        count, draining, found = Signal(range(self._frame)), Signal(), Signal()
+        trying = Signal(bits, init=1 << bits - 1)
+        gain = Signal(bits, init=1 << bits - 1)
+        count = Signal(range(self._frame))
+        draining = Signal()
+        found = Signal()
         tags = Signal(data.StructLayout({"valid": 1, "last": 1}))
         advance = ~self.o.valid | self.o.ready
         m.d.comb += [
@@ -44,20 +47,22 @@ class GainSearch(wiring.Component):
         with m.If(line.moves):
             m.d.sync += [count.eq(count + 1), draining.eq(tags.last)]
 
-        [iq] = line.next(list(self.i.payload))
-        [products] = line.next([component * gain for component in iq])
-        [rounded] = line.next([((product >> shift - 1) + 1) >> 1 for product in products])
+        [iq] = line.next("sample", list(self.i.payload))
+        [products] = line.next("product", [component * gain for component in iq])
+        [rounded] = line.next(
+            "rounded", [((product >> shift - 1) + 1) >> 1 for product in products]
+        )
         top = self._leveller.largest
         limited = [Mux(each > top, top, Mux(each < ~top, ~top, each)) for each in rounded]
-        [scaled] = line.next([each[:INPUT_BITS].as_signed() for each in limited])
+        [scaled] = line.next("scaled", [each[:INPUT_BITS].as_signed() for each in limited])
         m.d.comb += [self.o.valid.eq(line.tags.valid & found), self.o.payload.eq(Cat(scaled))]
-        [squares] = line.next([(each * each).as_unsigned() for each in scaled])
-        [[power]] = line.next([squares[0] + squares[1]])
+        [squares] = line.next("square", [(each * each).as_unsigned() for each in scaled])
+        [[power]] = line.next("power", [squares[0] + squares[1]])
 
         energy = Signal(range(2 * self._frame * (top + 1) ** 2 + 1))
         with m.If(line.moves):
             m.d.sync += energy.eq(energy + power)
-        line.next()
+        line.next("waiting")
         with m.If(line.moves & line.tags.last):
             fits = energy < self._frame * self._leveller.power
             m.d.sync += [energy.eq(0), draining.eq(0), trying.eq(trying >> 1), found.eq(trying[0])]

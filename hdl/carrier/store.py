@@ -50,7 +50,8 @@ class FrameStore(wiring.Component):
         advance = ~self.o.valid | self.o.ready
         kept = Signal(pair(centring.kept_bits))
         m.d.comb += kept.eq(Cat(component[centring.dropped_bits :] for component in self.i.payload))
-        self._slot, complete = Signal(range(2 * centring.frame)), Signal()
+        self._slot = Signal(range(2 * centring.frame))
+        complete = Signal()
         with m.If(self.i.valid & self.i.ready):
             m.d.sync += self._slot.eq(self._slot + 1)
             m.d.sync += complete.eq(self._slot[:-1] == centring.frame - 2)
@@ -71,7 +72,7 @@ class FrameStore(wiring.Component):
             for centred, component, mean in zip(given.iq, kept, means, strict=True):
                 if centring.removes_dc:
                     # The mean keeps step with the read port, as the next frame's may be ready.
-                    mean, newest = Signal.like(mean, reset_less=True), mean
+                    mean, newest = Signal.like(mean, reset_less=True, name="mean"), mean
                     m.d.sync += mean.eq(newest)
                 m.d.sync += centred.eq((component << centring.fraction_bits) - mean)
         return m
@@ -81,7 +82,7 @@ class FrameStore(wiring.Component):
         for component in kept:
             shape = signed(len(component) + len(self._slot) - 1)
             total = running_sum(m, shape, component, takes, complete)
-            means.append(Signal(signed(centring.bits - 1), reset_less=True))
+            means.append(Signal(signed(centring.bits - 1), reset_less=True, name="newest_mean"))
             with m.If(takes & complete):
                 m.d.sync += means[-1].eq(total >> centring.mean_shift)
         return means
@@ -92,8 +93,11 @@ class FrameStore(wiring.Component):
         """Writes come first. A word that is read is held, as a write spoils the port's output."""
         frame, writes = self._centring.frame, self.i.valid & self.i.ready
         # Their top bits name the bank, and differ while a frame is being read.
-        source, held = Signal.like(self._slot), Signal.like(kept, reset_less=True)
-        is_coming, valid, last = Signal(), Signal(), Signal(reset_less=True)
+        source = Signal.like(self._slot)
+        held = Signal.like(kept, reset_less=True)
+        is_coming = Signal()
+        valid = Signal()
+        last = Signal(reset_less=True)
         reading = source[-1] ^ self._slot[-1]
         reads = reading & ~writes & ~is_coming & (~valid | advance)
         word = single_port(m, 2 * frame, kept.as_value(), writes, self._slot, source)
@@ -114,12 +118,19 @@ class FrameStore(wiring.Component):
         )
         write, read = slots.write_port(), slots.read_port()
         # Writing a clock late keeps it off the slot that is being read.
-        held, held_slot = (Signal.like(each, reset_less=True) for each in (kept, self._slot))
+        held, held_slot = (
+            Signal.like(each, reset_less=True, name="held") for each in (kept, self._slot)
+        )
         m.d.sync += [held.eq(kept), held_slot.eq(self._slot)]
         m.d.sync += write.en.eq(self.i.valid & self.i.ready)
 
-        reading, index, turn = Signal(), Signal(range(frame)), Signal(range(self._passes))
-        valid, repeated, at_end, last = (Signal() for _ in range(4))
+        reading = Signal()
+        index = Signal(range(frame))
+        turn = Signal(range(self._passes))
+        valid = Signal()
+        repeated = Signal()
+        at_end = Signal()
+        last = Signal()
         m.d.comb += [
             write.addr.eq(held_slot),
             write.data.eq(held),

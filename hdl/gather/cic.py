@@ -30,8 +30,11 @@ class SharedDecimator(wiring.Component):
         m, cic, given = Module(), self._plan.decimator, self.i.payload
         stage_bits = (cic.order - 1).bit_length()
         # A stage's word is read one clock before it is used.
-        coming, stage = Signal(stage_bits + 1), Signal(stage_bits + 1, reset_less=True)
-        is_busy, is_done, is_comb = Signal(), Signal(), stage[-1]
+        coming = Signal(stage_bits + 1)
+        stage = Signal(stage_bits + 1, reset_less=True)
+        is_busy = Signal()
+        is_done = Signal()
+        is_comb = stage[-1]
         starts = self.i.valid & ~is_busy & ~is_done
         ends = is_busy & (stage[:-1] == cic.order - 1) & (is_comb | ~given.ends_block)
         m.d.sync += [stage.eq(coming), is_busy.eq((starts | is_busy) & ~ends)]
@@ -63,7 +66,7 @@ class SharedDecimator(wiring.Component):
                 write.data.eq(Mux(is_comb, ~value, Mux(is_unused, value, total))),
                 write.en.eq(is_busy),
             ]
-            samples.append(Signal(signed(signed_bits(*cic.span))))
+            samples.append(Signal(signed(signed_bits(*cic.span)), name="sample"))
             m.d.comb += samples[-1].eq(value.shift_left(cic.shift))
 
         m.d.comb += [

@@ -36,7 +36,9 @@ class Rings(wiring.Component):
             Latch(plan.job) if plan.channels == 1 else Fifo(plan.job, max(plan.channels, MIN_ROWS))
         )
         m.submodules.jobs = jobs
-        job, writes, waiting = jobs.o.payload, self.i.valid & self.i.ready, Signal(plan.channels)
+        job = jobs.o.payload
+        writes = self.i.valid & self.i.ready
+        waiting = Signal(plan.channels)
         m.d.comb += [
             self.i.ready.eq(~(given.ends_job & waiting.bit_select(given.job.channel, 1))),
             jobs.i.payload.eq(given.job),
@@ -48,10 +50,13 @@ class Rings(wiring.Component):
         left = Mux(jobs.o.ready, 1 << job.channel, 0)
         m.d.sync += waiting.eq(waiting & ~left | ended)
 
-        reads, is_coming, is_all_read = Signal(), Signal(), Signal()
+        reads = Signal()
+        is_coming = Signal()
+        is_all_read = Signal()
         slot, is_blank, is_last = self._count(m, job, reads)
         word = self._memory(m, writes, Cat(given.slot, given.job.channel), Cat(slot, job.channel))
-        held, was_blank = Signal(self._sample, reset_less=True), Signal(reset_less=True)
+        held = Signal(self._sample, reset_less=True)
+        was_blank = Signal(reset_less=True)
         has_room = jobs.o.valid & ~is_all_read & ~is_coming & (~self.o.valid | self.o.ready)
         heads = self._header(m, has_room, jobs.o.ready)
         is_passed_on = is_all_read & ~is_coming & job.is_early.any()
@@ -86,7 +91,8 @@ class Rings(wiring.Component):
 
     def _header(self, m: Module, has_room: Value, leaves: Value) -> Signal:
         """High when a job's header is to go out."""
-        heads, has_headed = Signal(), Signal()
+        heads = Signal()
+        has_headed = Signal()
         if self._plan.has_headers:
             m.d.comb += heads.eq(has_room & ~has_headed)
             m.d.sync += has_headed.eq((has_headed | heads) & ~leaves)

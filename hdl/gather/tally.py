@@ -48,9 +48,12 @@ class Tally(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, plan, out = Module(), self._plan, self.o.payload
         sample, channel, last = (
-            Signal.like(each, reset_less=True) for each in (self.i.payload, self.channel, self.last)
+            Signal.like(each, reset_less=True, name="held")
+            for each in (self.i.payload, self.channel, self.last)
         )
-        is_held, is_read, is_padding = Signal(), Signal(), Signal(reset_less=True)
+        is_held = Signal()
+        is_read = Signal()
+        is_padding = Signal(reset_less=True)
         counts, following, is_known, writes = self._counts(m, channel)
         fills = self._advance(m, counts, following)
         is_dropped = counts.is_dropping.any()
@@ -94,7 +97,9 @@ class Tally(wiring.Component):
                 "is_dropping": int(plan.packets),
             }
         )
-        counts, following, writes = Signal(layout), Signal(layout), Signal()
+        counts = Signal(layout)
+        following = Signal(layout)
+        writes = Signal()
         if plan.channels == 1:
             with m.If(writes):
                 m.d.sync += counts.eq(following)
@@ -103,7 +108,8 @@ class Tally(wiring.Component):
             shape=layout.size, depth=max(plan.channels, MIN_ROWS), init=[], attrs={"no_rw_check": 1}
         )
         read, write = memory.read_port(), memory.write_port()
-        seen, is_known = Signal(plan.channels), Signal(reset_less=True)
+        seen = Signal(plan.channels)
+        is_known = Signal(reset_less=True)
         m.d.sync += is_known.eq(seen.bit_select(channel, 1))
         with m.If(writes):
             m.d.sync += seen.eq(seen | 1 << channel)

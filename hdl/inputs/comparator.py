@@ -22,7 +22,8 @@ class ComparatorLoop(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         sampled = Signal(reset_less=True, attrs={"ASYNC_REG": "TRUE"})
-        count, decides = Signal(range(self._period)), Signal()
+        count = Signal(range(self._period))
+        decides = Signal()
         is_due = count == self._period - 1
         m.d.sync += [
             sampled.eq(self.sense),

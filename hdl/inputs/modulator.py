@@ -23,7 +23,8 @@ class SigmaDelta(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, modulator = Module(), self._modulator
-        latest, earlier = (Signal(signed(modulator.error_bits)) for _ in range(2))
+        latest = Signal(signed(modulator.error_bits))
+        earlier = Signal(signed(modulator.error_bits))
         shaped = latest.shift_left(1) - earlier if modulator.order == 2 else latest
         wanted = self.i.payload + shaped
         if modulator.ternary:

@@ -27,9 +27,11 @@ class PacketFitter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        count, fills = Signal(range(self._length)), Signal()
+        count = Signal(range(self._length))
+        fills = Signal()
         pending = Signal(range(self._max_pending + 1))
-        padding, dropping = Signal(), Signal()
+        padding = Signal()
+        dropping = Signal()
         pads = padding & (pending == 0)
         moves = self.o.valid & self.o.ready
         m.d.comb += [

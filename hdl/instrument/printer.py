@@ -71,11 +71,16 @@ class Printer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, numbers = Module(), self._numbers
-        held = [Signal(signed(number.bits + 1), reset_less=True) for number in numbers]
-        place, number = Signal(range(len(self._line))), Signal(range(len(numbers) + 1))
+        held = [
+            Signal(signed(number.bits + 1), reset_less=True, name="number") for number in numbers
+        ]
+        place = Signal(range(len(self._line)))
+        number = Signal(range(len(numbers) + 1))
         # A marker bit above the word says when all of it has been shifted out.
-        word, fraction = Signal(WORD_BITS), Signal(self._bits)
-        is_negative, has_had_a_one = Signal(), Signal()
+        word = Signal(WORD_BITS)
+        fraction = Signal(self._bits)
+        is_negative = Signal()
+        has_had_a_one = Signal()
         code = table_in_logic(self._line, place)
         with m.FSM():
             with m.State("waiting"):
@@ -111,7 +116,8 @@ class Printer(wiring.Component):
 
     def _print(self, m: Module, code: Value, fraction: Signal, is_negative: Value) -> Value:
         """High when this place of the line is done with."""
-        started, tenfold = Signal(), (fraction << 3) + (fraction << 1)
+        started = Signal()
+        tenfold = (fraction << 3) + (fraction << 1)
         digit, moves = tenfold[self._bits :][:4], self.o.ready | ~self.o.valid
         m.d.comb += [self.o.valid.eq(1), self.o.payload.eq(code)]
         with m.Switch(code):
@@ -139,7 +145,8 @@ class UartTransmitter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        waiting, timer = Signal(9), Signal(range(self._bit_clocks))
+        waiting = Signal(9)
+        timer = Signal(range(self._bit_clocks))
         m.d.sync += timer.eq(timer - 1)
         with m.If(timer == 0):
             m.d.sync += timer.eq(self._bit_clocks - 1)

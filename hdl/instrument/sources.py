@@ -36,11 +36,9 @@ def _sine(m: Module, rates: Rates, steps: Value, bits: int, turns: float = 0) ->
     amplitude = math.sqrt(math.prod(rates.spec.signal.amplitudes)) * ((1 << bits - 1) - 1)
     angles = (np.arange(1 << QUARTER_BITS) + 0.5) * np.pi / (2 << QUARTER_BITS)
     sizes = np.rint(amplitude * np.sin(angles)).astype(int).tolist()
-    phase, negative, value = (
-        Signal(PHASE_BITS, init=int(turns * 2**PHASE_BITS)),
-        Signal(),
-        Signal(signed(bits)),
-    )
+    phase = Signal(PHASE_BITS, init=int(turns * 2**PHASE_BITS))
+    negative = Signal()
+    value = Signal(signed(bits))
     index = phase[-2 - QUARTER_BITS : -2]
     size = read_only(m, range(max(sizes) + 1), sizes, Mux(phase[-2], ~index, index))
     m.d.sync += [negative.eq(phase[-1]), value.eq(Mux(negative, -size, size))]
@@ -94,7 +92,8 @@ def _simulated_loop(m: Module, core: BuiltComponent, rates: Rates, due: Value) -
 def _pdm(m: Module, core: BuiltComponent, rates: Rates, data: Value, clock: Signal) -> None:
     """A microphone's left channel is driven while its clock is low, so it is read at the rise."""
     count, is_last = _counter(m, rates.period)
-    sampled, rises = Signal(), Signal()
+    sampled = Signal()
+    rises = Signal()
     m.d.sync += [clock.eq(count < rates.period // 2), sampled.eq(data), rises.eq(is_last)]
     bit = Cat(1, ~sampled) if rates.spec.input.format == "ternary" else sampled
     m.d.sync += core.i.valid.eq(rises)

@@ -39,7 +39,8 @@ class Decimator(wiring.Component):
             m.d.comb += self.i.ready.eq(self.o.ready)
         else:
             m.d.comb += self.i.ready.eq(~self.o.valid | self.o.ready)
-            total, empties = Signal(self._shape), Signal()
+            total = Signal(self._shape)
+            empties = Signal()
             with m.If(self.i.ready):
                 word, valid = self._integrate(m, total, empties)
                 for _ in range(decimator.order - 1):
@@ -52,7 +53,8 @@ class Decimator(wiring.Component):
 
     def _integrate(self, m: Module, last_total: Signal, empties: Signal) -> tuple[Value, Value]:
         decimator = self._decimator
-        place, is_last = Signal(range(decimator.ratio)), self.block_ends
+        place = Signal(range(decimator.ratio))
+        is_last = self.block_ends
         with m.If(self.i.valid):
             wraps = decimator.ratio & (decimator.ratio - 1) == 0
             m.d.sync += place.eq(place + 1 if wraps else Mux(is_last, 0, place + 1))
@@ -62,14 +64,18 @@ class Decimator(wiring.Component):
         if decimator.mirrored:
             word = Mux(place[0], ~word, word)
         for _ in range(decimator.order - 1):
-            total, moved, was_last = Signal(self._shape), Signal(), Signal(reset_less=True)
+            total = Signal(self._shape)
+            moved = Signal()
+            was_last = Signal(reset_less=True)
             m.d.sync += [moved.eq(valid), was_last.eq(last)]
             with m.If(valid):
                 m.d.sync += total.eq(total + word)
             word, valid, last = total, moved, was_last
 
         # Emptying the last integrator at each block's end stands for one comb.
-        block, done, summed = Signal(self._shape, reset_less=True), Signal(), last_total + word
+        block = Signal(self._shape, reset_less=True)
+        done = Signal()
+        summed = last_total + word
         m.d.comb += empties.eq(valid & last)
         m.d.sync += [block.eq(summed), done.eq(valid & last)]
         with m.If(valid):
@@ -77,7 +83,9 @@ class Decimator(wiring.Component):
         return block, done
 
     def _comb(self, m: Module, word: Value, valid: Value) -> tuple[Value, Value]:
-        earlier, change, done = Signal(self._shape), Signal(self._shape, reset_less=True), Signal()
+        earlier = Signal(self._shape)
+        change = Signal(self._shape, reset_less=True)
+        done = Signal()
         m.d.sync += [change.eq(word - earlier), done.eq(valid)]
         with m.If(valid):
             m.d.sync += earlier.eq(word)

@@ -51,8 +51,10 @@ class Fifo(wiring.Component):
             attrs={"no_rw_check": 1},
         )
         write, read = slots.write_port(), slots.read_port()
-        head, tail = Signal(self._address_bits), Signal(self._address_bits)
-        after_head, full = Signal(self._address_bits, init=1), Signal()
+        head = Signal(self._address_bits)
+        tail = Signal(self._address_bits)
+        after_head = Signal(self._address_bits, init=1)
+        full = Signal()
         waiting, following = head != tail, (after_head + 1)[: self._address_bits]
         m.d.comb += [
             self.i.ready.eq(~full),
@@ -83,7 +85,8 @@ class Serialiser(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, is_upper = Module(), Signal()
+        m = Module()
+        is_upper = Signal()
         m.d.comb += [
             self.o.payload.eq(self.i.payload.word_select(is_upper, len(self.o.payload))),
             self.o.valid.eq(self.i.valid),
@@ -107,12 +110,12 @@ class SinglePortFifo(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        head, tail, lfsr = (
-            Signal(self._address_bits),
-            Signal(self._address_bits),
-            maximal_lfsr(self._address_bits),
-        )
-        is_level, is_lapped, is_coming = head == tail, Signal(), Signal()
+        head = Signal(self._address_bits)
+        tail = Signal(self._address_bits)
+        lfsr = maximal_lfsr(self._address_bits)
+        is_level = head == tail
+        is_lapped = Signal()
+        is_coming = Signal()
         writes = self.i.valid & self.i.ready
         reads = ~(is_level & ~is_lapped) & ~writes & ~is_coming & (~self.o.valid | self.o.ready)
         word = single_port(
@@ -150,7 +153,8 @@ class HalvedFifo(wiring.Component):
         joined(m, wiring.flipped(self.i), held.i)
         joined(m, held.o, halves.i)
         joined(m, halves.o, slots.i)
-        lower, has_lower = Signal(half, reset_less=True), Signal()
+        lower = Signal(half, reset_less=True)
+        has_lower = Signal()
         m.d.comb += [
             self.o.payload.eq(Cat(lower, slots.o.payload)),
             self.o.valid.eq(slots.o.valid & has_lower),
@@ -170,7 +174,8 @@ def in_turn(m: Module, runs: Sequence[tuple[stream.Interface, int]], o: stream.I
     """So many words from the first stream, then so many from the next, and round again."""
     ends = list(itertools.accumulate(count for _, count in runs))
     lfsr = maximal_lfsr(bits := max(ends[-1].bit_length(), 2))
-    number, turn = Signal(bits, reset_less=True), Signal(len(runs), init=1)
+    number = Signal(bits, reset_less=True)
+    turn = Signal(len(runs), init=1)
     for is_its_turn, (source, _) in zip(turn, runs, strict=True):
         m.d.comb += source.ready.eq(o.ready & is_its_turn)
         with m.If(is_its_turn | (source is runs[0][0])):

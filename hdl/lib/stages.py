@@ -20,10 +20,14 @@ class Stages:
         """Whether something leaves the latest stage in this clock."""
         return self.advance & self.tags.valid
 
-    def next(self, *groups: Sequence[Value]) -> list[list[Signal]]:
+    def next(self, name: str, *groups: Sequence[Value]) -> list[list[Signal]]:
         """Add a stage, which holds these values."""
-        m, tags = self._m, Signal.like(self.tags)
-        held = [[Signal(value.shape(), reset_less=True) for value in group] for group in groups]
+        m = self._m
+        tags = Signal.like(self.tags)
+        held = [
+            [Signal(value.shape(), reset_less=True, name=name) for value in group]
+            for group in groups
+        ]
         with m.If(self.advance):
             m.d.sync += tags.eq(self.tags)
             for registers, group in zip(held, groups, strict=True):
@@ -38,7 +42,8 @@ def running_sum(m: Module, shape: Shape | range, term: Value, adds: Value, ends:
     A term is kept in each clock that `adds`, and the sum starts again after one that also `ends`.
     `shape` must hold every sum, or it wraps.
     """
-    total, following = Signal(shape, reset_less=True), Signal(shape)
+    total = Signal(shape, reset_less=True)
+    following = Signal(shape)
     m.d.comb += following.eq(total + term)
     # As one condition with reset, clearing takes the flip-flops' own reset pin and no logic.
     with m.If(ResetSignal() | (adds & ends)):
@@ -50,7 +55,7 @@ def running_sum(m: Module, shape: Shape | range, term: Value, adds: Value, ends:
 
 def earlier(m: Module, value: Value, count: int, moves: Value, ends: Value) -> list[Value]:
     """A tapped delay line: `value` and the `count` before it. A move that `ends` clears it."""
-    taps = [value, *(Signal(value.shape(), reset_less=True) for _ in range(count))]
+    taps = [value, *(Signal(value.shape(), reset_less=True, name="tap") for _ in range(count))]
     with m.If(ResetSignal() | (moves & ends)):
         m.d.sync += Cat(taps[1:]).eq(0)
     with m.Elif(moves):
@@ -63,8 +68,9 @@ def one_by_one(m: Module, words: Sequence[Value], loads: Value, o: stream.Interf
 
     It gives whether the last is on offer. Loading overwrites any that are left.
     """
-    held = [Signal(word.shape(), reset_less=True) for word in words]
-    turn, offered = Signal(len(words)), Const(0)
+    held = [Signal(word.shape(), reset_less=True, name="word") for word in words]
+    turn = Signal(len(words))
+    offered = Const(0)
     for is_its_turn, word in zip(turn, held, strict=True):
         offered |= Mux(is_its_turn, word, 0)
     m.d.comb += o.payload.eq(offered)

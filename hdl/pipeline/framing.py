@@ -34,7 +34,11 @@ class Arrivals:
         """The sum of a stream over a frame's samples, or those that are `counted`."""
         if span[0] == span[1]:
             return Timed.constant(span[0])
-        s, counted, is_first = self.schedule, counted or self.is_sample, Signal(init=1)
+        s, counted, is_first = (
+            self.schedule,
+            counted or self.is_sample,
+            Signal(init=1, name="is_first"),
+        )
         time = max(values.start, counted.start)
         adds, value, total = s.at(counted, time), s.at(values, time), s.register(span)
         with s.m.If(adds | s.tick(time)):
@@ -56,7 +60,8 @@ class Arrivals:
         """Whether a word is a sample, and at least `place` into its frame."""
         if not place:
             return self.is_sample
-        s, counted = self.schedule, Signal()
+        s = self.schedule
+        counted = Signal()
         s.m.d.sync += counted.eq(self.is_sample.value & (self.place.value >= place))
         return Timed(counted, (0, 1), 1, None)
 
@@ -73,7 +78,10 @@ class Arrivals:
             shape=shape_for(self.sample.span), depth=1 << bits, init=[], attrs={"no_rw_check": 1}
         )
         s.m.submodules += ring
-        write, read, head, tail = ring.write_port(), ring.read_port(), Signal(bits), Signal(bits)
+        write = ring.write_port()
+        read = ring.read_port()
+        head = Signal(bits)
+        tail = Signal(bits)
         s.m.d.comb += [
             write.addr.eq(head),
             write.data.eq(self.sample.value),
@@ -118,7 +126,8 @@ class Arrivals:
     def in_result_before(self, value: Timed) -> Timed:
         """0 after reset."""
         s, span = self.schedule, union(value.span, (0, 0))
-        time, kept = max(value.start, self.last_frame.start), Signal(shape_for(span))
+        time = max(value.start, self.last_frame.start)
+        kept = Signal(shape_for(span))
         with s.m.If(s.tick(time) & s.at(self.last_frame, time)):
             s.m.d.sync += kept.eq(s.at(value, time))
         return s.hold(Timed(kept, span, time, time + 1))
@@ -147,8 +156,10 @@ class WordFraming(NamedTuple):
 def count_arrivals(m: Module, words: stream.Interface, framing: WordFraming, dsp: bool) -> Arrivals:
     sample_span, frame, frames, interval, lead_in, extra_words = framing
     length = frame + extra_words
-    place, is_last = Signal(range(length)), Signal()
-    number, leading = Signal(range(frames)), Signal(range(lead_in + 1), init=lead_in)
+    place = Signal(range(length))
+    is_last = Signal()
+    number = Signal(range(frames))
+    leading = Signal(range(lead_in + 1), init=lead_in)
     valid = words.valid & ~leading.any()
     m.d.comb += words.ready.eq(1)
     with m.If(words.valid & leading.any()):

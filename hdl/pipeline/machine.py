@@ -35,7 +35,9 @@ class Pipeline(wiring.Component):
         super().__init__({"i": In(inputs), "o": Out(result_stream(len(kernel.outputs)))})
 
     def elaborate(self, platform: object) -> Module:
-        m, inner, advance = Module(), Module(), Signal(init=1)
+        m = Module()
+        inner = Module()
+        advance = Signal(init=1)
         m.submodules.pipeline = EnableInserter(advance)(inner)
         inner.submodules.front = front = self._front
         arrivals = count_arrivals(inner, front.o, self._framing, self._dsp)

@@ -34,7 +34,9 @@ class Register:
     """One step's flip-flops. What comes after may yet change how they work, at no cost in cells."""
 
     def __init__(self, m: Module, span: Span, value: Value) -> None:
-        self._m, self._loads, self._is_inverted = m, Signal(init=1), Signal(signed(1))
+        self._m = m
+        self._loads = Signal(init=1)
+        self._is_inverted = Signal(signed(1))
         stored = Signal(shape_for(span), reset_less=True, name=net_name())
         self.output = Signal.like(stored, name=f"{stored.name}_out")
         with m.If(self._loads):
@@ -219,7 +221,9 @@ class Schedule:
     def _place(self, bits: int, behind: int) -> Signal:
         if (bits, behind) not in self._places:
             lfsr = maximal_lfsr(bits)
-            self._places[bits, behind] = place = Signal(bits, init=lfsr.states[-behind])
+            self._places[bits, behind] = place = Signal(
+                bits, init=lfsr.states[-behind], name="place"
+            )
             self._own.d.sync += place.eq(lfsr.following(place))
         return self._places[bits, behind]
 

@@ -28,7 +28,8 @@ class InboxWriter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, addresses = Module(), self._inbox.addresses
-        count, last = Signal(range(len(addresses)), reset_less=True), len(addresses) - 1
+        count = Signal(range(len(addresses)), reset_less=True)
+        last = len(addresses) - 1
         # No count below the last has all of the last one's ones.
         ends = self.arrives & (count & last == last)
         m.d.sync += [

@@ -44,10 +44,12 @@ class Downconverter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, oscillator = Module(), self._design.oscillator
-        s, phase = Schedule(m, Const(0), interval=1), Signal(oscillator.turn_bits)
+        s = Schedule(m, Const(0), interval=1)
+        phase = Signal(oscillator.turn_bits)
         with m.If(self.valid):
             m.d.sync += phase.eq(Mux(self.restart, 0, phase + self.tuning))
-        valid, span = Signal(), (min(oscillator.cosines), max(oscillator.cosines))
+        valid = Signal()
+        span = (min(oscillator.cosines), max(oscillator.cosines))
         m.d.sync += valid.eq(self.valid)
         layout = data.ArrayLayout(shape_for(span), 2)
         entry = read_only(
@@ -94,8 +96,11 @@ class MixerDatapath(wiring.Component):
         wiring.connect(m, sequencer.o, wiring.flipped(self.o))
 
         is_last, in_snapshot = self._count(m)
-        takes, has_room, is_found = self.i.valid & self.i.ready, Signal(init=1), Signal()
-        retunes, flags = takes & is_last, Signal(FLAG_BITS)
+        takes = self.i.valid & self.i.ready
+        has_room = Signal(init=1)
+        is_found = Signal()
+        retunes = takes & is_last
+        flags = Signal(FLAG_BITS)
         m.d.sync += [search.o.ready.eq(retunes), is_found.eq(search.o.valid)]
         m.d.sync += [search.i.valid.eq(takes & in_snapshot), search.i.payload.eq(self.i.payload)]
         with m.If(retunes):
@@ -113,7 +118,9 @@ class MixerDatapath(wiring.Component):
     def _count(self, m: Module) -> tuple[Signal, Signal]:
         """Whether the sample on offer is a result's last, and whether it is in the snapshot."""
         length = self._design.samples_per_result
-        count, is_last, in_snapshot = Signal(range(length)), Signal(), Signal(init=1)
+        count = Signal(range(length))
+        is_last = Signal()
+        in_snapshot = Signal(init=1)
         with m.If(self.i.valid & self.i.ready):
             m.d.sync += [count.eq(Mux(is_last, 0, count + 1)), is_last.eq(count == length - 2)]
             ends_snapshot = count == self._design.search.samples_per_result - 1
@@ -125,8 +132,9 @@ class MixerDatapath(wiring.Component):
         m: Module, words: list[Value], summed: Value, queue: Fifo, has_room: Signal
     ) -> None:
         """A word a clock. The queue is twice as long as `has_room` lets it get."""
-        held = [Signal.like(queue.i.payload, reset_less=True) for _ in words]
-        left, limit = Signal(len(words)), len(words) * MAX_WAITING_BLOCKS
+        held = [Signal.like(queue.i.payload, reset_less=True, name="word") for _ in words]
+        left = Signal(len(words))
+        limit = len(words) * MAX_WAITING_BLOCKS
         m.d.sync += [left.eq(left >> 1), Cat(held[:-1]).eq(Cat(held[1:]))]
         with m.If(summed):
             m.d.sync += [
@@ -134,7 +142,8 @@ class MixerDatapath(wiring.Component):
                 *(slot.eq(word) for slot, word in zip(held, words, strict=True)),
             ]
         m.d.comb += [queue.i.valid.eq(left[0]), queue.i.payload.eq(held[0])]
-        waiting, leaves = Signal(range(2 * limit)), Signal()
+        waiting = Signal(range(2 * limit))
+        leaves = Signal()
         m.d.sync += [
             leaves.eq(queue.o.valid & queue.o.ready),
             waiting.eq(waiting + left[0] - leaves),

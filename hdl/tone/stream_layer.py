@@ -33,7 +33,9 @@ class StreamLayer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, frame = Module(), len(self._layer.weights[0])
         m.submodules.decimator = decimator = Decimator(self._decimator)
-        block, moves, frame_ends = Signal(range(frame)), Signal(), Signal()
+        block = Signal(range(frame))
+        moves = Signal()
+        frame_ends = Signal()
         self._input = decimator.i.payload
         joined(m, self.i, decimator.i)
         m.d.comb += moves.eq(self.i.valid & self.i.ready)
@@ -54,7 +56,9 @@ class StreamLayer(wiring.Component):
 
     def _taper(self, m: Module, moves: Value, block_ends: Value) -> None:
         """Each input becomes its mean with the one before, or 0 at the start of a block."""
-        negative, was_negative, follows = self.i.payload[1], Signal(reset_less=True), Signal()
+        negative = self.i.payload[1]
+        was_negative = Signal(reset_less=True)
+        follows = Signal()
         with m.If(moves):
             m.d.sync += [was_negative.eq(negative), follows.eq(~block_ends)]
         agrees = follows & (negative == was_negative)
@@ -74,7 +78,8 @@ class StreamLayer(wiring.Component):
         self, m: Module, row: tuple[int, ...], weight: Value, moves: Value, frame_ends: Value
     ) -> Value:
         gain, negative = self._decimator.span[1], self._input[1]
-        term, carry = Signal(weight.shape()), Signal()
+        term = Signal(weight.shape())
+        carry = Signal()
         reach, shift, start = gain * sum(map(abs, row)), self._layer.shift, 0
         if not (self._decimator.ternary or self._decimator.tapered) and shift > 0:
             # +w or -w is 2w or 0, less w. The sum of all the -w is known, so it is the start,

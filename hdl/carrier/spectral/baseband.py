@@ -56,7 +56,9 @@ class Downconverter(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, design, advance = Module(), self._design, Signal()
+        m = Module()
+        design = self._design
+        advance = Signal()
         line = Stages(m, advance, self._tags(m, advance))
         tuned = Signal.like(self.tuning.payload, reset_less=True)
         with m.If(self.tuning.ready):
@@ -78,7 +80,7 @@ class Downconverter(wiring.Component):
             terms["strong"] = Mux(was_strong[-1], turned, 0)
         cells = [Cat(angle[: power.angle_bits], length) for power in design.powers]
         raised = [looked_up(m, line, p.table, c) for p, c in zip(design.powers, cells, strict=True)]
-        for name, term in zip(terms, line.next(list(terms.values()))[0], strict=True):
+        for name, term in zip(terms, line.next("term", list(terms.values()))[0], strict=True):
             self._totals[name] = self._total(m, line, name, term)
         words, tags = [self._totals[name] for name in self._wanted], line.tags
         one_by_one(m, words, line.moves & tags.last, self.words)
@@ -95,7 +97,8 @@ class Downconverter(wiring.Component):
         return m
 
     def _tags(self, m: Module, advance: Value) -> data.View:
-        tags, count = Signal(TAGS), Signal(range(self._design.search.block))
+        tags = Signal(TAGS)
+        count = Signal(range(self._design.search.block))
         m.d.comb += [
             tags.eq(Cat(self.i.valid & self.tuning.valid, self.i.payload.last, count.all())),
             self.i.ready.eq(advance & self.tuning.valid),
@@ -112,38 +115,41 @@ class Downconverter(wiring.Component):
 
     def _mixed(self, m: Module, line: Stages) -> list[Signal]:
         baseband, sample, tuned = self._design.baseband, self.i.payload, self.tuning.payload
-        phase, rows = Signal(baseband.tuning_bits, reset_less=True), len(baseband.lengths)
+        phase = Signal(baseband.tuning_bits, reset_less=True)
+        rows = len(baseband.lengths)
         with m.If(ResetSignal() | self.tuning.ready):
             m.d.sync += phase.eq(0)
         with m.Elif(line.moves):
             m.d.sync += phase.eq(phase + tuned.tuning)
         turned = (sample.angle - phase[-ANGLE_BITS:])[:ANGLE_BITS]
-        [(angle, row)] = line.next([turned, sample.level + tuned.gain])
+        [(angle, row)] = line.next("turned", [turned, sample.level + tuned.gain])
         bits = (rows - 1).bit_length()
         clipped = Mux(row[-1], 0, row[:bits] | row[bits:-1].any().replicate(bits))
         mixed = looked_up(m, line, baseband.table, Cat(angle, clipped))
-        line.next()
-        return line.next(list(mixed))[0]
+        line.next("waiting")
+        return line.next("mixed", list(mixed))[0]
 
     def _roughness(self, m: Module, line: Stages, mixed: list[Signal]) -> None:
         """The sums are held, since the frame's words are taken some stages later."""
         side = Stages(m, line.advance, line.tags)
         taps = [earlier(m, rail, 2, side.moves, side.tags.last) for rail in mixed]
-        rough, sizes = side.next([a - 2 * b + c for a, b, c in taps], [*map(folded, mixed)])
-        [terms] = side.next([folded(rough[0]) + folded(rough[1]), sizes[0] + sizes[1]])
+        rough, sizes = side.next(
+            "rough", [a - 2 * b + c for a, b, c in taps], [*map(folded, mixed)]
+        )
+        [terms] = side.next("size", [folded(rough[0]) + folded(rough[1]), sizes[0] + sizes[1]])
         for name, term in zip(("rough", "size"), terms, strict=True):
             total = self._total(m, side, name, term)
-            self._totals[name] = Signal.like(total, reset_less=True)
+            self._totals[name] = Signal.like(total, reset_less=True, name=name)
             with m.If(side.moves & side.tags.last):
                 m.d.sync += self._totals[name].eq(total)
 
     def _filtered(self, m: Module, line: Stages, mixed: list[Signal]) -> list[Signal]:
         baseband = self._design.baseband
         oldest = [earlier(m, rail, baseband.taps, line.moves, line.tags.last)[-1] for rail in mixed]
-        [changes] = line.next([new - old for new, old in zip(mixed, oldest, strict=True)])
+        [changes] = line.next("change", [new - old for new, old in zip(mixed, oldest, strict=True)])
         shape = signed(signed_bits(0, int(abs(baseband.table).max()) * baseband.taps))
         sums = [running_sum(m, shape, each, line.moves, line.tags.last) for each in changes]
-        [filtered] = line.next(sums)
+        [filtered] = line.next("filtered", sums)
         return saturated_polar(m, line, filtered, baseband.shift)
 
 

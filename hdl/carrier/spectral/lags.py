@@ -39,7 +39,9 @@ class PolarLags(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, tuner, tags = Module(), self._design.tuner, Signal(TAGS)
+        m = Module()
+        tuner = self._design.tuner
+        tags = Signal(TAGS)
         frame, lags, given = tuner.frame, tuner.lags, self.i.payload
         line = Stages(m, self.i.ready, tags)
         m.d.comb += tags.eq(Cat(self.i.valid, given.last, given.clipped))
@@ -50,7 +52,7 @@ class PolarLags(wiring.Component):
         angles = earlier(m, angle, lags.lags[-1], line.moves, line.tags.last)
         steps = [(angle - angles[lag])[1:ANGLE_BITS] for lag in lags.lags]
         terms = [table_in_logic(rail, step) for step in steps for rail in lags.table.T.tolist()]
-        terms, (level, on_an_axis) = line.next(terms, [self.o.payload.level, on_an_axis])
+        terms, (level, on_an_axis) = line.next("term", terms, [self.o.payload.level, on_an_axis])
         last, wide = line.tags.last, signed((lags.peak * frame).bit_length() + 1)
         words = [
             running_sum(m, wide, term, line.moves, last).shift_right(lags.shift) for term in terms

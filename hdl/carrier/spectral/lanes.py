@@ -16,8 +16,8 @@ QUADRANT = 1 << TWIDDLE_BITS - 2
 FAN_IN = 4
 
 
-def _registered(m: Module, *values: Value, reset_less: bool = True) -> list[Signal]:
-    registers = [Signal(value.shape(), reset_less=reset_less) for value in values]
+def _registered(m: Module, name: str, *values: Value, reset_less: bool = True) -> list[Signal]:
+    registers = [Signal(value.shape(), reset_less=reset_less, name=name) for value in values]
     m.d.sync += [each.eq(value) for each, value in zip(registers, values, strict=True)]
     return registers
 
@@ -43,8 +43,8 @@ class Lanes(wiring.Component):
         cosines = [cosine[:-1] for cosine in cosines]
         adds, phase, turn, ended = self.adds, self.phase, self.turn, []
         for _ in range(self._count):
-            [adds] = _registered(m, adds, reset_less=False)
-            phase, turn, *cosines = _registered(m, phase, turn, *cosines)
+            [adds] = _registered(m, "adds", adds, reset_less=False)
+            phase, turn, *cosines = _registered(m, "operand", phase, turn, *cosines)
             ended.append(self._lane(m, adds, phase[-TWIDDLE_BITS:], cosines))
             phase = (phase - turn)[: len(phase)]
         while len(ended) > 1:
@@ -59,11 +59,13 @@ class Lanes(wiring.Component):
         """Whether its sum is whole in this clock, and that sum's two parts."""
         search, index = self._search, twiddle[:-2] ^ twiddle[-2].replicate(TWIDDLE_BITS - 2)
         shape = signed(signed_bits(0, int(search.table.max()) * search.blocks))
-        [adding] = _registered(m, adds, reset_less=False)
-        [has_added], parts = _registered(m, adding, reset_less=False), []
+        [adding] = _registered(m, "adding", adds, reset_less=False)
+        [has_added], parts = _registered(m, "has_added", adding, reset_less=False), []
         for place, negative in ((index, twiddle[-1] ^ twiddle[-2]), (~index, twiddle[-1])):
             size = Array(cosines)[place]
-            [term] = _registered(m, Cat(size ^ negative.replicate(len(size)), negative).as_signed())
+            [term] = _registered(
+                m, "term", Cat(size ^ negative.replicate(len(size)), negative).as_signed()
+            )
             total = Signal(shape, reset_less=True)
             # The carry in makes the complement a negation.
             following = Cat(1, total).as_signed() + Cat(term[-1], term).as_signed()
@@ -73,13 +75,17 @@ class Lanes(wiring.Component):
 
     def _length(self, m: Module, valid: Value, real: Value, imaginary: Value) -> None:
         # What is subtracted is kept inverted, which the logic before it does at no cost.
-        first, not_second = _registered(m, folded(real), ~folded(imaginary))
+        first, not_second = _registered(m, "folded", folded(real), ~folded(imaginary))
         swaps, second = ~(first + not_second)[-1], ~not_second
-        larger, not_smaller = _registered(m, Mux(swaps, second, first), ~Mux(swaps, first, second))
-        larger, gain = _registered(m, larger, ~(Cat(not_smaller[1:], 1).as_signed() + larger[3:]))
+        larger, not_smaller = _registered(
+            m, "sorted", Mux(swaps, second, first), ~Mux(swaps, first, second)
+        )
+        larger, gain = _registered(
+            m, "gain", larger, ~(Cat(not_smaller[1:], 1).as_signed() + larger[3:])
+        )
         m.d.sync += self.height.eq(Mux(gain[-1], larger, larger + gain[:-1]))
         for _ in range(3):
-            [valid] = _registered(m, valid, reset_less=False)
+            [valid] = _registered(m, "valid", valid, reset_less=False)
         m.d.sync += self.valid.eq(valid)
 
 
@@ -91,4 +97,4 @@ def _whichever(m: Module, group: Sequence[Sequence[Value]], is_first: bool) -> l
         for one in group:
             either |= Mux(one[0], one[rail], 0) if is_first else one[rail]
         parts.append(either)
-    return [*_registered(m, valid, reset_less=False), *_registered(m, *parts)]
+    return [*_registered(m, "valid", valid, reset_less=False), *_registered(m, "ended", *parts)]

@@ -29,7 +29,7 @@ def _from_the_tables(
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     entries = [dict(zip(columns, row, strict=True)) for row in rows]
     entry = read_only(m, layout, entries, Cat(sizes[1], sizes[0]), line.advance)
-    [(left, below)] = line.next(signs)
+    [(left, below)] = line.next("sign", signs)
     return entry, entry.angle ^ left.replicate(ANGLE_BITS - 1) ^ below.replicate(ANGLE_BITS)
 
 
@@ -37,11 +37,12 @@ def saturated_polar(m: Module, line: Stages, iq: Sequence[Value], shift: int) ->
     """Length and angle, three stages on."""
     sizes = [Cat(folded(rail)[shift:], 0, 0, 0, 0) for rail in iq]
     signs, shorts = line.next(
+        "saturated",
         [rail[-1] for rail in iq],
         [size[:SIZE_BITS] | size[SIZE_BITS:].any().replicate(SIZE_BITS) for size in sizes],
     )
     entry, angle = _from_the_tables(m, line, signs, shorts, length=polar.LENGTHS)
-    return line.next([entry.length, angle])[0]
+    return line.next("polar", [entry.length, angle])[0]
 
 
 def floating_polar(m: Module, line: Stages, iq: Sequence[Value]) -> list[Signal]:
@@ -49,13 +50,13 @@ def floating_polar(m: Module, line: Stages, iq: Sequence[Value]) -> list[Signal]
 
     Each stage shifts both sizes down by a power of two, if they are long enough to need it.
     """
-    signs, sizes = line.next([rail[-1] for rail in iq], [folded(rail) for rail in iq])
+    signs, sizes = line.next("folded", [rail[-1] for rail in iq], [folded(rail) for rail in iq])
     exponent: list[Signal] = []
     for place in reversed(range(max(len(sizes[0]) - SIZE_BITS, 0).bit_length())):
         kept = SIZE_BITS + (step := 1 << place) - 1
         shifts = Cat(size[kept:] for size in sizes).any()
         shifted = [Mux(shifts, size[step:], size)[:kept] for size in sizes]
-        signs, sizes, exponent = line.next(signs, shifted, [shifts, *exponent])
+        signs, sizes, exponent = line.next("normalised", signs, shifted, [shifts, *exponent])
     octaves = Signal(len(exponent), reset_less=True)
     with m.If(line.advance):
         m.d.sync += octaves.eq(Cat(exponent))
@@ -63,4 +64,4 @@ def floating_polar(m: Module, line: Stages, iq: Sequence[Value]) -> list[Signal]
     columns = {"level": polar.LEVELS, "on_an_axis": polar.ON_AN_AXIS}
     entry, angle = _from_the_tables(m, line, signs, shorts, **columns)
     level = entry.level + octaves.shift_left(LEVELS_PER_OCTAVE.bit_length() - 1)
-    return line.next([level, angle, entry.on_an_axis])[0]
+    return line.next("polar", [level, angle, entry.on_an_axis])[0]

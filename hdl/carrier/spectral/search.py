@@ -57,7 +57,9 @@ class LineSearcher(wiring.Component):
         wiring.connect(m, lines, wiring.flipped(self.o))
 
         # A bank is claimed as its last block is taken, and full once that has been written.
-        claimed, full, starts = Signal(self._banks), Signal(self._banks), Signal()
+        claimed = Signal(self._banks)
+        full = Signal(self._banks)
+        starts = Signal()
         claims, fills = self._write(m, blocks, claimed)
         frees = self._scan(m, blocks, lanes, full, self._has_room(m, starts, max_owed), starts)
         m.d.sync += [claimed.eq(claimed & ~frees | claims), full.eq(full & ~frees | fills)]
@@ -68,7 +70,8 @@ class LineSearcher(wiring.Component):
         place = {"block": range(self._search.blocks), "bank": range(self._banks)}
         layout = data.StructLayout(place | {"power": range(self._powers)})
         tags = Signal(data.StructLayout({"valid": 1, "last": 1, "place": layout}))
-        at, write = Signal(layout), blocks.write_port()
+        at = Signal(layout)
+        write = blocks.write_port()
         ends_block = at.power == self._powers - 1
         m.d.comb += [
             self.i.ready.eq(~claimed.bit_select(at.bank, 1)),
@@ -85,7 +88,8 @@ class LineSearcher(wiring.Component):
         return claims, fills
 
     def _has_room(self, m: Module, starts: Value, max_owed: int) -> Value:
-        owed, word = Signal(range(max_owed + 1)), Signal(len(Line._fields), init=1)
+        owed = Signal(range(max_owed + 1))
+        word = Signal(len(Line._fields), init=1)
         leaves, is_last = self.o.valid & self.o.ready, word[-1]
         with m.If(leaves):
             m.d.sync += word.eq(word.rotate_left(1))
@@ -99,12 +103,12 @@ class LineSearcher(wiring.Component):
         search, pace, bits = self._search, self._pace, self._search.phase_bits
         clocks, passes = pace.pass_clocks(search), pace.passes(search)
         lfsr = maximal_lfsr(max(passes.bit_length(), 2))
-        clock, number = (
-            Signal(range(clocks)),
-            Signal(len(lfsr.states).bit_length(), reset_less=True),
-        )
-        runs, ends_pass = Signal(), Signal()
-        power, bank = Signal(range(self._powers)), Signal(range(self._banks))
+        clock = Signal(range(clocks))
+        number = Signal(len(lfsr.states).bit_length(), reset_less=True)
+        runs = Signal()
+        ends_pass = Signal()
+        power = Signal(range(self._powers))
+        bank = Signal(range(self._banks))
         first, places = -search.reach - SKIRT, search.blocks.bit_length() - 1
         # The turn from block to block of the pass's first bin, and all of that so far.
         rate = Signal(bits, init=first * search.phase_step % (1 << bits))

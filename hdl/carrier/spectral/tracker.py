@@ -29,18 +29,29 @@ class LineTracker(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        best = Line(*(Signal(range(high + 1), reset_less=True) for _, high in self._spans.values()))
-        near, top = (Signal.like(each, reset_less=True) for each in (best.near, best.peak))
+        best = Line(
+            *(
+                Signal(range(high + 1), reset_less=True, name=name)
+                for name, (_, high) in self._spans.items()
+            )
+        )
+        near = Signal.like(best.near, reset_less=True)
+        top = Signal.like(best.peak, reset_less=True)
         # What is subtracted is kept inverted, from where the first subtraction needs it so.
         ones = (1 << len(self.height)) - 1
         masks = [ones * (number >= SKIRT - 1) for number in range(2 * SKIRT + 1)]
-        kept = [Signal(len(self.height), init=mask, reset_less=True) for mask in masks]
+        kept = [Signal(len(self.height), init=mask, reset_less=True, name="tap") for mask in masks]
         taps = [tap ^ mask for tap, mask in zip(kept, masks, strict=True)]
         # The position of the middle tap.
         start = -SKIRT - 1
         middle = Signal(range(start, self._scanned), init=start, reset_less=True)
-        is_full, is_over, rose = (Signal(reset_less=True) for _ in range(3))
-        judges, is_first, ends, is_done = (Signal() for _ in range(4))
+        is_full = Signal(reset_less=True)
+        is_over = Signal(reset_less=True)
+        rose = Signal(reset_less=True)
+        judges = Signal()
+        is_first = Signal()
+        ends = Signal()
+        is_done = Signal()
 
         fills, rises = middle == SKIRT - 1, (taps[SKIRT - 2] + kept[SKIRT - 1])[-1]
         counts = self.valid & ~is_over

@@ -78,7 +78,9 @@ def _reordered(
     layout = data.ArrayLayout(shape_for(vector[0].span), 2)
     store = Memory(shape=layout, depth=2 * (max(slots) + 1), init=[], attrs={"no_rw_check": 1})
     s.m.submodules += store
-    write, read, bank = store.write_port(), store.read_port(), Signal()
+    write = store.write_port()
+    read = store.read_port()
+    bank = Signal()
     with s.m.If(s.tick(time + len(bins) - 1)):
         s.m.d.sync += bank.eq(~bank)
     place = s.count(time + len(bins) - 1, len(wanted))
@@ -111,7 +113,8 @@ def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Ti
     best = [s.register(stream.span) for stream in streams]
     # The comparison keeps its own copy, complemented and chosen by logic rather than by an
     # enable, since this loop must close in one clock.
-    under, wins = s.register((~streams[1].span[1], 0)), Signal(reset_less=True)
+    under = s.register((~streams[1].span[1], 0))
+    wins = Signal(reset_less=True)
     candidate = s.at(streams[1], time)
     beats = ~(candidate + under)[-1]
     higher = under ^ ((under ^ ~Cat(candidate, 0).as_signed()) & Cat(beats).as_signed())
