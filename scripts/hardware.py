@@ -3,8 +3,11 @@
 import logging
 from dataclasses import dataclass
 
+from amaranth.hdl import Fragment
+
 from ..hdl.top.datapaths import datapaths_of
-from ..hdl.top.verilog import to_verilog
+from ..hdl.top.inventory import Inventory, inventory_of
+from ..hdl.top.verilog import to_verilog, with_header
 from ..model.core.design import Design
 from ..model.core.goals import USUAL_CLOCK_HZ
 from ..model.core.interface import InputLayout
@@ -33,6 +36,10 @@ class Hardware:
     verilog: str
     timing: Timing
     datapath: Datapath
+
+    def inventory(self) -> Inventory:
+        core = datapaths_of(self.spec, self.design).core(self.datapath)
+        return inventory_of(Fragment.get(core, platform=None))
 
     @property
     def clock_hz(self) -> float:
@@ -73,7 +80,8 @@ def _keeping_up(spec: ResolvedSpec, design: Design, may_pipeline: bool) -> Hardw
     if optimize == "speed" and spacing > 1:
         raise TooSlow(
             f"core.optimize = 'speed' is missed: {design.summary()} takes "
-            f"{hardware.timing.cycles_per_result} clocks a result. It needs a longer result"
+            f"{hardware.timing.cycles_per_result} clocks a result, which has "
+            f"{design.samples_per_result} samples. Leave core.optimize out, or lengthen it"
         )
     if clock is not None and spacing * spec.transfer_rate > clock * (1 + 1e-9):
         raise TooSlow(
@@ -94,4 +102,4 @@ def _measured(spec: ResolvedSpec, design: Design, datapath: Datapath) -> Hardwar
         results = CHECKED_CLOCKS // max(timing.cycles_per_result, 20 * design.samples_per_result)
         if results > 3:
             check_in_volume(harness, design, results)
-    return Hardware(spec, design, verilog, timing, datapath)
+    return Hardware(spec, design, with_header(verilog, spec, design, timing), timing, datapath)

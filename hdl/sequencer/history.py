@@ -39,7 +39,7 @@ class HistoryWriter(KernelWriter):
         self._end = p.variable(*self._place.span)
 
     @stage("history of frames")
-    def shared_program(self, rails: int, silence: Mapping[str, Ints]) -> Program:
+    def shared_program(self, rails: int, fresh_frames: int, silence: Mapping[str, Ints]) -> Program:
         """`silence` is the kernel's inputs for a result of zeros."""
         p, channels, whole = self._p, self._channels, 1 << (self._channels - 1).bit_length()
         ends = p.table([self._rings.address + (n + 1) * self._ring_words for n in range(channels)])
@@ -47,7 +47,7 @@ class HistoryWriter(KernelWriter):
         self._fill(silence, oldest)
         p.begin_each_result()
         header, channel = p.variable(-whole, channels - 1), p.variable(-whole, 2 * whole)
-        with p.repeat_while_negative():
+        with p.repeat_while_negative(fresh_frames):
             for _ in range(rails):
                 p.take(header)
             self._new_frame()

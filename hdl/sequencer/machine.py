@@ -79,6 +79,10 @@ class Sequencer(wiring.Component):
             }
         )
 
+    @property
+    def program(self) -> Program:
+        return self._program
+
     def elaborate(self, platform: object) -> Module:
         m, line = Module(), self._line
         fetcher = Fetcher(m, self._microcode, self._advance)

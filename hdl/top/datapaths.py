@@ -106,8 +106,9 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
         if datapath == "pipeline":
             assert isinstance(design, ToneDesign)
             return speed_datapath(design, self.spec.core.dsp)
-        keeps_history = queue == "none" and self._gathering(datapath).has_headers
-        return AreaDatapath(design, queue, keeps_history, datapath == "unrolled sequencer")
+        plan = self._gathering(datapath)
+        fresh_frames = plan.jobs_per_result if queue == "none" and plan.has_headers else 0
+        return AreaDatapath(design, queue, fresh_frames, datapath == "unrolled sequencer")
 
     def _gathering(self, datapath: Datapath) -> Gathering:
         design, port = self.design, self.design.input

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...model.core.flags import FLAG_BITS
+from ...model.core.flags import FLAG_BITS, Flag
 from ...model.core.interface import InputLayout, Interface
 from ...model.fixed.kernel import WORD_BITS
 
@@ -53,6 +53,23 @@ def ports_of(interface: Interface) -> list[Port]:
             Port("m_iq_axis_tready", True, 1, "it is taken"),
         ]
     return [port for port in ports if port.width]
+
+
+def flags_of(interface: Interface, method: str) -> dict[int, str]:
+    """When each bit of `m_axis_tuser` is set. The others never are."""
+    layout, settling = interface.input, interface.settling_results
+    meanings = {
+        Flag.NO_SIGNAL: "there is no signal within the spec"
+        + ", or the packet was short" * layout.packets,
+        Flag.OUT_OF_BAND: "the signal is out of band",
+        Flag.CLIPPED: "the input is clipped",
+        Flag.SETTLING: f"the core is settling: the first {settling} after reset" * bool(settling),
+        Flag.LOST: "earlier results were lost while the output was stalled"
+        * bool(layout.loop_clocks),
+        Flag.COARSE: "no line or pair of tones confirmed it, so it is only a coarse estimate"
+        * (method == "spectral"),
+    }
+    return {flag.place: meaning for flag, meaning in meanings.items() if meaning}
 
 
 def _result(interface: Interface) -> str:

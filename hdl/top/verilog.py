@@ -1,13 +1,20 @@
 """A Design as one self-contained Verilog-2005 module."""
 
+import json
+import textwrap
+
 from amaranth.back import rtlil
 
 from ...model.core.design import Design
 from ...model.files.templates import templates_beside
-from ...model.spec import ResolvedSpec, spec_to_toml
-from ...model.store.built import Datapath
+from ...model.fixed.kernel import WORD_BITS
+from ...model.spec import ResolvedSpec
+from ...model.store.built import Datapath, Timing
 from ..tools import run_yosys, scratch_folder
 from .datapaths import datapaths_of
+from .ports import flags_of, ports_of
+
+HEADER_WIDTH = 86
 
 # A full `proc` leaves only assignments and clocked blocks. An `always @*` block might never run
 # at time zero in a four-state simulator. Amaranth fills every memory, which a large RAM cannot be.
@@ -20,14 +27,37 @@ SCRIPT = (
 
 
 def to_verilog(spec: ResolvedSpec, design: Design, datapath: Datapath) -> str:
+    """The module alone, with no header."""
     core = datapaths_of(spec, design).core(datapath)
-    netlist = rtlil.convert(core, name=spec.name, emit_src=False)
-    template = templates_beside(__file__).get_template("core.v")
-    return template.render(
-        name=spec.name,
-        summary=design.summary(),
-        spec=spec_to_toml(spec),
-        module=netlist_to_verilog(netlist),
+    return netlist_to_verilog(rtlil.convert(core, name=spec.name, emit_src=False))
+
+
+def with_header(module: str, spec: ResolvedSpec, design: Design, timing: Timing) -> str:
+    sections = {
+        name: textwrap.wrap(
+            ", ".join(
+                f"{key}={json.dumps(value, separators=(',', ':'))}".replace("Infinity", "inf")
+                for key, value in keys.items()
+            ),
+            HEADER_WIDTH,
+        )
+        for name, keys in spec.table().items()
+        if isinstance(keys, dict) and keys
+    }
+    return (
+        templates_beside(__file__)
+        .get_template("core.v")
+        .render(
+            spec=spec,
+            summary=design.summary(),
+            interface=design.interface,
+            ports=ports_of(design.interface),
+            flags=flags_of(design.interface, design.method),
+            timing=timing,
+            sections=sections,
+            module=module,
+            WORD_BITS=WORD_BITS,
+        )
     )
 
 

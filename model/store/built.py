@@ -75,6 +75,21 @@ class Used(BaseModel):
     exhausted: str | None = None
 
 
+class Block(BaseModel):
+    """Of the block diagram."""
+
+    name: str
+    detail: str = ""
+    inputs: dict[str, int] = {}
+    """For each block that feeds it, the bits of the widest word."""
+
+
+class MemorySize(BaseModel):
+    name: str
+    words: int
+    bits: int
+
+
 class Listing(BaseModel):
     """What `core.json` has in every format."""
 
@@ -112,6 +127,9 @@ class Manifest(Timing, Listing):
     clear_error_against_frequency: list[BandPart] = []
     challenges: list[Challenge] = []
     conformance: list[Margin] = []
+    warnings: list[str] = []
+    blocks: list[Block] = []
+    memories: list[MemorySize] = []
     resources: dict[str, Used] = {}
     """For each device that the core has been synthesised for."""
 

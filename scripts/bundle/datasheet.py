@@ -2,8 +2,7 @@
 
 import logging
 
-from ...hdl.top.ports import ports_of
-from ...model.core.flags import Flag
+from ...hdl.top.ports import flags_of, ports_of
 from ...model.core.interface import Interface
 from ...model.files.atomic import locked, replace_files
 from ...model.files.digest import digest
@@ -28,7 +27,7 @@ def datasheet_of(spec: Spec, interface: Interface, stated: Manifest) -> str:
         stated=stated,
         interface=interface,
         ports=ports_of(interface),
-        Flag=Flag,
+        flags=flags_of(interface, stated.method),
         WORD_BITS=WORD_BITS,
         devices=DEVICES,
         toml=spec_to_toml(spec),

@@ -18,6 +18,7 @@ from ..hardware import Hardware
 from ..judging import Verdict
 from ..report.rendering import with_prefix
 from .datasheet import DATASHEET, datasheet_of
+from .diagram import blocks_of
 
 CIRCUIT = "circuit.txt"
 
@@ -25,6 +26,7 @@ CIRCUIT = "circuit.txt"
 def _from_templates(spec: Spec) -> dict[str, str]:
     """The template of each file."""
     named = {f"{spec.name}.{kind}": f"core.{kind}" for kind in ("veo", "core", "xdc", "sdc")}
+    named[f"{spec.name}_program.txt"] = "program.txt"
     return named | ({CIRCUIT: CIRCUIT} if spec.input.format == "comparator" else {})
 
 
@@ -42,14 +44,19 @@ def file_names(spec: Spec) -> list[str]:
 
 
 def bundle(
-    design: Design, hardware: Hardware, curve: Sequence[Accuracy], verdict: Verdict
+    design: Design,
+    hardware: Hardware,
+    curve: Sequence[Accuracy],
+    verdict: Verdict,
+    warnings: list[str],
 ) -> tuple[Manifest, dict[str, str]]:
     """`curve` starts at the worst SNR."""
-    spec = hardware.spec
-    manifest = _manifest(design, hardware, curve, verdict)
+    spec, (listings, memories) = hardware.spec, hardware.inventory()
+    inside = {"warnings": warnings, "blocks": blocks_of(design), "memories": memories}
+    manifest = _manifest(design, hardware, curve, verdict).model_copy(update=inside)
     templates = templates_beside(__file__)
     templates.globals |= {"spec": spec, "stated": manifest, "ports": ports_of(design.interface)}
-    templates.globals |= {"clock_hz": hardware.clock_hz}
+    templates.globals |= {"clock_hz": hardware.clock_hz, "listings": listings}
     templates.filters["with_prefix"] = with_prefix
     files = {
         manifest.verilog: hardware.verilog,

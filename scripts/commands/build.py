@@ -1,6 +1,9 @@
 """`build`: from a spec to a directory that holds a checked core."""
 
 import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,17 +33,40 @@ def build(
 ) -> BuiltCore:
     """Design the core of a spec or spec file, check its Verilog, and write it to `output`."""
     folder = Path(output)
-    asked = asked_spec(spec)
-    check_folder_is_usable(folder, file_names(asked))
-    resolved, design = design_core(asked)
-    log.info("chose %s; measuring its error", design.summary())
-    ends = (verdict := judge(resolved, design)).ends
-    hardware = checked_hardware(resolved, design, may_pipeline=asked.core.optimize is None)
-    warn_of_idle_choices(asked, hardware.spec)
+    with _warnings() as warnings:
+        asked = asked_spec(spec)
+        check_folder_is_usable(folder, file_names(asked))
+        resolved, design = design_core(asked)
+        log.info("chose %s; measuring its error", design.summary())
+        ends = (verdict := judge(resolved, design)).ends
+        hardware = checked_hardware(resolved, design, may_pipeline=asked.core.optimize is None)
+        warn_of_idle_choices(asked, hardware.spec)
     between = np.linspace(*resolved.signal.snr_db, CURVE_POINTS)[1:-1].tolist() * (len(ends) - 1)
     middle = [measure(resolved, design, snr_db, samples=CURVE_SAMPLES) for snr_db in between]
-    manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]], verdict)
+    manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]], verdict, warnings)
     publish(folder, files)
     core = BuiltCore(folder, manifest, hardware.spec, design, hardware.verilog)
     warn_of_stale_boards(core)
     return core
+
+
+@contextmanager
+def _warnings() -> Iterator[list[str]]:
+    """This thread's, for the datasheet."""
+    kept, thread = list[str](), threading.get_ident()
+
+    class Keeper(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread and record.getMessage() not in kept:
+                kept.append(record.getMessage())
+                # With no other handler, logging would have printed it.
+                if is_alone and logging.lastResort:
+                    logging.lastResort.handle(record)
+
+    everything = logging.getLogger("hertzforge")
+    is_alone = not everything.hasHandlers()
+    everything.addHandler(keeper := Keeper(logging.WARNING))
+    try:
+        yield kept
+    finally:
+        everything.removeHandler(keeper)

@@ -28,10 +28,10 @@ class AreaDatapath(wiring.Component):
         self,
         design: WindowedDesign,
         queue: Queue,
-        keeps_history: bool = False,
+        fresh_frames: int = 0,
         is_hurried: bool = False,
     ) -> None:
-        self._design, self._queue, self._keeps_history = design, queue, keeps_history
+        self._design, self._queue, self._fresh_frames = design, queue, fresh_frames
         self._front, self._is_hurried = front_end(design), is_hurried
         sample = stream.Signature(self._front.i.payload.shape())
         super().__init__({"i": In(sample), "o": Out(result_stream(len(design.interface.fields)))})
@@ -50,7 +50,7 @@ class AreaDatapath(wiring.Component):
             word = shape
         inbox = self._queue == "sample" and has_inbox(design)
         chain["sequencer"] = Sequencer(
-            write_program(design, self._keeps_history, inbox, self._is_hurried), word.width
+            write_program(design, self._fresh_frames, inbox, self._is_hurried), word.width
         )
         source = wiring.flipped(self.i)
         for name, block in chain.items():

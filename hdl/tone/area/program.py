@@ -25,19 +25,19 @@ def has_inbox(design: WindowedDesign) -> bool:
 
 def write_program(
     design: WindowedDesign,
-    keeps_history: bool = False,
+    fresh_frames: int = 0,
     inbox: bool = False,
     is_hurried: bool = False,
 ) -> Program:
-    """With `keeps_history` it takes one frame at a time, of any channel: see `HistoryWriter`."""
+    """With `fresh_frames` for each result, it takes them singly: see `HistoryWriter`."""
     kernel, rails = design.kernel(rolled=True), 1 + design.decimator.is_complex
 
     def write(p: Assembler) -> Program:
         source = _source(p, design)
-        if keeps_history:
+        if fresh_frames:
             silence = np.zeros((design.samples_per_result, *design.input.shape), np.int64)
             writer = HistoryWriter(p, kernel, source, design.input.channels)
-            return writer.shared_program(rails, design.measure(silence))
+            return writer.shared_program(rails, fresh_frames, design.measure(silence))
         for _ in range(design.lead_in * rails):
             p.take(p.variable(*design.decimator.span))
         return write_kernel(p, kernel, source, inbox)

@@ -12,6 +12,7 @@ from ...fixed.integers import fold, proper_fraction, times_fraction, with_sign_o
 from ...fixed.kernel import Kernel
 from ...fixed.linear import Linear
 from ...fixed.spans import Span, radius_of
+from ...fixed.stages import stage
 from ..estimator import Estimator, FrameEstimate, below_nyquist
 
 
@@ -136,6 +137,7 @@ class Mlp(Estimator):
             "detuning": self.probes.detuning(frames),
         }
 
+    @stage("frequency of a frame")
     def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:
         probes, last = self.probes, self.layers[-1]
         [(low, high)] = last.spans((~self.tanh[-1], self.tanh[-1]))
