@@ -1,6 +1,7 @@
 """Running outside tools."""
 
 import logging
+import os
 import subprocess
 import sys
 import tempfile
@@ -61,14 +62,16 @@ def run_yowasp(package: str, entry: str, arguments: Sequence[str], folder: Path)
     program = f"import sys, {package}; sys.exit({package}.{entry}(sys.argv[1:]))"
     command = [sys.executable, "-c", program]
     title = package.removeprefix("yowasp_")
-    compiled = cache_folder() / f"{package}-{version(package)}.ready"
+    env = os.environ | {"YOWASP_CACHE_DIR": str(cache := cache_folder() / "yowasp")}
+    cache.mkdir(exist_ok=True)
+    compiled = cache / f"{package}-{version(package)}.ready"
     # Two first runs at once would both compile, and write the same file.
     with FileLock(compiled.with_suffix(".lock")):
         if not compiled.exists():
             log.info("preparing %s for this machine, once; it can take two minutes", title)
-            run_tool(title, [*command, "--version"], folder)
+            run_tool(title, [*command, "--version"], folder, env)
             compiled.touch()
-    return run_tool(title, [*command, *arguments], folder)
+    return run_tool(title, [*command, *arguments], folder, env)
 
 
 def run_yosys(script: str, folder: Path) -> str:

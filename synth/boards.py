@@ -1,6 +1,6 @@
 """The boards, and an instrument placed on one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from amaranth import Elaboratable, Module
 from amaranth.build import Attrs, Pins, Platform, Resource, Subsignal
@@ -25,6 +25,8 @@ class Board:
     standard: dict[str, str]
     loader: str
     """The command that loads the file put after it."""
+    held_high: dict[str, str] = field(default_factory=dict)
+    """Pins that must be driven high, by name."""
 
     @property
     def clock_hz(self) -> float:
@@ -34,7 +36,11 @@ class Board:
 def _ulx3s(platform: type[Platform], size: str) -> Board:
     options = (f"--{size}", "--package", "CABGA381", "--speed", "6")
     standard, loader = {"IO_TYPE": "LVCMOS33"}, "openFPGALoader -b ulx3s"
-    return Board(platform, "ecp5", options, "gpio", ("0+", "1+"), ("GP0", "GP1"), standard, loader)
+    # Unless this is high, the board's ESP32 may load the FPGA again seconds later.
+    high = {"wifi_gpio0": "L2"}
+    return Board(
+        platform, "ecp5", options, "gpio", ("0+", "1+"), ("GP0", "GP1"), standard, loader, high
+    )
 
 
 BOARDS = {
@@ -80,6 +86,10 @@ class OnBoard(Elaboratable):
         m.submodules.instrument = instrument = self._instrument
         m.submodules.tx = tx = io.Buffer("o", platform.request("uart", dir="-").tx)
         m.d.comb += tx.o.eq(instrument.uart)
+        for name, pin in board.held_high.items():
+            platform.add_resources([Resource(name, 0, Pins(pin, dir="o"), Attrs(**board.standard))])
+            m.submodules[name] = held = io.Buffer("o", platform.request(name, dir="-"))
+            m.d.comb += held.o.eq(1)
         if instrument.source.pins:
             pins = [
                 Subsignal(way, Pins(pin, dir=way, conn=(board.connector, 0)))

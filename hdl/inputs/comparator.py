@@ -4,6 +4,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+SYNCHRONISER = {"ASYNC_REG": "TRUE"}
+
 
 class ComparatorLoop(wiring.Component):
     """The sampler and one-bit DAC of a first-order sigma-delta loop around an external RC.
@@ -18,10 +20,11 @@ class ComparatorLoop(wiring.Component):
     def __init__(self, period: int) -> None:
         self._period = period
         super().__init__({"sense": In(1), "feedback": Out(1), "fresh": Out(1)})
+        self.feedback.attrs.update(SYNCHRONISER)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        sampled = Signal(reset_less=True, attrs={"ASYNC_REG": "TRUE"})
+        sampled = Signal(reset_less=True, attrs=SYNCHRONISER)
         count = Signal(range(self._period))
         decides = Signal()
         is_due = count == self._period - 1

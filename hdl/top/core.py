@@ -124,6 +124,8 @@ class Core(wiring.Component):
     def _from_comparator(self, m: Module, samples: stream.Interface, period: int) -> None:
         """The build has shown that the datapath is always ready at the loop's rate."""
         m.submodules.loop = loop = ComparatorLoop(period)
+        # In the flat Verilog, the port itself is the second flip-flop.
+        self.feedback.attrs.update(loop.feedback.attrs)
         m.d.comb += [
             loop.sense.eq(self.sense),
             self.feedback.eq(loop.feedback),
