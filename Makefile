@@ -1,8 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+# PyPI's torch for Linux brings 2.7 GB of CUDA. This takes PyTorch's own CPU build first, with the
+# pip and the constraints that it is given. Where that cannot be had, it gives up within seconds.
+CPU_TORCH = $(1) install -q --no-deps --retries 0 --timeout 5 -c $(2) torch \
+	--index-url https://download.pytorch.org/whl/cpu 2> /dev/null \
+	|| echo "PyTorch's CPU build is not to be had here, so pip takes its usual one"
 
-.PHONY: demo test lint bench studies model install-check setup clean
+.PHONY: demo test lint bench studies model install-check floors setup clean
 
 demo: $(READY)
 	$(BIN)/hertzforge demo
@@ -40,9 +45,19 @@ install-check:
 		what="git+file://$$away/clone"; \
 		if [ $$way = wheel ]; then \
 			wheel/bin/pip wheel -q --no-deps ./clone; what=$$(echo *.whl); fi; \
+		$(call CPU_TORCH,$$way/bin/pip,"$(CURDIR)/constraints.txt"); \
 		$$way/bin/pip install -q -c "$(CURDIR)/constraints.txt" "$$what"; \
 		$$way/bin/hertzforge demo -o demo-$$way; \
 	done
+
+# Installs the oldest release that pyproject.toml allows of each dependency, and tests with those.
+floors:
+	$(PYTHON) -m venv --clear build/floors
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2.*/p' pyproject.toml > build/floors.txt
+	$(call CPU_TORCH,build/floors/bin/pip,build/floors.txt)
+	build/floors/bin/pip install -q -c build/floors.txt . pytest hypothesis sigmf
+	build/floors/bin/hertzforge demo -o build/floors/demo
+	build/floors/bin/pytest -q tests/model/recordings tests/model/spec tests/scripts/commands/test_run.py
 
 # Trains the shipped IQ-ResNet again. It takes about an hour on one core, and resumes.
 model: $(READY)
@@ -52,6 +67,7 @@ setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(call CPU_TORCH,$(BIN)/pip,constraints.txt)
 	$(BIN)/pip install -c constraints.txt -e ".[dev]"
 	touch $@
 

@@ -92,16 +92,19 @@ async def _install(prefix: Path) -> str:
     import rattler
 
     shutil.rmtree(prefix, ignore_errors=True)
+    downloads = cache_folder() / "downloads"
     try:
         records = await rattler.solve(
             ["conda-forge"],
             [f"verilator >={OLDEST}", "ccache"],
+            gateway=rattler.Gateway(cache_dir=downloads),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(records, prefix, show_progress=False)
+        await rattler.install(records, prefix, cache_dir=downloads, show_progress=False)
     except Exception as error:  # rattler's errors share no narrower base
         raise ToolError(
             f"Verilator could not be installed from conda-forge: {error}. "
             f"Put Verilator {OLDEST} or newer on PATH"
         ) from None
+    shutil.rmtree(downloads, ignore_errors=True)
     return next(str(record.version) for record in records if record.name.normalized == "verilator")
