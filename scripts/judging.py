@@ -12,8 +12,11 @@ from ..model.errors import CheckFailed
 from ..model.signals.bounds import band_centre_error
 from ..model.signals.events import CHANGE_OF_NOTE
 from ..model.spec import ResolvedSpec, ToneSignal
+from ..model.spec.asked import MAX_FRAMES
 from ..model.spec.sections import CLEAR_MARGIN_DB
+from ..model.threads import side_by_side
 from ..model.tone.challenges import challenge
+from ..model.tone.layout import MAX_FRAME_SAMPLES, MAX_TRANSFERS
 from ..model.tone.residual_sizing import MIN_FITTED_SAMPLES
 from ..model.tone.synchrophasor.conformance import Margin, conformance
 
@@ -60,10 +63,12 @@ def judge(spec: ResolvedSpec, design: Design) -> Verdict:
         stated = ends[0].rms_error_hz
         clear = measure(spec, design, signal.clear_snr_db, samples=BAND_SAMPLES, at_limits=True)
         _judge_band(spec, design, clear, stated)
-        challenges = challenge(spec, design, stated, signal.clear_snr_db, CHALLENGE_SAMPLES)
-        _judge_challenges(spec, design, challenges)
-        if signal.snr_db[0] < signal.clear_snr_db:
-            challenges += challenge(spec, design, stated, signal.snr_db[0], CHALLENGE_SAMPLES)
+        snrs = sorted({signal.clear_snr_db, signal.snr_db[0]}, reverse=True)
+        tried = side_by_side(
+            lambda snr: challenge(spec, design, stated, snr, CHALLENGE_SAMPLES), snrs
+        )
+        _judge_challenges(spec, design, tried[0])
+        challenges = [one for some in tried for one in some]
     else:
         challenges = challenge_carrier(spec, design, CARRIER_CHALLENGE_SAMPLES)
         worst = max(challenges, key=lambda one: one.wrong)
@@ -86,7 +91,7 @@ def _judge_errors(spec: ResolvedSpec, design: Design, ends: list[Accuracy]) -> N
         raise CheckFailed(
             f"{design.summary()} is no better than answering the band's centre: its "
             f"error at {best.snr_db:g} dB is {best.rms_error_hz:.3g} Hz against {guess:.3g} Hz. "
-            "Give it a larger core.frame or core.frames"
+            + _either(_longer(spec, design), "widen signal.band", "raise signal.snr_db")
         )
     for accuracy in ends:
         # A carrier's range may reach into the noise, as the paper's does. Flags then say so.
@@ -101,8 +106,13 @@ def _judge_errors(spec: ResolvedSpec, design: Design, ends: list[Accuracy]) -> N
             if share > most:
                 raise CheckFailed(
                     f"{design.summary()} cannot measure this signal: at {accuracy.snr_db:g} dB and "
-                    f"{accuracy.level_dbfs:g} dBFS, {share:.0%} of its results are {fault}. It "
-                    "needs a longer frame, another method, a narrower band or a higher snr_db"
+                    f"{accuracy.level_dbfs:g} dBFS, {share:.0%} of its results are {fault}. "
+                    + _either(
+                        _longer(spec, design),
+                        "try another core.method",
+                        "narrow signal.band",
+                        "raise signal.snr_db",
+                    )
                 )
 
 
@@ -163,25 +173,58 @@ def _exceeds(share: float, allowed: float, trials: int) -> bool:
     return share * trials > allowed * trials + SURE_DEVIATIONS * math.sqrt(allowed * trials) + 1
 
 
+def _either(*ways: str) -> str:
+    *others, last = filter(None, ways)
+    sentence = f"{', '.join(others)}, or {last}" if others else last
+    return sentence[0].upper() + sentence[1:]
+
+
+def _longer(spec: ResolvedSpec, design: Design, seconds: float | None = None) -> str:
+    """The way to a longer observation, perhaps of so many `seconds`. Empty at a limit."""
+    transfers = seconds * spec.input_rate if seconds else 2 * design.window.length
+    each = spec.input.transfers_per_sample * getattr(spec.core, "decimation", 1)
+    if transfers > min(MAX_TRANSFERS, MAX_FRAME_SAMPLES * each):
+        return ""
+    if spec.goal.window_s:
+        return f"set goal.window_s to {seconds:.3g} or more" if seconds else "raise goal.window_s"
+    if seconds:
+        return f"set goal.results_per_second to {1 / seconds:.3g} or less"
+    if spec.goal.results_per_second:
+        return "lower goal.results_per_second"
+    return "raise core.frames" * (
+        spec.core.frames < MAX_FRAMES and not getattr(spec.signal, "decay_s", None)
+    )
+
+
 def _remedy(spec: ResolvedSpec, design: Design, part: BandPart | None = None) -> str:
-    (low, high), nyquist = spec.signal.band, spec.signal.sample_rate / 2
-    rate, clearance = spec.input_rate / design.window.length, min(low, nyquist - high)
-    if clearance < ENOUGH_CYCLES * rate and not spec.signal.is_complex:
-        edge = f"start signal.band at {ENOUGH_CYCLES * rate:.3g} Hz or above"
+    signal = spec.signal
+    assert isinstance(signal, ToneSignal)
+    (low, high), nyquist = signal.band, signal.sample_rate / 2
+    room, clearance = (
+        ENOUGH_CYCLES * spec.input_rate / design.window.length,
+        min(low, nyquist - high),
+    )
+    if clearance < room and not signal.is_complex:
+        edge = f"start signal.band at {room:.3g} Hz or above" * (room < high)
         if clearance < low:
-            edge = f"end signal.band at {nyquist - ENOUGH_CYCLES * rate:.6g} Hz or below"
-        slower = f"set goal.results_per_second to {clearance / ENOUGH_CYCLES:.3g} or less"
-        if spec.goal.window_s:
-            slower = f"set goal.window_s to {ENOUGH_CYCLES / clearance:.3g} or more"
-        return f"A result holds too few cycles: {edge}, or {slower}"
+            edge = f"end signal.band at {nyquist - room:.6g} Hz or below" * (nyquist - room > low)
+        longer = _longer(spec, design, ENOUGH_CYCLES / clearance)
+        return "A result holds too few cycles. " + _either(
+            edge, longer, "change signal.sample_rate" * (not (edge or longer))
+        )
     if _is_short(spec, design):
-        return "A result holds too few samples: raise core.frame, or lower goal.results_per_second"
-    narrower = (
+        return "A result holds too few samples. " + _either(
+            "raise core.frame", _longer(spec, design)
+        )
+    loud = [
+        f"signal.{key}"
+        for key in ("harmonics_dbc", "interference_dbc")
+        if getattr(signal, key) > -math.inf
+    ]
+    return _either(
+        "leave [core] for build to choose",
         f"leave {part.low_hz:.6g} to {part.high_hz:.6g} Hz out of signal.band"
         if part
-        else "narrow signal.band"
-    )
-    return (
-        f"Leave [core] for build to choose, {narrower}, or lower signal.harmonics_dbc or "
-        "signal.interference_dbc with a filter ahead of the core"
+        else "narrow signal.band",
+        f"lower {' or '.join(loud)} with a filter ahead of the core" * bool(loud),
     )

@@ -84,7 +84,8 @@ def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, Centred
     if design.samples_per_result > MAX_CORRECTED:
         raise BadInput(
             f"output.corrected holds each result's samples, and a result has "
-            f"{design.samples_per_result}: the limit is {MAX_CORRECTED}. Lower core.frames"
+            f"{design.samples_per_result}: the limit is {MAX_CORRECTED}. Lower core.frames, "
+            "or raise goal.results_per_second"
         )
     return resolved, design.changed(corrector=Corrector.for_bits(spec.input.bits))
 

@@ -1,6 +1,7 @@
 """What a built core costs on a device, and the speeds that follow from its clock."""
 
 import logging
+import re
 from dataclasses import dataclass
 
 from ...model.store.built import BuiltCore
@@ -8,6 +9,9 @@ from ...synth.devices import DEVICES, RESOURCES
 from ...synth.resources import Resources, count_resources
 
 log = logging.getLogger(__name__)
+
+# With so many clocks a sample, or a frame no longer than this, there is little more to save.
+MANY_CLOCKS, SHORT_FRAME = 64, 64
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,8 @@ class Synthesis(Resources):
     adc_samples_per_second: float | None = None
     """The same from a source that cannot."""
     latency_ns: float | None = None
+    advice: str | None = None
+    """What would help a core that does not fit."""
 
     def rows(self) -> dict[str, str]:
         """For a table."""
@@ -39,7 +45,9 @@ class Synthesis(Resources):
 
     def remarks(self) -> list[str]:
         remarks = (
-            [f"does not fit {self.device}: it needs {self.exhausted}"] if self.exhausted else []
+            [f"does not fit {self.device}: it needs {self.exhausted}. {self.advice}"]
+            if self.exhausted
+            else []
         )
         if self.has_untimed_paths:
             remarks.append(
@@ -54,11 +62,42 @@ def _figure(value: float | None) -> str:
     return f"{value:.1f}" if isinstance(value, float) and value < 1000 else f"{value:,.0f}"
 
 
+def advice_to_fit(core: BuiltCore, device: str, exhausted: str) -> str:
+    """Only what this core has room to change."""
+    spec, lacks_memory = core.spec, bool(re.search("RAM|DP16KD", exhausted))
+    is_parallel = (
+        core.manifest.datapath in ("pipeline", "line search")
+        and core.manifest.cycles_per_sample < MANY_CLOCKS
+    )
+    larger = [
+        name
+        for name, one in DEVICES.items()
+        if one.capacity["bram"] > DEVICES[device].capacity["bram"]
+    ]
+    ways = {
+        "leave out core.optimize, and give a faster input.clock_hz": is_parallel,
+        "set core.dsp = true": core.manifest.datapath == "pipeline"
+        and not (spec.core.dsp or lacks_memory),
+        "set core.dsp = false": spec.core.dsp and bool(re.search("DSP|MULT", exhausted)),
+        "use core.method = 'spectral'": spec.core.method == "resnet",
+        "use fewer input.channels": lacks_memory and spec.input.channels > 1,
+        "leave out output.corrected": core.design.is_corrected,
+        "list fewer signal.modulations": spec.core.method == "spectral"
+        and len(getattr(spec.signal, "modulations", ())) > 1,
+        "use a shorter core.frame": spec.core.frame > SHORT_FRAME,
+        "use fewer output.fields": bool(spec.output.fields) and not spec.goal.standard,
+        f"take a larger device{', such as ' + larger[0] if larger else ''}": True,
+    }
+    return "What would help: " + "; ".join(way for way, helps in ways.items() if helps)
+
+
 def synthesise(core: BuiltCore, device: str) -> Synthesis:
     log.info("%s: synthesising for %s", core.spec.name, device)
     used = count_resources(core.verilog, core.spec.name, device, core.spec.core.dsp)
     if used.fmax_mhz is None:
-        return Synthesis(**vars(used))
+        return Synthesis(
+            **vars(used), advice=used.exhausted and advice_to_fit(core, device, used.exhausted)
+        )
     stated, hertz = core.manifest, used.fmax_mhz * 1e6
     return Synthesis(
         **vars(used),
