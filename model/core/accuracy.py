@@ -13,6 +13,7 @@ from ..signals.converter import capture
 from ..signals.seeds import Purpose, generator
 from ..signals.trials import Trials
 from ..spec import Spec, ToneSignal
+from ..threads import side_by_side
 from .design import Design, Results
 from .flags import Flag
 from .goals import MAX_ERROR_DEVIATIONS, MAX_ERROR_SHARE
@@ -89,10 +90,10 @@ def measure(
     design = design if engine else design.without_overlap()
     trials = samples // (design.samples_per_result * len(levels) * design.effort)
     trials = min(max(trials, MIN_TRIALS), MAX_TRIALS)
-    return max(
-        (measure_at(spec, design, snr_db, level, trials, engine, at_limits) for level in levels),
-        key=lambda accuracy: accuracy.rms_error_hz,
+    found = side_by_side(
+        lambda level: measure_at(spec, design, snr_db, level, trials, engine, at_limits), levels
     )
+    return max(found, key=lambda accuracy: accuracy.rms_error_hz)
 
 
 def measure_at(

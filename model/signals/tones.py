@@ -20,6 +20,8 @@ HEADROOM = 0.8
 SWELL = 0.25
 SINC_TAPS = 32
 BATCH_SAMPLES = 1 << 20
+# Few samples of a stream outlast its decimator, so its batches are this many times as long.
+STREAM_BATCHES = 4
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class Tones:
         present = strengths.any(axis=0)
         speeds = np.column_stack([np.outer(self.frequency, [1, *HARMONICS]), self.interferer])
         phases = rng.uniform(0, math.tau, (len(self), np.count_nonzero(present)))
-        waves = _Waves(speeds[:, present], strengths[:, present], phases, self.is_complex)
+        strengths = self.amplitude[:, None] * strengths[:, present]
+        waves = _Waves(speeds[:, present], strengths, phases, self.is_complex)
         if self.drift.any() or self.decay.any():
             orders = np.array([1, *HARMONICS, 0])[present]
             time = np.arange(length * oversampling) / oversampling - instant
@@ -81,11 +84,12 @@ class Tones:
         else:
             wave = waves.steady(length, oversampling)
             phase = phases[:, 0] + math.tau * self.frequency * instant
-        sigma = np.sqrt(0.5 * 10 ** (-self.snr_db / 10))
-        wave += sigma[:, None] * white_noise(rng, len(self), length, oversampling, self.is_complex)
-        wave *= self.amplitude[:, None]
-        wave += self.dc[:, None]
-        return wave, phase
+        noise = white_noise(rng, len(self), length, oversampling, self.is_complex)
+        sigma = self.amplitude * np.sqrt(0.5 * 10 ** (-self.snr_db / 10))
+        noise *= sigma[:, None].astype(noise.real.dtype)
+        noise += wave
+        noise += self.dc[:, None].astype(noise.dtype)
+        return noise, phase
 
 
 class _Waves(NamedTuple):
@@ -107,7 +111,9 @@ class _Waves(NamedTuple):
         else:
             coarse = np.concatenate([np.cos(starts), -np.sin(starts)], 2) * np.tile(strengths, 2)
             fine = np.concatenate([np.cos(steps), np.sin(steps)], 1)
-        return (coarse @ fine).reshape(len(speeds), -1)[:, : length * oversampling].copy()
+        if oversampling > 1:
+            coarse, fine = coarse.astype(np.float32), fine.astype(np.float32)
+        return (coarse @ fine).reshape(len(speeds), -1)[:, : length * oversampling]
 
     def moving(self, time: Floats, orders: Ints, drift: Floats, decay: Floats) -> Floats:
         """Each harmonic's order says how it follows the tone. Order 0 neither sweeps nor decays."""
@@ -134,7 +140,7 @@ def envelope(decay: Floats, time: Floats) -> Floats:
 def white_noise(
     rng: np.random.Generator, count: int, length: int, oversampling: int, is_complex: bool = False
 ) -> Floats:
-    """Of unit power on each rail."""
+    """Of unit power on each rail. For a stream, whose modulator takes 16 bits, it is float32."""
     if is_complex:
         return rng.standard_normal((count, 2 * length)).view(complex)
     if oversampling == 1:
@@ -143,9 +149,9 @@ def white_noise(
         np.arange(SINC_TAPS)[:, None] - SINC_TAPS // 2 + 1 - np.arange(oversampling) / oversampling
     )
     kernel = np.sinc(lags) * np.cos(np.pi * lags / SINC_TAPS) ** 2
-    white = rng.standard_normal((count, length + SINC_TAPS - 1))
+    white = rng.standard_normal((count, length + SINC_TAPS - 1)).astype(np.float32)
     windows = sliding_window_view(white, SINC_TAPS, axis=1).reshape(-1, SINC_TAPS)
-    return (windows @ kernel).reshape(count, -1)
+    return (windows @ kernel.astype(np.float32)).reshape(count, -1)
 
 
 def draw_tones(

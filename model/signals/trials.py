@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..spec import CarrierSignal, Signal, Spec, ToneSignal
 from .bounds import carrier_bound, tone_bound
 from .carriers import Scene, at_the_input
-from .tones import clear_of_zero, draw_tones, sweeping
+from .tones import STREAM_BATCHES, clear_of_zero, draw_tones, sweeping
 
 Truth = dict[str, Floats]
 """What each field of a result should be, by the field's name."""
@@ -44,7 +44,7 @@ class Trials:
         if self.swell_window or self.at_limits:
             drawn = sweeping(drawn, signal, rng, self.swell_window or math.inf, self.at_limits)
         drawn = clear_of_zero(drawn, signal.relative_band, self.blind)
-        for tones in drawn.batches(samples * oversampling):
+        for tones in drawn.batches(samples * max(oversampling // STREAM_BATCHES, 1)):
             waves, phase = tones.played(rng, samples, oversampling, instant)
             truth = {"frequency_hz": tones.frequency * rate, "rate_hz_per_s": tones.drift * rate**2}
             yield truth | {"amplitude": tones.amplitude, "phase_rad": phase}, waves

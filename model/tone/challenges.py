@@ -12,7 +12,14 @@ from ..core.design import Design
 from ..signals.converter import capture
 from ..signals.events import EVENTS, NO_TONE, Played, Stage
 from ..signals.seeds import Purpose, generator
-from ..signals.tones import BATCH_SAMPLES, clear_of_zero, draw_tones, envelope, white_noise
+from ..signals.tones import (
+    BATCH_SAMPLES,
+    STREAM_BATCHES,
+    clear_of_zero,
+    draw_tones,
+    envelope,
+    white_noise,
+)
 from ..spec import Spec, ToneSignal
 from .residual_sizing import WRONG_ERRORS
 
@@ -35,7 +42,8 @@ def challenge(
     time = np.arange(repeats * interface.hop) / oversampling
     window = min(interface.window, len(time)) / oversampling
     trials = min(max(samples // (len(time) * design.effort), MIN_TRIALS), MAX_TRIALS)
-    rng, rows = generator(spec.seed, Purpose.CHALLENGING), max(BATCH_SAMPLES // len(time), 1)
+    rng = generator(spec.seed, Purpose.CHALLENGING)
+    rows = max(BATCH_SAMPLES * min(oversampling, STREAM_BATCHES) // len(time), 1)
 
     def play(event: Callable[[Stage], Played], count: int) -> tuple[Ints, Ints]:
         column = count, 1

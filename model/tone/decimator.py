@@ -6,6 +6,9 @@ from ..arrays import Floats, Ints
 from ..fixed.frozen import Frozen
 from ..fixed.integers import shift_left
 
+# From this ratio on, a product of matrices is faster than the running sums.
+MIN_POLYPHASE_RATIO = 16
+
 
 class CicDecimator(Frozen):
     """A cascaded integrator-comb (CIC, or Hogenauer) decimator, in exact integers.
@@ -88,6 +91,8 @@ class CicDecimator(Frozen):
         if self.tapered:
             inputs = inputs + np.roll(inputs, 1, axis=-1) >> 1
             inputs[..., :: self.ratio] = 0
+        if self.ratio >= MIN_POLYPHASE_RATIO and -self.unshifted_span[0] < 1 << 52:
+            return shift_left(self._by_blocks(inputs), self.shift)
         # The sums may wrap. The differences undo that exactly, as they do in hardware.
         for _ in range(self.order):
             inputs = np.cumsum(inputs, axis=-1)
@@ -95,3 +100,16 @@ class CicDecimator(Frozen):
         for _ in range(self.order):
             samples = np.diff(samples, axis=-1, prepend=0)
         return shift_left(samples, self.shift)
+
+    def _by_blocks(self, inputs: Ints) -> Ints:
+        """The same filter in polyphase form. Floats hold these sums exactly."""
+        ratio, count = self.ratio, inputs.shape[-1] // self.ratio
+        taps = np.eye(1, self.order * ratio)[0]
+        for _ in range(self.order):
+            taps = np.cumsum(taps - np.pad(taps, (ratio, 0))[: len(taps)])
+        blocks = inputs[..., : count * ratio].astype(float).reshape(-1, ratio)
+        parts = blocks @ taps.reshape(self.order, ratio)[:, ::-1].T
+        parts = parts.astype(np.int64).reshape(*inputs.shape[:-1], count, self.order)
+        for age in range(1, self.order):
+            parts[..., age:, 0] += parts[..., :-age, age]
+        return parts[..., 0]

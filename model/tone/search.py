@@ -1,5 +1,6 @@
 """Trying layouts, smallest first, until one is near the bound."""
 
+import functools
 import logging
 import math
 import statistics
@@ -8,9 +9,11 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import rms
+from ..core.goals import USUAL_CLOCK_HZ
 from ..signals.bounds import tone_bound
 from ..signals.seeds import Purpose, generator
 from ..spec import AskedToneSpec, ResolvedToneSpec
+from ..threads import side_by_side
 from .layout import Candidate, Layout, Planner
 from .phase.planner import FIT_CLOCKS, PhasePlanner
 from .residual_sizing import needs_fit
@@ -31,6 +34,8 @@ TRIAL_TONES = 2000
 FEW_CYCLES = 2.2
 # About the fewest clocks that a sequencer takes for each decimated sample.
 SEQUENCER_CLOCKS = 50
+# Each pass of a fit takes about this many for each of them, and more for each harmonic.
+PASS_CLOCKS, HARMONIC_CLOCKS, MAX_USUAL_PASSES = 200, 130, 6
 # Overlapping windows may each be worked afresh while that takes a clock no faster than this.
 SPARE_CLOCK_HZ = 6e6
 # DC may hide this share of a band through zero, for the sake of shorter frames.
@@ -59,7 +64,9 @@ def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -
         ):
             continue
         candidate = planner.design(layout)
-        ratios = [error_of(candidate, snr) / tone_bound(spec.signal, snr, time) for snr in snrs]
+        if tried and _converges_too_slowly(candidate):
+            continue
+        ratios = _over_the_bound(candidate, snrs, time)
         log.info(
             "tried %s, decimation %d, frames %d: up to %.3g times the bound",
             *(candidate.estimator.summary(), layout.decimation, layout.frames, max(ratios)),
@@ -88,6 +95,16 @@ def _affordable(plans: list[tuple[Planner, Layout]]) -> list[tuple[Planner, Layo
     return plans
 
 
+def _converges_too_slowly(candidate: Candidate) -> bool:
+    """Whether its fit takes unusually many passes, and so a faster clock than it will have."""
+    fit, layout = candidate.estimator.own_fit, Layout.of(candidate.spec)
+    if fit is None or fit.passes <= MAX_USUAL_PASSES:
+        return False
+    clocks = fit.passes * (PASS_CLOCKS + HARMONIC_CLOCKS * len(fit.harmonics))
+    clock_hz = layout.spec.input.clock_hz or USUAL_CLOCK_HZ
+    return clocks * layout.load > clock_hz * layout.decimation
+
+
 def _is_too_fast_to_fit(planner: Planner, layout: Layout) -> bool:
     has_fit = isinstance(planner, PhasePlanner) or needs_fit(layout)
     return has_fit and layout.outruns(FIT_CLOCKS)
@@ -100,6 +117,14 @@ def _share_of_a_device(planner: Planner, layout: Layout) -> float:
     return footprint.share(layout.frame, layout.may_be_pipelined(SEQUENCER_CLOCKS))
 
 
+def _over_the_bound(candidate: Candidate, snrs: list[float], samples: int) -> list[float]:
+    signal = candidate.spec.signal
+    return side_by_side(
+        lambda snr: error_of(candidate, snr) / tone_bound(signal, snr, samples), snrs
+    )
+
+
+@functools.lru_cache(maxsize=64)
 def error_of(candidate: Candidate, snr_db: float, spec: ResolvedToneSpec | None = None) -> float:
     """In cycles per sample at the weakest level, from results of a few frames."""
     layout = Layout.of(spec or candidate.spec)
@@ -127,10 +152,8 @@ def say_what_stops_it(candidate: Candidate, longest: int) -> None:
     """If the core is well short of the bound, find the cause by taking each suspect away."""
     spec, layout = candidate.spec, Layout.of(candidate.spec)
     signal, worst = spec.signal, spec.signal.snr_db[0]
-    ratios = {
-        snr: error_of(candidate, snr) / tone_bound(signal, snr, longest)
-        for snr in sorted({worst, signal.clean_snr_db})
-    }
+    snrs = sorted({worst, signal.clean_snr_db})
+    ratios = dict(zip(snrs, _over_the_bound(candidate, snrs, longest), strict=True))
     snr_db = max(ratios, key=ratios.__getitem__)
     if ratios[snr_db] <= REMARKABLE:
         return
@@ -146,11 +169,9 @@ def say_what_stops_it(candidate: Candidate, longest: int) -> None:
         ),
     }
     error = ratios[snr_db] * tone_bound(signal, snr_db, longest)
-    gains = {
-        cause: error / error_of(candidate, snr_db, one)
-        for cause, one in without.items()
-        if one != spec
-    }
+    without = {cause: one for cause, one in without.items() if one != spec}
+    errors = side_by_side(lambda one: error_of(candidate, snr_db, one), without.values())
+    gains = {cause: error / less for cause, less in zip(without, errors, strict=True)}
     gains["frames that are averaged, or too few to fill the time"] = layout.framing.bound(
         0
     ) / tone_bound(signal, 0, longest)
@@ -169,7 +190,7 @@ def say_what_stops_it(candidate: Candidate, longest: int) -> None:
         )
         if layout.outruns(FIT_CLOCKS) and spec.core.method != "phase":
             cause += ", and too few clocks a sample for the phase method on a sequencer"
-    log.info(
+    log.warning(
         "at %g dB the error is about %.3g times the bound. What stops it: %s",
         snr_db,
         ratios[snr_db],

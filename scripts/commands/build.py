@@ -14,6 +14,7 @@ from ...model.core.accuracy import measure
 from ...model.kinds import design_core
 from ...model.spec import Spec, asked_spec, warn_of_idle_choices
 from ...model.store.built import BuiltCore
+from ...model.threads import side_by_side
 from ..arguments import checks_arguments
 from ..bundle.files import bundle, file_names
 from ..hardware import checked_hardware
@@ -42,7 +43,9 @@ def build(
         hardware = checked_hardware(resolved, design, may_pipeline=asked.core.optimize is None)
         warn_of_idle_choices(asked, hardware.spec)
     between = np.linspace(*resolved.signal.snr_db, CURVE_POINTS)[1:-1].tolist() * (len(ends) - 1)
-    middle = [measure(resolved, design, snr_db, samples=CURVE_SAMPLES) for snr_db in between]
+    middle = side_by_side(
+        lambda snr_db: measure(resolved, design, snr_db, samples=CURVE_SAMPLES), between
+    )
     manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]], verdict, warnings)
     publish(folder, files)
     core = BuiltCore(folder, manifest, hardware.spec, design, hardware.verilog)

@@ -1,8 +1,10 @@
 """A spectral core's work on samples, a frame at a time."""
 
+import functools
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Ints
 from ...fixed.frozen import Frozen
@@ -207,11 +209,8 @@ class LineSearch(Frozen):
     def heights(self, raised: Ints) -> Ints:
         sums = raised.reshape(-1, self.blocks, self.block, 2).sum(axis=2)
         length, angle = saturated_polar(sums, self.block_shift)
-        bits, first = self.phase_bits, -self.reach - SKIRT
-        turning = self.phase_step * np.outer(np.arange(self.blocks), first + np.arange(self.bins))
+        steps = _twiddles(self)
         # Each block picks a row of terms, one for each bin. Both rails go through in one word.
-        phases = (np.arange(TURN)[:, None, None] << bits - ANGLE_BITS) - turning
-        steps = (phases >> bits - TWIDDLE_BITS & (1 << TWIDDLE_BITS) - 1).astype(np.uint8)
         packed = (self.table @ [1, 1 << 16]).astype(np.int32)
         rows, total = (
             (length << TWIDDLE_BITS).astype(np.uint8),
@@ -236,3 +235,12 @@ class LineSearch(Frozen):
         near = heights[rows[:, None], place[:, None] + np.arange(-SKIRT, SKIRT + 1)].sum(axis=1)
         below, above = (heights[rows, place + side] for side in (-1, 1))
         return Line(place, below, peak, above, near, tops.max(axis=1), heights.sum(axis=1))
+
+
+@functools.lru_cache(maxsize=2)
+def _twiddles(search: LineSearch) -> NDArray[np.uint8]:
+    """The step of the table for each angle, block and bin."""
+    bits, bins = search.phase_bits, np.arange(search.bins) - search.reach - SKIRT
+    turning = search.phase_step * np.outer(np.arange(search.blocks), bins)
+    phases = (np.arange(TURN)[:, None, None] << bits - ANGLE_BITS) - turning
+    return (phases >> bits - TWIDDLE_BITS & (1 << TWIDDLE_BITS) - 1).astype(np.uint8)

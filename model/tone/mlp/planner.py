@@ -22,6 +22,8 @@ SIZES = ((0.35, (3, 3)), (0.9, (5, 5)), (math.inf, (8, 8)))
 # On a band of more bins than this, or nearer than this to DC or Nyquist, a network is trained only
 # if no other method will be tried.
 WIDEST_UNASKED, NEAREST_UNASKED = 2.5, 0.7
+# Nor for a longer frame than this, whose program is as long as a fit's and which is slow to train.
+LONGEST_UNASKED = 32
 # Unwrapping needs only a coarse answer, so a network serves a band this many times as wide.
 COHERENT_WIDENING = 2
 
@@ -76,7 +78,9 @@ class MlpPlanner(Planner):
         return [
             one
             for one in wanted
-            if one.width_bins <= WIDEST_UNASKED and one.clearance_bins >= NEAREST_UNASKED
+            if one.frame <= LONGEST_UNASKED
+            and one.width_bins <= WIDEST_UNASKED
+            and one.clearance_bins >= NEAREST_UNASKED
         ]
 
     def _hidden(self, layout: Layout) -> tuple[int, int]:
