@@ -15,6 +15,7 @@ from ...model.core.design import Results
 from ...model.core.flags import FLAG_BITS
 from ...model.core.interface import TID_PLACE, TLAST, Interface
 from ...model.errors import CheckFailed
+from .sleeping_source import SleepingSource
 
 PERIOD_STEPS = 10
 
@@ -116,15 +117,19 @@ class OutputPorts:
 class StreamPorts(OutputPorts):
     """The same, with `s_axis`."""
 
-    def __init__(self, dut: Any, interface: Interface) -> None:
+    def __init__(self, dut: Any, interface: Interface, is_slow: bool) -> None:
         super().__init__(dut, interface)
         self._low_in_reset.append("s_axis_tready")
-        self.source = self._attach(AxiStreamSource, "s_axis")
+        self.source = (
+            SleepingSource(AxiStreamBus(dut, "s_axis"), dut.aclk)
+            if is_slow
+            else self._attach(AxiStreamSource, "s_axis")
+        )
         cocotb.start_soon(self._watch_input())
 
     async def reset(self) -> None:
-        await super().reset()
         self.source.clear()
+        await super().reset()
 
     def send(self, words: Ints) -> None:
         """cocotbext-axi ends each frame with tlast, so what follows the last tlast is left out."""

@@ -10,6 +10,7 @@ import find_libpython
 from cocotb_tools import config
 
 from ...hdl.tools import run_tool, scratch_folder, telling_lines
+from ...hdl.top.ports import ports_of
 from ...model.errors import CheckFailed, ToolError
 from ...model.store.built import BuiltCore
 from ..icarus import compile_icarus
@@ -20,8 +21,14 @@ def _under_verilator(core: BuiltCore, folder: Path) -> list[str | Path]:
     # Verilator's makefile cannot take a path with spaces, so everything is named from here.
     shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", folder / "main.cpp")
     (folder / "libs").symlink_to(config.libs_dir)
+    # With only the ports public, Verilator may optimise all that lies inside.
+    public = (
+        f'public_flat_rw -module "{core.spec.name}" -var "{port.name}"'
+        for port in ports_of(core.design.interface)
+    )
+    (folder / "ports.vlt").write_text("\n".join(["`verilator_config", *public, ""]), "utf-8")
     link = f"-Wl,-rpath,{folder}/libs -Llibs -lcocotbvpi_verilator"
-    arguments = ["--vpi", "--public-flat-rw", "-LDFLAGS", link, "main.cpp"]
+    arguments = ["--vpi", "ports.vlt", "-LDFLAGS", link, "main.cpp"]
     return [find_verilator().compile(folder, core.verilog, core.spec.name, arguments)]
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import cocotb
 import numpy as np
-from cocotbext.axi import AxiStreamSink, AxiStreamSource
+from cocotb.triggers import RisingEdge
+from cocotbext.axi import AxiStreamSink
 
 from ...model.errors import CheckFailed
 from ...model.signals.seeds import Purpose, generator
@@ -23,11 +24,9 @@ LONGEST_SAMPLE_STALL = 6
 
 class StreamScenarios:
     def __init__(self, dut: Any, core: BuiltCore) -> None:
-        self._ports, self._core, self._stated = (
-            StreamPorts(dut, core.design.interface),
-            core,
-            core.manifest,
-        )
+        self._core, self._stated = core, core.manifest
+        self._is_slow = self._stated.cycles_per_result > CLOCKS_PER_SCENARIO
+        self._ports = StreamPorts(dut, core.design.interface, self._is_slow)
         self._rng = generator(core.spec.seed, Purpose.VERIFYING)
         result_clocks = max(self._stated.cycles_per_result, self._stated.latency_cycles)
         self._count = max(CLOCKS_PER_SCENARIO // result_clocks, MIN_RESULTS)
@@ -106,7 +105,7 @@ class StreamScenarios:
         stimulus = self._stimulus(self._count)
         sides = [(ports.source, gaps), (ports.sink, stalls)]
         sides += [(sink, self._random_spells(LONGEST_SAMPLE_STALL)) for sink in ports.sinks[1:]]
-        hindrances = [cocotb.start_soon(_pause_by_turns(*side)) for side in sides]
+        hindrances = [cocotb.start_soon(_pause_by_turns(*side, self._is_slow)) for side in sides]
         ports.send(stimulus.words)
         checked = await self._expect(stimulus)
         for task in hindrances:
@@ -139,7 +138,11 @@ class StreamScenarios:
         return len(expected.words)
 
 
-async def _pause_by_turns(side: AxiStreamSource | AxiStreamSink, spells: Iterable[int]) -> None:
+async def _pause_by_turns(side: Any, spells: Iterable[int], may_sleep: bool) -> None:
+    """If it `may_sleep`, the spells go on only while the core is ready for this side."""
+    willing = side.bus.tvalid if isinstance(side, AxiStreamSink) else side.bus.tready
     for length in spells:
         side.pause = not side.pause
+        if may_sleep and not willing.value:
+            await RisingEdge(willing)
         await clocks(length)
