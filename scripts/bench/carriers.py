@@ -19,6 +19,7 @@ from ...verif.harness import Harness
 from ..report.synthesis import synthesise
 from .cores import built
 from .peers import ROUTED
+from .spectral import spectral_figures
 
 SNRS = (-10, 0, 10, 20)
 LENGTH = 1024
@@ -33,6 +34,8 @@ BURST, BURST_OFFSET = slice(13_100, 23_450), -0.00848361
 def carrier_core(spec: Spec, trials: int, recordings: Path) -> dict[str, Any]:
     with built(spec) as (core, harness, _):
         rivals = {name: RIVALS[name] for name in ("Kay", "autocorrelation", "spectral")}
+        if core.manifest.method == "spectral":
+            rivals = {}
         if core.manifest.method == "resnet":
             rivals = {"its float model": load_shipped().estimate}
         errors, flagged = {name: [] for name in ("core", *rivals)}, []  # type: ignore[var-annotated]
@@ -49,14 +52,16 @@ def carrier_core(spec: Spec, trials: int, recordings: Path) -> dict[str, Any]:
                 standard_error = squares.std() / squares.mean() / np.sqrt(trials)
                 scatter[name] = max(scatter.get(name, 0), 2 * standard_error)
             flagged.append(flags)
+        is_spectral = core.manifest.method == "spectral"
         return {
+            "spectral": spectral_figures(core, harness, recordings) if is_spectral else None,
             "core": core.manifest,
             "snrs": SNRS,
             "trials": trials,
             "errors": errors,
             "scatter": scatter,
             "flagged": flagged,
-            "used": [synthesise(core, device) for device in ROUTED],
+            "used": [synthesise(core, device) for device in ROUTED[is_spectral:]],
             "recordings": {name: _on_real(harness, *real) for name, *real in _captures(recordings)},
         }
 

@@ -9,12 +9,14 @@ from ...model.spec import AskedSpec, Spec, load_spec, parse_spec
 from ..jobs import Job
 from .carriers import carrier_core
 from .cores import guard_cases, measured_core, real_mains
+from .counter import beside_a_counter
 from .moving import NMR, SWING, counted_only, moving_core, real_record, synchrophasor_core
 from .peers import ROUTED, alkaid_mlp, maia_fft
 from .promises import challenged_core
+from .spectral import spectral_core
 
-SEEDS = 12
-RANDOM_SPECS = 15
+SEEDS = 8
+RANDOM_SPECS = 10
 OVERSAMPLING = (8, 16, 32, 64, 128, 256)
 STREAM_SERIES = {
     "multibit, order 2": ("multibit", 2),
@@ -123,10 +125,19 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
         return Job(measured_core, (spec, list(snrs), []))
 
     three = (10, 20, 30)
+    five = changed(
+        specs["carrier"], signal={"modulations": ["bpsk", "qpsk", "4pam", "16qam", "2fsk"]}
+    )
     return {
         "carriers": {
             "resnet": Job(carrier_core, (specs["carrier_resnet"], 500, recordings / "iq")),
-            "autocorr": Job(carrier_core, (specs["carrier"], 20_000, recordings / "iq")),
+            "spectral": Job(carrier_core, (changed(five, core=speed), 1000, recordings / "iq")),
+            "autocorr": Job(carrier_core, (specs["carrier_autocorr"], 10_000, recordings / "iq")),
+        },
+        "spectral": {
+            "area": Job(spectral_core, (changed(five, input={"clock_hz": 12e6}), "ice40up5k")),
+            "burst": Job(spectral_core, (specs["burst"], "ecp5-25k", True)),
+            "example": Job(spectral_core, (specs["carrier"], "ice40up5k")),
         },
         "paper": {
             "MLP, area": routed(paper, three),
@@ -149,6 +160,12 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
             **{f"alkaid, {depth} deep": Job(alkaid_mlp, (paper, depth)) for depth in (1, 2)},
             **{f"maia-hdl FFT-{size}": Job(maia_fft, (size, 12, 12)) for size in (16, 64, 256)},
             "maia-hdl FFT-16, 8-bit twiddles": Job(maia_fft, (16, 12, 8)),
+        },
+        "counter": {
+            "`paper.toml`": Job(beside_a_counter, (paper,)),
+            "voice": Job(beside_a_counter, (_promised()["voice"],)),
+            "`mains.toml`": Job(beside_a_counter, (specs["mains"],)),
+            "from -8 dB": Job(beside_a_counter, (_promised()["from -8 dB"],)),
         },
         "seeds": {str(seed): counted(changed(paper, seed), three) for seed in range(SEEDS)},
         "frames": {

@@ -90,7 +90,8 @@ def _calibration(
     source = Trials(spec, spec.signal.narrowed(snr_db))
     for truth, waves in source.batches(rng, trials, length, float(instant)):
         words, flags = (
-            each[repeats - 1 :: repeats] for each in engine(capture(spec, waves, rng).ravel())
+            each[repeats - 1 :: repeats]
+            for each in engine(capture(spec, waves, rng).reshape(-1, *design.input.shape))
         )
         values = design.interface.values(words)
         values[:, 0] -= truth["frequency_hz"]
