@@ -77,6 +77,10 @@ def test_a_lattice_bitstream_meets_timing_and_prints_its_test_tone(copy_of, tmp_
     made = bitstream(folder, board)
     assert MARKS[board] in (folder / board / made.file).read_bytes()[:200]
     assert made.fmax_mhz > made.clock_hz / 1e6
+    if board == "ulx3s":
+        assert re.search(
+            r'wifi_gpio0\S* SITE "L2"', (folder / board / "paper_board.lpf").read_text()
+        )
     assert printed(folder, made, tmp_path, 1) == [(pytest.approx(made.test_tone_hz, abs=0.1), 0)]
 
 
@@ -165,7 +169,7 @@ def test_the_printer_agrees_with_python(word, flags, rate):
     [
         ("paper", ["--board", "de10"], "choose from icebreaker"),
         ("paper", ["--board", "ulx3s", "--source", "pdm"], "choose from test-tone"),
-        ("carrier", ["--board", "ulx3s"], "only tone cores"),
+        ("carrier_autocorr", ["--board", "ulx3s"], "only tone cores"),
     ],
 )
 def test_what_cannot_be_wired_is_refused(example, name, arguments, cause):

@@ -34,7 +34,7 @@ def test_each_kind_of_resource_is_counted(device):
 
 @pytest.mark.parametrize(
     ("name", "luts", "brams"),
-    [("paper", 150, 4), ("paper_fft", 900, 8), ("sigma_delta", 350, 6), ("mains", 500, 8)],
+    [("paper", 120, 2), ("paper_fft", 300, 4), ("sigma_delta", 350, 3), ("mains", 400, 4)],
 )
 def test_the_examples_are_small(example, name, luts, brams):
     used = synth(example(name).folder)
@@ -51,16 +51,12 @@ def test_an_unknown_device_is_refused(example):
         synth(example("paper").folder, "virtex")
 
 
-@pytest.mark.parametrize(("name", "luts"), [("paper", 700), ("paper_fft", 1800)])
-def test_the_pipelines_are_small_and_fast(example, name, luts):
+@pytest.mark.parametrize(("name", "cells", "brams"), [("paper", 1150, 2), ("paper_fft", 2300, 7)])
+def test_the_pipelines_are_small_and_fast(example, name, cells, brams):
     core = example(name)
     used = count_resources(to_verilog(core.spec, core.design, "pipeline"), name, "ice40up5k")
-    assert (used.lut <= luts, used.bram <= 4, used.dsp, used.fmax_mhz >= 48) == (
-        True,
-        True,
-        0,
-        True,
-    )
+    assert used.placed_cells <= cells and used.bram <= brams
+    assert used.dsp == 0 and used.fmax_mhz >= 50
 
 
 def test_a_dsp_block_that_nextpnr_cannot_time_is_noticed():
@@ -78,6 +74,7 @@ def test_rates_follow_from_fmax_and_xilinx_has_none(example):
     assert 1e9 / lattice.samples_per_second == pytest.approx(
         core.manifest.cycles_per_result * clock_ns / 11
     )
+    assert xilinx.lut <= 100 and core.manifest.cycles_per_sample <= 45
     assert (xilinx.fmax_mhz, xilinx.latency_ns, list(xilinx.tools)) == (None, None, ["yosys"])
 
 
@@ -99,7 +96,9 @@ def test_rates_follow_from_fmax_and_xilinx_has_none(example):
 def test_a_core_that_does_not_fit_says_what_ran_out(paper_copy, inside, cause):
     ports = "input aclk, input [15:0] a, output [15:0] y"
     (paper_copy / "paper.v").write_text(f"module paper({ports}); {inside} endmodule")
-    with pytest.raises(CheckFailed, match=f"does not fit ice40up5k: it needs {cause}"):
+    with pytest.raises(
+        CheckFailed, match=f"does not fit ice40up5k: it needs {cause}.*would help.*ecp5"
+    ):
         synth(paper_copy)
 
 

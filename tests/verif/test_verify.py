@@ -3,8 +3,6 @@ import re
 
 import numpy as np
 import pytest
-from hertzforge.hdl.sequencer.steps import Op
-from hertzforge.hdl.tone.area.program import write_program
 from hertzforge.model.arrays import rms
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import digitise
@@ -53,7 +51,7 @@ def test_the_comparator_loop_closes_and_says_when_results_are_lost(tmp_path, per
         {"core": {"method": "fft", "frame": 16}, "input": {"clock_hz": 100}},
         {
             "signal": {"level_dbfs": -6},
-            "core": PAPER,
+            "core": PAPER | {"optimize": "speed"},
             "input": {"format": "ternary", "oversampling": 8},
         },
     ],
@@ -68,11 +66,11 @@ def test_a_pipeline_takes_a_sample_on_every_clock_and_passes_the_bench(tmp_path,
     assert len(run_bench(core)) == 5
 
 
-def test_a_slow_clock_brings_a_buffer_that_keeps_up(tmp_path):
-    spec = make_spec(input={"clock_hz": 30_000}, core={"method": "fft", "frame": 16})
-    core = build(spec, tmp_path)
-    assert core.manifest.datapath == "buffered sequencer"
-    assert core.manifest.cycles_per_sample <= 300
+def test_a_clock_that_a_short_program_misses_brings_an_unrolled_one(example, tmp_path):
+    short = example("paper_phase")
+    clock_hz = 100 * (short.manifest.cycles_per_sample - 20)
+    core = build(short.spec.with_input(clock_hz=clock_hz), tmp_path)
+    assert (short.manifest.datapath, core.manifest.datapath) == ("sequencer", "unrolled sequencer")
     assert len(run_bench(core)) == 5
 
 
@@ -95,10 +93,9 @@ def test_the_verilog_meets_its_error(example, name, snr_db, max_hz):
 
 
 def test_a_changed_weight_exits_1_and_shows_the_first_difference(paper_copy):
-    steps = write_program(open_core(paper_copy).design).steps
-    digit = max(n for n, step in enumerate(steps) if step.op == Op.ADD and step.address < 11)
-    line = rf"(steps\[{digit}\] = \S+)(\w);"
-    mutate(paper_copy, line, lambda found: f"{found[1]}{int(found[2], 16) ^ 1:x};")
+    listed = (paper_copy / "paper_program.txt").read_text().partition("-- first layer")[2]
+    place, word = re.search(r"\d+ +(\d+) +(\w+) +1  A = A \+ M\[\d\]", listed).groups()
+    mutate(paper_copy, rf"(steps\[{place}\] = 8'h)0?{word};", rf"\g<1>{int(word, 16) ^ 1:x};")
     done = hertzforge("verify", paper_copy)
     assert done.returncode == 1
     assert re.search(

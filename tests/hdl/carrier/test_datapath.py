@@ -56,7 +56,7 @@ def test_the_programs_leave_time_for_a_sample_every_clock():
         words = np.random.default_rng(0).integers(ends[:, 0], ends[:, 1] + 1, (300, len(ends)))
         # A lag's two parts lie within a circle.
         words[:, [name[:3] in ("re_", "im_") for name in spans]] //= 2
-        run = interpret(program_for(part.kernel(True), spans, True), np.tile(words, 2))
+        run = interpret(program_for(part.kernel(True), spans), np.tile(words, 2))
         expected = kernel_results(part.kernel(), dict(zip(spans, words.T, strict=True)), True)
         assert run.clocks <= PROGRAM_CLOCKS and np.array_equal(run.words[:, 0], expected[0])
 

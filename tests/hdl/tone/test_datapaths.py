@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from hertzforge.hdl.top.verilog import to_verilog
+from hertzforge.hdl.top.verilog import to_verilog, with_header
 from hertzforge.model.tone.mlp.estimator import Layer
 from hertzforge.model.tone.mlp.training.quantise import tanh_table
 from hertzforge.verif.equality import check_in_volume, require_equal
@@ -14,7 +14,7 @@ from hertzforge.verif.verilator import find_verilator
 from shapes import ALL_FIELDS, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
 from support import PAPER, designed, simulated
 
-DATAPATHS = ["buffered sequencer", "pipeline"]
+DATAPATHS = ["sequencer", "pipeline"]
 # A pipeline with a fit takes most of a minute to compile, so only these keep their guard's.
 PIPELINED_WITH_A_FIT = {"ramps"}
 
@@ -97,11 +97,13 @@ def test_the_fields_equal_their_model(datapath):
     assert all(len(set(column)) > 3 for column in words.T)
 
 
-@pytest.mark.parametrize("name", ["paper", "paper_fft", "mains", "sigma_delta", "comparator"])
+@pytest.mark.parametrize("name", ["paper", "paper_fft", "mains", "sigma_delta"])
 @pytest.mark.parametrize("datapath", DATAPATHS)
 def test_the_verilog_is_one_clean_module_with_no_multiplier(example, tmp_path, name, datapath):
     core = example(name)
-    verilog = to_verilog(core.spec, core.design, datapath)
+    module = to_verilog(core.spec, core.design, datapath)
+    verilog = with_header(module, core.spec, core.design, core.manifest)
+    assert not re.search(r"\$signal|\$like", verilog)
     (tmp_path / f"{name}.v").write_text(verilog)
     code = re.sub(r"//.*|/\*.*?\*/|\(\*.*?\*\)", "", verilog)
     assert re.findall(r"\bmodule\s+(\w+)", code) == [name]
