@@ -14,16 +14,18 @@ def measure_timing(harness: Harness, design: Design, slack: int) -> Timing:
     Channels take turns, and a result's clocks are from one of a channel's results to its next.
     """
     length, channels, results = design.samples_per_result, design.input.channels, 3
+    longest = 0
     while True:
         trace = check_in_volume(harness, design, results, ragged=False)
         offers = trace.result_clocks.reshape(-1, channels)
         latencies = (offers - trace.input_clocks.reshape(-1, channels)[length - 1 :: length]).max(
             axis=1
         )
-        # Latency grows until the queue is full.
-        if latencies[-1] <= latencies[-2]:
+        # Latency grows until the queue is full. With no input behind it, the last result of any
+        # run may also be a few clocks later.
+        if latencies[-1] <= latencies[-2] or latencies.max() <= longest:
             break
-        results *= 2
+        results, longest = 2 * results, latencies.max()
     taken = trace.input_clocks
     # If no run of `slack` inputs is served more slowly than it arrives, the room never runs out.
     slowest_run = int((taken[slack:] - taken[:-slack]).max())

@@ -17,6 +17,7 @@ from hertzforge.synth.resources import count_resources
 from hertzforge.verif.bench.runner import run_bench
 from hertzforge.verif.equality import check_in_volume
 from hertzforge.verif.icarus import run_testbench
+from hertzforge.verif.timing import measure_timing
 from shapes import CARRIER_SHAPES, FIVE, SPECTRAL_SHAPES
 from support import carrier_spec, designed_carrier, simulated
 
@@ -72,3 +73,13 @@ def test_the_corrected_stream_passes_the_bench_the_proofs_and_its_testbench(tmp_
     verilog.write_text(broken)
     with pytest.raises(CheckFailed, match="corrected sample 0 differs"):
         verify(tmp_path)
+
+
+def test_timing_is_found_though_every_runs_last_result_is_late():
+    signal = {"snr_db": [10, 30], "modulations": ["bpsk"], "samples_per_symbol": 8}
+    spec, design = designed_carrier(signal, core={"method": "spectral", "frames": 32})
+    with simulated(spec, design, "line search") as harness:
+        stated = measure_timing(harness, design, 1024).latency_cycles
+        trace = check_in_volume(harness, design, 9, ragged=False)
+    latencies = trace.result_clocks - trace.input_clocks[32767::32768]
+    assert latencies[-2] < latencies[-1] == stated
