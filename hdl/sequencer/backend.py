@@ -135,7 +135,7 @@ class KernelWriter(ValueWriter):
                 self._start(total)
         known = self._cells
         for sample in self._source.samples():
-            self._cells = known | self._sample_cells(sample)
+            self._cells, self._p.folded_for = known | self._sample_cells(sample), None
             for total, target in zip(totals, targets, strict=True):
                 self._add_to(target, total.operands[0])
         self._cells = known

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...model.core.flags import FLAG_BITS
 from ..lib.lfsr import Lfsr, maximal_lfsr
 from ..lib.memories import Banks
 from .compaction import BRANCHES, Code, with_repeats, with_subroutines
@@ -110,9 +111,8 @@ def microcode_of(program: Program) -> Microcode:
     for price in () if program.is_hurried else PRICES:
         price *= len(plain.steps) / sum(step.clocks for step in plain.steps)
         codes += [repeating := with_repeats(plain, price), with_subroutines(repeating, price)]
-    shapes = itertools.product(
-        codes, range(4, len(program.steps + program.memory).bit_length() + 1), (3, 4, 5, 6)
-    )
+    longest = max(len(program.steps + program.memory), 1 << FLAG_BITS - 1).bit_length()
+    shapes = itertools.product(codes, range(4, longest + 1), (3, 4, 5, 6))
     return min(filter(None, itertools.starmap(_encoded, shapes)), key=lambda each: each.cost)
 
 

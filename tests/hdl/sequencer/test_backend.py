@@ -3,7 +3,7 @@ import random
 from hertzforge.hdl.sequencer import Sequencer, assemble
 from hertzforge.hdl.sequencer.backend import FrameSource, write_kernel
 from hertzforge.hdl.sequencer.interpreter import interpret
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from kernels import HIGH, LOW, RESULTS, RandomKernel
 from streams import stream_through
@@ -34,6 +34,7 @@ def program_of(case):
 
 
 @settings(max_examples=150)
+@example(291)  # Each unrolled sample has a sign of its own.
 @given(st.integers(0, 10**6))
 def test_a_random_kernel_breaks_no_claim(seed):
     case = RandomKernel(seed, rolled=True)
