@@ -158,7 +158,7 @@ def write_program(design: MixerDesign) -> Program:
         blocks.measure()
         return write_kernel(p, design.kernel(rolled=True), blocks)
 
-    return assemble(write)
+    return assemble(write, is_hurried=True)
 
 
 class _Blocks(FrameSource):
