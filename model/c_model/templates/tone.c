@@ -9,7 +9,7 @@
     uint64_t integrators[{{ rails }}][{{ d.decimator.order }}], combs[{{ rails }}][{{ d.decimator.order }}];
 {% endif %}
 {% if d.decimator.tapered %}
-    wide input_before;
+    int32_t input_before;
 {% endif %}
 {% if d.hop %}
     uint32_t oldest;
@@ -49,7 +49,7 @@ static bool take(core *state, {{ "wide i, wide q" if decimator.is_complex else "
 {% if decimator.tapered %}
     /* The mean of two bits, so that each block's first and last count half. */
     inputs[0] = position % {{ decimator.ratio }} ? (input + state->input_before) / 2 : 0;
-    state->input_before = input;
+    state->input_before = (int32_t)input;
 {% endif %}
 {% if decimator.ratio > 1 %}
     /* A CIC decimator. Its sums wrap, and the differences undo that exactly. */
