@@ -47,7 +47,7 @@ def asked_spec(spec: Spec | Mapping[str, Any] | str | PathLike[str]) -> AskedSpe
         return spec
     if isinstance(spec, Mapping):
         return parse_spec(_as_in_toml(spec))
-    return parse_spec(spec.table()) if isinstance(spec, Spec) else load_spec(Path(spec))
+    return parse_spec(spec.table()) if isinstance(spec, Spec) else load_spec(spec)
 
 
 def _as_in_toml(value: Any) -> Any:
@@ -59,8 +59,10 @@ def _as_in_toml(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def load_spec(path: Path) -> AskedSpec:
-    return _warned(*_loaded(path))
+def load_spec(path: str | PathLike[str]) -> AskedSpec:
+    if not isinstance(path, str | PathLike):
+        raise BadInput(f"load_spec() takes a file's path, not a {type(path).__name__}")
+    return _warned(*_loaded(Path(path)))
 
 
 def parse_spec(table: Mapping[str, Any]) -> AskedSpec:

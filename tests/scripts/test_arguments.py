@@ -18,7 +18,7 @@ def test_the_manuals_example_runs_and_prints_what_it_says(tmp_path, monkeypatch,
 
 
 def test_an_array_a_file_and_standard_input_agree(example, tmp_path):
-    folder, counts = example("paper").folder, (23_000 * cosines(0.24, 110)[0]).astype("<i2")
+    folder, counts = example("paper").folder, (2**15 * cosines(0.24, 110)[0]).astype("<i2")
     counts.tofile(path := tmp_path / "a.s16")
     track = run(folder, counts, rate=np.float32(100))
     assert track.frequency_hz == pytest.approx(np.full(10, 24), abs=0.1)
@@ -60,3 +60,7 @@ def test_no_command_raises_a_type_error(name, tmp_path):
 def test_a_dict_is_checked_as_a_file_is(tmp_path):
     with pytest.raises(BadInput, match=r"signal\.band.*Nyquist"):
         build({"signal": {"sample_rate": np.int64(100), "band": np.array([10, 60])}}, tmp_path)
+
+
+def test_a_spec_is_loaded_by_its_name_as_text():
+    assert scripts.load_spec(str(ROOT / "examples" / "paper.toml")).name == "paper"
