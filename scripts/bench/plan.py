@@ -125,9 +125,7 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
         return Job(measured_core, (spec, list(snrs), []))
 
     three = (10, 20, 30)
-    five = changed(
-        specs["carrier"], signal={"modulations": ["bpsk", "qpsk", "4pam", "16qam", "2fsk"]}
-    )
+    five = specs["carrier"]
     return {
         "carriers": {
             "resnet": Job(carrier_core, (specs["carrier_resnet"], 500, recordings / "iq")),
@@ -137,7 +135,6 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
         "spectral": {
             "area": Job(spectral_core, (changed(five, input={"clock_hz": 12e6}), "ice40up5k")),
             "burst": Job(spectral_core, (specs["burst"], "ecp5-25k", True)),
-            "example": Job(spectral_core, (specs["carrier"], "ice40up5k")),
         },
         "paper": {
             "MLP, area": routed(paper, three),

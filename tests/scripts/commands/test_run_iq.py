@@ -51,7 +51,7 @@ def test_every_kind_of_file_gives_the_offset_with_its_sign(example, tmp_path, na
     write, options = FILES[name]
     write(tmp_path / name)
     track = run(example("carrier").folder, tmp_path / name, **options)
-    assert track.frequency_hz / RATE == pytest.approx([OFFSET] * 8, abs=0.012)
+    assert track.frequency_hz / RATE == pytest.approx([OFFSET] * 8, abs=5e-5)
     assert not track.flags.any()
 
 
