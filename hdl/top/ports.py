@@ -73,7 +73,7 @@ def flags_of(interface: Interface, method: str) -> dict[int, str]:
 
 
 def _result(interface: Interface) -> str:
-    frequency = f"signed: frequency / sample rate * 2**{WORD_BITS}"
+    frequency = f"signed: the frequency, in units of the sample rate over 2^{WORD_BITS}"
     others = ", ".join(field.name for field in interface.fields[1:])
     return f"{frequency}; above it a word each for {others}" if others else frequency
 
