@@ -13,7 +13,7 @@ demo: $(READY)
 	$(BIN)/hertzforge demo
 
 test: $(READY)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 # mypy needs the five folders under their installed name.
 lint: $(READY)

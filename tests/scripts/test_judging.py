@@ -19,7 +19,7 @@ def judged(band, **goal):
 def test_a_band_that_cannot_be_measured_is_refused_and_the_remedy_works():
     with pytest.raises(CheckFailed, match="too few cycles") as refusal:
         judged([2, 50], results_per_second=4)
-    start = float(re.search(r"start signal.band at (\S+) Hz", str(refusal.value))[1])
+    start = float(re.search(r"Start signal.band at (\S+) Hz", str(refusal.value))[1])
     verdict = judged([start, 50], results_per_second=4)
     assert max(part.flagged for part in verdict.clear.by_frequency) <= 0.02
 

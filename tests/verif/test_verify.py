@@ -47,7 +47,7 @@ def test_the_comparator_loop_closes_and_says_when_results_are_lost(tmp_path, per
     "sections",
     [
         {"core": PAPER | {"optimize": "speed"}},
-        {"signal": DEFAULTS, "core": PAPER | {"optimize": "speed", "frames": 4, "dsp": True}},
+        {"signal": DEFAULTS, "core": PAPER | {"optimize": "speed", "frames": 8, "dsp": True}},
         {"core": {"method": "fft", "frame": 16}, "input": {"clock_hz": 100}},
         {
             "signal": {"level_dbfs": -6},

@@ -15,6 +15,8 @@ from shapes import ALL_FIELDS, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
 from support import PAPER, designed, simulated
 
 DATAPATHS = ["sequencer", "pipeline"]
+# A sequencer takes hundreds of clocks for each. test_program.py gives its programs many more.
+SAMPLES = {"sequencer": 10_000, "pipeline": 50_000}
 # A pipeline with a fit takes most of a minute to compile, so only these keep their guard's.
 PIPELINED_WITH_A_FIT = {"ramps"}
 
@@ -34,7 +36,7 @@ def test_the_fft_equals_its_model(datapath, size, signal, port, core):
     if datapath == "pipeline":
         design = without_the_fit(design)
     with simulated(spec, design, datapath) as harness:
-        check_in_volume(harness, design, 50_000 // size)
+        check_in_volume(harness, design, max(SAMPLES[datapath] // size, 14))
 
 
 @pytest.mark.parametrize(("seed", "shifts"), [(0, (10, 9, 6)), (1, (13, 3, -2)), (2, (0, 20, 9))])
@@ -83,7 +85,7 @@ def test_each_shape_of_core_equals_its_model(datapath, shape):
     if datapath == "pipeline" and shape not in PIPELINED_WITH_A_FIT:
         design = without_the_fit(design)
     with simulated(spec, design, datapath) as harness:
-        inputs = 40_000 * design.decimator.ratio // design.effort
+        inputs = SAMPLES[datapath] * design.decimator.ratio // design.effort
         results = max(inputs // design.samples_per_result, 14)
         trace = check_in_volume(harness, design, results)
     assert 0 < np.count_nonzero(trace.results.flags) < results

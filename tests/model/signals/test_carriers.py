@@ -61,6 +61,8 @@ def test_a_matched_filter_gives_the_constellation(modulation):
     for delay in np.arange(0, 8, 0.25):
         pulse = textbook_pulse((np.arange(-40, 41) + delay + 1e-6) / 8, 0.5)
         symbols = np.convolve(wave, pulse, "valid")[::8]
+        if modulation == "pi4qpsk":
+            symbols *= np.exp(-0.25j * np.pi * np.arange(len(symbols)))
         symbols /= np.sqrt(np.mean(np.abs(symbols) ** 2))
         turn = (np.mean(symbols**power) / np.mean(points**power)) ** (-1 / power)
         for quarter in (1, 1j):
