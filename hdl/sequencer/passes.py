@@ -36,9 +36,12 @@ class PhaseAccumulator:
         p, limits = self._p, self._limits
         for words, following in itertools.pairwise(self._words):
             (upper, lower), reduced, steps = words, self._reduced(words), self._reduced(following)
-            p.load(reduced[1]).add(steps[1]).store(lower)
-            p.subtract(limits[1]).complement().fold().store_if_folded(lower)
-            p.load(reduced[0]).add(steps[0]).store(upper).add(1).store_if_folded(upper)
+            if has_fraction := limits[1] > 1:
+                p.load(reduced[1]).add(steps[1]).store(lower)
+                p.subtract(limits[1]).complement().fold().store_if_folded(lower)
+            p.load(reduced[0]).add(steps[0]).store(upper)
+            if has_fraction:
+                p.add(1).store_if_folded(upper)
             p.load(upper).subtract(limits[0]).complement().fold().store_if_folded(upper)
         return self._reduced(self._words[0])
 
