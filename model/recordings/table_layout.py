@@ -94,14 +94,16 @@ class TableLayout:
 
     def numbers(self, text: str, columns: list[int], line: int = 0) -> Floats:
         """For each column, each line's number, NaN or `BLANK`. Arrow reads plain rows faster."""
-        from pyarrow import ArrowException, csv, float64, py_buffer
+        from pyarrow import ArrowException, BufferOutputStream, csv, float64
 
         kinds, width = {f"f{n}": float64() for n in columns}, self.columns[-1] + 1
         read = csv.ReadOptions(autogenerate_column_names=True)
         parse = csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False)
         convert = csv.ConvertOptions(column_types=kinds, null_values=[], decimal_point=self.decimal)
+        # A thread of Arrow's that frees Python's memory while Python exits aborts the process.
+        (its_own := BufferOutputStream()).write(text.encode())
         with suppress(ArrowException, KeyError):
-            table = csv.read_csv(py_buffer(text.encode()), read, parse, convert)
+            table = csv.read_csv(its_own.getvalue(), read, parse, convert)
             if self.separator != " " or table.num_columns == width:
                 return np.array([table[name].to_numpy() for name in kinds])
         rows = list(self.rows(text))
