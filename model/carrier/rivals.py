@@ -6,7 +6,7 @@ Each takes a row of I/Q for each frame, and gives cycles per sample.
 from collections.abc import Callable
 
 import numpy as np
-import scipy.fft
+import scipy
 from numpy.typing import NDArray
 
 from ..arrays import Complexes, Floats

@@ -68,7 +68,8 @@ def _samples(layout: TableLayout, file: TextIO, columns: list[int]) -> tuple[Flo
     while text := file.read(PIECE_CHARACTERS) + file.readline():
         pieces.append(layout.numbers(text, columns, line))
         line += pieces[-1].shape[1]
-    is_good = np.all(np.abs(read := np.hstack(pieces)) < OVERRANGE, axis=0)
+    read = np.hstack(pieces)
+    is_good = np.all((read < OVERRANGE) & (read > -OVERRANGE), axis=0)
     # Beside times, an empty line hides nothing that the times would not show.
     is_empty = np.all(read == BLANK, axis=0) & (len(columns) > 1)
     for bad in np.flatnonzero(~is_good & ~is_empty)[:1].tolist():

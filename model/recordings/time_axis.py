@@ -11,6 +11,7 @@ TIME_NAME = re.compile(r"^(t|x|x-axis|sec|seconds?)$|time|zeit|temps\b|tiempo", 
 INDEX_NAME = re.compile(
     r"(n|i|no\.?|nr\.?|#|id|idx|index|row|sequence|samples?( ?(no|number|#)\.?)?)", re.I
 )
+FITTED_TIMES = 200_000
 # U+FFFD is a micro sign that was not saved as UTF-8.
 SECONDS = {
     r"s|secs?|seconds?": 1.0,
@@ -69,7 +70,8 @@ def first_irregularity(times: Floats) -> tuple[int, str] | None:
 
 
 def _astray(times: Floats) -> Floats:
-    return np.abs(times - np.linspace(times[0], times[-1], len(times)))
+    even = np.linspace(times[0], times[-1], len(times))
+    return np.abs(np.subtract(times, even, out=even), out=even)
 
 
 def _last_digit(times: Floats) -> float:
@@ -82,6 +84,8 @@ def _last_digit(times: Floats) -> float:
 
 def rate_of(times: Floats, unit: float = 1) -> float:
     """The roundest rate that fits these times to within their own scatter."""
+    stride = len(times) // FITTED_TIMES + 1
+    times, unit = times[::stride], unit / stride
     rows = np.arange(len(times)) - (len(times) - 1) / 2
     centred = times - times.mean()
     step = float(rows @ centred / (rows @ rows))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
-import scipy.special
+import scipy
 
 from ..arrays import Complexes, Floats
 from ..spec import CarrierSignal, Signal

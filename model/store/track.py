@@ -67,7 +67,8 @@ class Track:
         file.write(",".join(self.columns) + "\n")
         line = "%.14g,%.13g,%d" + ",%.10g" * (len(self.columns) - 3) + "\n"
         for block in self.blocks():
-            file.writelines(line % row for row in block.tolist())
+            cells = np.column_stack([block[column] for column in self.columns])
+            file.write(line * len(block) % tuple(cells.ravel().tolist()))
 
     def write_json(self, file: TextIO) -> None:
         line = "\n{" + ", ".join(f'"{column}": %r' for column in self.columns) + "}"
