@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..model.core.goals import USUAL_CLOCK_HZ
-from ..model.store.built import BuiltCore
+from ..model.store.built import BuiltCore, Measured
 from ..synth.boards import BOARDS
 from ..synth.devices import DEVICES
 from .bundle.datasheet import DATASHEET
@@ -26,6 +26,7 @@ from .report.rendering import with_prefix
 from .report.synthesis import Synthesis
 
 FAST_CLOCK_HZ = 48e6
+MOSTLY_UNFLAGGED = 0.25
 
 
 def print_json(value: Any) -> None:
@@ -53,6 +54,17 @@ def _three_digits(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.10g}"
 
 
+def _once_clear_of_noise(curve: Sequence[Measured]) -> dict[str, str]:
+    """A carrier's worst SNR may be one at which nearly every result is flagged."""
+    first = next((point for point in curve if point.flagged <= MOSTLY_UNFLAGGED), curve[0])
+    if first is curve[0] or first.unflagged_error_hz is None:
+        return {}
+    return {
+        f"unflagged at {first.snr_db:g} dB": f"{1 - first.flagged:.1%}",
+        "their RMS error, Hz": _three_digits(first.unflagged_error_hz),
+    }
+
+
 def print_core(core: BuiltCore) -> None:
     stated, snr = core.manifest, core.spec.signal.snr_db[0]
     rows = {
@@ -63,6 +75,7 @@ def print_core(core: BuiltCore) -> None:
         "Cramér–Rao bound, Hz": _three_digits(stated.bound_hz),
         "answering the centre, Hz": _three_digits(stated.band_centre_error_hz),
         "results flagged there": f"{stated.flagged_share:.1%}",
+        **_once_clear_of_noise(stated.error_against_snr),
         **{
             f"RMS error of {name}": f"{error:.3g}"
             for name, error in stated.error_against_snr[0].field_errors.items()

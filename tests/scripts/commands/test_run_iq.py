@@ -1,6 +1,7 @@
 """`run` on I/Q, as each kind of file holds it."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import soundfile
 from hertzforge.model.arrays import rms
 from hertzforge.model.signals.carriers import Scene
 from hertzforge.scripts import BadInput, run
+from hertzforge.scripts.printing import print_core
 from support import recording
 
 RATE, OFFSET = 48_000, -0.11
@@ -53,6 +55,13 @@ def test_every_kind_of_file_gives_the_offset_with_its_sign(example, tmp_path, na
     track = run(example("carrier").folder, tmp_path / name, **options)
     assert track.frequency_hz / RATE == pytest.approx([OFFSET] * 8, abs=5e-5)
     assert not track.flags.any()
+
+
+def test_build_also_prints_the_error_where_a_carrier_is_clear_of_noise(example, capsys):
+    print_core(example("carrier"))
+    rows = r"RMS error at -10 dB, Hz +([\d,]+).*unflagged at 10 dB.*their RMS error, Hz +([\d.]+)"
+    drowned, clear = re.search(rows, capsys.readouterr().out, re.S).groups()
+    assert float(clear) < float(drowned.replace(",", "")) / 20
 
 
 def test_another_rate_is_resampled_and_both_engines_agree(example, tmp_path):
