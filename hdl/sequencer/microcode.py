@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...model.core.flags import FLAG_BITS
@@ -113,7 +113,17 @@ def microcode_of(program: Program) -> Microcode:
         codes += [repeating := with_repeats(plain, price), with_subroutines(repeating, price)]
     longest = max(len(program.steps + program.memory), 1 << FLAG_BITS - 1).bit_length()
     shapes = itertools.product(codes, range(4, longest + 1), (3, 4, 5, 6))
-    return min(filter(None, itertools.starmap(_encoded, shapes)), key=lambda each: each.cost)
+    choices = filter(None, itertools.starmap(_encoded, shapes))
+    if program.has_fast_clock:
+        choices = (_with_a_gating_bit(each) for each in choices if not each.rare)
+    return min(choices, key=lambda each: each.cost)
+
+
+def _with_a_gating_bit(microcode: Microcode) -> Microcode:
+    """The longest path is from the ROM to the RAM's address. No decoding then lies on it."""
+    plain = sorted({(op, Mode.DIRECT if by == Mode.GATED else by) for op, by in microcode.kinds})
+    plain += plain[-1:] * ((1 << (len(plain) - 1).bit_length()) - len(plain))
+    return replace(microcode, kinds=(*plain, *((op, Mode.GATED) for op, _ in plain)))
 
 
 def _encoded(code: Code, address_bits: int, code_bits: int) -> Microcode | None:

@@ -135,3 +135,5 @@ class Program:
     """The last words, if they are worth a single-port RAM: short, and reached only by pointers."""
     is_hurried: bool
     """Whether no clock may be spent to save a step."""
+    has_fast_clock: bool = False
+    """Whether its ROM may be wider, to be decoded sooner."""

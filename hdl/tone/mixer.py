@@ -1,5 +1,7 @@
 """The phase method for a fast ADC: a mixer at the sample rate, between two slow sequencers."""
 
+from dataclasses import replace
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -88,7 +90,7 @@ class MixerDatapath(wiring.Component):
         m, design = Module(), self._design
         spans = design.word_spans.values()
         word = signed(signed_bits(*union(*spans)))
-        m.submodules.search = search = AreaDatapath(design.search, "frame")
+        m.submodules.search = search = AreaDatapath(design.search, "frame", has_fast_clock=True)
         m.submodules.mixer = mixer = Downconverter(design)
         m.submodules.queue = queue = Fifo(word, 2 * len(spans) * MAX_WAITING_BLOCKS)
         m.submodules.sequencer = sequencer = Sequencer(write_program(design), word.width)
@@ -158,7 +160,7 @@ def write_program(design: MixerDesign) -> Program:
         blocks.measure()
         return write_kernel(p, design.kernel(rolled=True), blocks)
 
-    return assemble(write, is_hurried=True)
+    return replace(assemble(write, is_hurried=True), has_fast_clock=True)
 
 
 class _Blocks(FrameSource):

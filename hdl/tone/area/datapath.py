@@ -1,5 +1,6 @@
 """From a stream of samples to a stream of results, in the least area."""
 
+from dataclasses import replace
 from typing import Literal
 
 from amaranth import Module, signed
@@ -30,7 +31,9 @@ class AreaDatapath(wiring.Component):
         queue: Queue,
         fresh_frames: int = 0,
         is_hurried: bool = False,
+        has_fast_clock: bool = False,
     ) -> None:
+        self._has_fast_clock = has_fast_clock
         self._design, self._queue, self._fresh_frames = design, queue, fresh_frames
         self._front, self._is_hurried = front_end(design), is_hurried
         sample = stream.Signature(self._front.i.payload.shape())
@@ -49,9 +52,9 @@ class AreaDatapath(wiring.Component):
         else:
             word = shape
         inbox = self._queue == "sample" and has_inbox(design)
-        chain["sequencer"] = Sequencer(
-            write_program(design, self._fresh_frames, inbox, self._is_hurried), word.width
-        )
+        program = write_program(design, self._fresh_frames, inbox, self._is_hurried)
+        program = replace(program, has_fast_clock=self._has_fast_clock)
+        chain["sequencer"] = Sequencer(program, word.width)
         source = wiring.flipped(self.i)
         for name, block in chain.items():
             m.submodules[name] = block

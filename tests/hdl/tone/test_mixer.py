@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 from c_model import check_c_model
+from hertzforge.hdl.sequencer.microcode import microcode_of
+from hertzforge.hdl.sequencer.steps import Mode
+from hertzforge.hdl.tone.mixer import write_program
 from hertzforge.model.arrays import rms
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.scripts import run
@@ -49,3 +52,10 @@ def test_the_verilog_replays_a_recording_as_the_model_does(core, tmp_path):
 
 def test_the_c_model(core, tmp_path):
     check_c_model(core.spec, core.design, tmp_path, 30)
+
+
+def test_one_bit_of_the_rom_says_that_a_step_is_gated(core):
+    kinds = microcode_of(write_program(core.design)).kinds
+    half = len(kinds) // 2
+    assert half.bit_count() == 1
+    assert [mode == Mode.GATED for _, mode in kinds] == [False] * half + [True] * half
