@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,6 @@ from ...model.core.accuracy import measure
 from ...model.kinds import design_core
 from ...model.spec import Spec, asked_spec, warn_of_idle_choices
 from ...model.store.built import BuiltCore
-from ...model.threads import side_by_side
 from ..arguments import checks_arguments
 from ..bundle.files import bundle, file_names
 from ..hardware import checked_hardware
@@ -40,12 +40,14 @@ def build(
         resolved, design = design_core(asked)
         log.info("chose %s; measuring its error", design.summary())
         ends = (verdict := judge(resolved, design)).ends
-        hardware = checked_hardware(resolved, design, may_pipeline=asked.core.optimize is None)
+        # The Verilog's tools leave a processor free.
+        with ThreadPoolExecutor() as pool:
+            middle = pool.map(
+                lambda snr_db: measure(resolved, design, snr_db, samples=CURVE_SAMPLES),
+                np.linspace(*resolved.signal.snr_db, CURVE_POINTS)[1:-1].tolist() * (len(ends) - 1),
+            )
+            hardware = checked_hardware(resolved, design, may_pipeline=asked.core.optimize is None)
         warn_of_idle_choices(asked, hardware.spec)
-    between = np.linspace(*resolved.signal.snr_db, CURVE_POINTS)[1:-1].tolist() * (len(ends) - 1)
-    middle = side_by_side(
-        lambda snr_db: measure(resolved, design, snr_db, samples=CURVE_SAMPLES), between
-    )
     manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]], verdict, warnings)
     publish(folder, files)
     core = BuiltCore(folder, manifest, hardware.spec, design, hardware.verilog)
