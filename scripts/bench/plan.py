@@ -128,7 +128,7 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
     five = specs["carrier"]
     return {
         "carriers": {
-            "resnet": Job(carrier_core, (specs["carrier_resnet"], 500, recordings / "iq")),
+            "resnet": Job(carrier_core, (specs["carrier_resnet"], 250, recordings / "iq")),
             "spectral": Job(carrier_core, (changed(five, core=speed), 1000, recordings / "iq")),
             "autocorr": Job(carrier_core, (specs["carrier_autocorr"], 10_000, recordings / "iq")),
         },
@@ -152,7 +152,6 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
                 for keys in ({"optimize": "area"}, speed | {"frames": 8})
             },
         },
-        "pipelined fit": {"FFT-64": counted(changed(fft, core=speed | {"frame": 64}))},
         "peers": {
             **{f"alkaid, {depth} deep": Job(alkaid_mlp, (paper, depth)) for depth in (1, 2)},
             **{f"maia-hdl FFT-{size}": Job(maia_fft, (size, 12, 12)) for size in (16, 64, 256)},
