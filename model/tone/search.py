@@ -28,6 +28,8 @@ NEAR_THE_BOUND = 1.17
 WORTH_MORE_AREA = 1.06
 # Beyond this factor, `build` says what stopped it.
 REMARKABLE = 1.25
+# Unless the spec gives a clock, a slow core is better than one this far from the bound.
+POOR = 1.5
 # Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
 TRIAL_TONES = 2000
 # With fewer cycles than this in a result, the tone's image and DC raise even the exact bound.
@@ -64,7 +66,8 @@ def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -
         ):
             continue
         candidate = planner.design(layout)
-        if tried and _converges_too_slowly(candidate):
+        has_a_stand_in = any(spec.input.clock_hz or score < POOR for score, _ in tried)
+        if has_a_stand_in and _converges_too_slowly(candidate):
             continue
         ratios = _over_the_bound(candidate, snrs, time)
         log.info(

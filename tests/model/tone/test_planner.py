@@ -5,7 +5,7 @@ from hertzforge.model.core.accuracy import measure
 from hertzforge.model.kinds import design_core
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.spec import parse_spec
-from support import cosines, results_of
+from support import DEFAULTS, cosines, designed, results_of
 
 
 def planned(rate, band, **sections):
@@ -67,3 +67,9 @@ def test_a_clock_too_slow_for_the_fit_gets_a_core_without_one():
         200e3, [20e3, 80e3], goal={"results_per_second": 200}, input={"clock_hz": 48e6}
     )[1]
     assert design.fit is None and design.guard.max_residuals
+
+
+def test_with_no_clock_a_slow_fit_is_chosen_over_a_poor_estimator():
+    signal = {"sample_rate": 44_100, "band": [41, 1320], "harmonics_dbc": -12}
+    spec, design = designed(DEFAULTS | signal)
+    assert spec.core.method == "phase" and design.fit.harmonics
