@@ -19,7 +19,7 @@ from ..report.synthesis import synthesise
 from .cores import built
 
 SNRS = (-10, -5, 0, 5, 10, 20)
-FRAME, FRAMES, NOISE_FRAMES, BURSTS = 1024, 500, 1000, 1500
+FRAME, FRAMES, NOISE_FRAMES, BURSTS = 1024, 1000, 1000, 1500
 # The error aimed at for each kind, in cycles per sample. Eight times that is wrong.
 TARGETS = dict.fromkeys(("bpsk", "4pam", "qpsk", "8psk", "pi4qpsk"), 3e-5)
 TARGETS |= {"16qam": 5e-5, "2fsk": 1e-3, "gmsk": 1e-3}

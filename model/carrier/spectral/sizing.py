@@ -61,10 +61,11 @@ _QPSK = (0, 0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.75, 0.85, 0.9, 0.9, 1, 1, 
 _QAM = (0, 0, 0.1, 0.17, 0.2, 0.11, 0, -0.06, -0.05, 0.07, 0.33, 0.6, 0.8, 0.93, 1, 1)
 _EIGHTH = (0, 0, 0, 0, 0, 0.14, 0.45, 0.75, 0.95, 1, 0.9, 0.75, 0.75, 0.75, 0.75, 0.75)
 # In order of preference. The fourth power of pi/4-QPSK has lines too, but on either side.
+# In much noise only its height tells QPSK's line from those, so it must be well over the floor.
 RECIPES = (
     Recipe(2, ("bpsk", "4pam"), _SQUARED, 4.5, 7, 1.7),
     Recipe(8, ("8psk", "pi4qpsk"), _EIGHTH, 4.0, 4, 1.35),
-    Recipe(4, ("qpsk",), _QPSK, 4.2, 5, 1.6),
+    Recipe(4, ("qpsk",), _QPSK, 5.5, 5, 1.6),
     Recipe(4, ("16qam",), _QAM, 3.85, 4, 1.25),
 )
 FREQUENCY_KEYED = ("2fsk", "gmsk")
@@ -96,7 +97,7 @@ LOWEST_SNR_DB, HIGHEST_SNR_DB = -10, 20
 LINE_ERROR = 0.42
 # A line is believed only so near where it is expected that pi/4-QPSK's is this many errors
 # further. That is never less than this many, and for a square this many times as much.
-TWIN_ERRORS, MIN_TOLERANCE_ERRORS, SQUARE_TOLERANCE = 3.2, 2.3, 1.5
+TWIN_ERRORS, MIN_TOLERANCE_ERRORS, SQUARE_TOLERANCE = 3.4, 2.3, 1.5
 TOLERANCE_POINTS, TOLERANCE_SNR_DB = 5, 8
 # 16QAM's line must be as high as its floor would ask at this quantile.
 MIN_FLOOR_QUANTILE = 0.01

@@ -50,17 +50,18 @@ def five():
 def test_each_listed_modulation_is_read_finely_and_says_how_well(
     five, modulation, snr_db, error, flagged
 ):
-    errors, flags, (uncertainty, snr) = read(five, modulation, snr_db)
+    errors, flags, (uncertainty, snr) = read(five, modulation, snr_db, count=2000)
     assert rms(errors[flags == 0]) < error and np.mean(flags != 0) < flagged
     assert 0.5 < rms((errors / uncertainty)[flags == 0]) < 2
     assert abs(np.median(snr) - snr_db) < 1 + snr_db / 10
 
 
 @pytest.mark.parametrize(
-    ("modulation", "snr_db"), [("8psk", 20), ("pi4qpsk", 10), ("qpsk", -5), ("bpsk", -10)]
+    ("modulation", "snr_db"),
+    [("8psk", 20), ("pi4qpsk", 10), ("pi4qpsk", 0), ("qpsk", -5), ("bpsk", -10)],
 )
 def test_what_has_no_line_to_trust_keeps_its_coarse_estimate(five, modulation, snr_db):
-    errors, flags, _ = read(five, modulation, snr_db, count=1500)
+    errors, flags, _ = read(five, modulation, snr_db, count=4000)
     assert np.mean((flags == 0) & (np.abs(errors) > 2.4e-4)) <= 0.005
     assert np.median(np.abs(errors[flags & Flag.COARSE != 0])) < 0.02
 
