@@ -113,7 +113,7 @@ def microcode_of(program: Program) -> Microcode:
         codes += [repeating := with_repeats(plain, price), with_subroutines(repeating, price)]
     longest = max(len(program.steps + program.memory), 1 << FLAG_BITS - 1).bit_length()
     shapes = itertools.product(codes, range(4, longest + 1), (3, 4, 5, 6))
-    choices = filter(None, itertools.starmap(_encoded, shapes))
+    choices = (each for each in itertools.starmap(_encoded, shapes) if each)
     if program.has_fast_clock:
         choices = (_with_a_gating_bit(each) for each in choices if not each.rare)
     return min(choices, key=lambda each: each.cost)
