@@ -120,6 +120,10 @@ class RandomKernel:
                 (op.maximum(a, b), np.maximum(x, y)),
                 (op.select(a < b, a + 3, b), np.where(x < y, x + 3, y)),
                 (op.select(a > 5, b, a), np.where(x > 5, y, x)),
+                (
+                    op.select(a > b, a - b, op.select(b < 2, 7, op.select(a < 0, b, a + 1))),
+                    np.where(x > y, x - y, np.where(y < 2, 7, np.where(x < 0, y, x + 1))),
+                ),
             ]
         )
 

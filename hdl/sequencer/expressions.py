@@ -117,9 +117,7 @@ class ValueWriter:
                 pointer = self._sum([(1, operands[0])], table.address).keep()
                 return table.via(pointer).known_within(*value.span)
             case Select():
-                chosen, cell = self._operand(operands[1]), p.variable(*value.span)
-                self._load(operands[2]).store(cell)
-                self._note_sign(operands[0]).load(chosen).store_if_folded(cell)
+                self._select_into(value, cell := p.variable(*value.span))
                 return cell
             case Length():
                 real, imaginary = map(self._cell, operands)
@@ -147,6 +145,17 @@ class ValueWriter:
                 limited(self._load(operands[0]), self._sums[value]).store(self._sums[value])
                 return self._sums[value]
         return None
+
+    def _select_into(self, value: Select, cell: Cell) -> None:
+        """A chain of choices shares one word."""
+        test, chosen, other = value.operands
+        word, is_new = self._operand(chosen), other not in self._cells
+        if isinstance(other, Select) and is_new and len(self._graph.users[other]) == 1:
+            with stage(other.stage):
+                self._select_into(other, cell)
+        else:
+            self._load(other).store(cell)
+        self._note_sign(test).load(word).store_if_folded(cell)
 
     def _scan(self, scan: Scan) -> list[Cell]:
         p, columns = self._p, _columns(scan)

@@ -7,7 +7,8 @@ from ...spec import ResolvedSpec
 from .design import SpectralDesign
 from .stages import LineSearch
 
-# Each of the two sequencers' programs takes this many clocks for a frame, or fewer.
+# Each of the two programs takes up to this many clocks for a frame. With every power and FSK, the
+# verdict takes a tenth more. `build` states the timing that it measures.
 PROGRAM_CLOCKS = 1024
 # Around each power's scan, when stages overlap and when they take turns.
 SPARE_CLOCKS, DRAIN_CLOCKS = 8, 40
