@@ -64,7 +64,8 @@ class Envelope(Frozen):
         return setting.known_within(0, len(self.step.terms[0].factors) - 1)
 
     def following(self, decay: Value, lengths: list[Value], setting: Value) -> Value:
+        """It may lie beyond `limits`."""
         fall = op.signed_fraction(
             lengths[0] - lengths[-1], sum(lengths[1:], lengths[0]), self.slope_bits
         )
-        return op.clip(decay + self.step.of([fall], setting), *self.limits)
+        return decay + self.step.of([fall], setting)

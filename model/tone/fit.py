@@ -36,6 +36,8 @@ class Fitted(NamedTuple):
     """Over the frame. With a sweep it is less noisy than the phase at the centre."""
     setting: Value
     """Of the envelope."""
+    decay: Value
+    """In the envelope's unit, and not held to its limits."""
     residual: Value
     """The sum of the magnitudes of what the tone leaves of the samples."""
     in_phase: list[Value]
@@ -139,7 +141,7 @@ class SineFit(Frozen):
         ]
 
         steps, lengths = self.solver.correction(k, amplitude, blocks, setting)
-        shift, new_sweep = self.solver.vector_shift, zero
+        shift, new_sweep, seen_decay = self.solver.vector_shift, zero, zero
         fine = op.clip(self.length_gain.of(lengths, setting), 0, max_amplitude << shift)
         k.carry(phase, new_phase := op.modulo(phase + steps[0], self.turn_bits))
         k.carry(frequency, new_frequency := op.clip(frequency + steps[1], *self.frequency_limits))
@@ -147,7 +149,8 @@ class SineFit(Frozen):
         if sweep:
             k.carry(sweep, new_sweep := op.clip(sweep + steps[2], *sweep.span))
         if envelope and decay:
-            k.carry(decay, new_decay := envelope.following(decay, lengths, setting))
+            seen_decay = envelope.following(decay, lengths, setting)
+            k.carry(decay, new_decay := op.clip(seen_decay, *envelope.limits))
             if self.twice_instant:
                 at_instant = envelope.at(new_decay, self.twice_instant)
                 fine = op.times_fraction(fine, at_instant, envelope.bits)
@@ -163,6 +166,7 @@ class SineFit(Frozen):
             if sweep
             else short_phase,
             setting=setting,
+            decay=seen_decay,
             residual=k.frame_sum(sum(map(op.fold, residuals[1:]), op.fold(residuals[0]))),
             in_phase=blocks[0],
             quadrature=blocks[1],

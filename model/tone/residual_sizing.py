@@ -14,6 +14,7 @@ from ..fixed.limits import ProportionalLimit
 from ..fixed.values import Value
 from ..signals.bounds import decay_loss
 from .decimator import CicDecimator
+from .envelope import Envelope
 from .estimator import Estimator
 from .fields import DB_PER_STEP, NoiseScale
 from .fit import SineFit
@@ -72,6 +73,8 @@ HARMLESS_SHARE = 0.3
 # At a simple fraction of the rate, harmonics keep step with the frames and the oscillator.
 # Few tones of a trial fall there, so the limit is this far above the worst of them.
 IN_STEP_MARGIN = 1.5
+# A sweeping tone may fade by this many times what its fit can follow, which does little harm.
+SWELL_LATITUDE, DECAY_ALARMS = 2.5, 0.001
 # From this SNR of a decimated sample up, the residual shows a tone that is there only in part.
 FADING_SNR = 4
 # A limit follows the noise only if that can lower it by this factor.
@@ -252,7 +255,18 @@ def residual_limits(
     is_strong = 10 ** (signal.snr_db[0] / 10) * layout.decimation >= FADING_SNR
     if (is_strong or is_followed) and "fade" in names:
         names.remove("fade")
-    return {name: limit_of(name) for name in names}
+    limits = {name: limit_of(name) for name in names if name != "decay"}
+    if fit and fit.envelope and "decay" in names:
+        limits["decay"] = _decay_limit(fit.envelope, corners)
+    return limits
+
+
+def _decay_limit(envelope: Envelope, corners: list[Trial]) -> ResidualLimit:
+    """A clean tone that is cut short leaves no more than the worst noise does, but falls faster."""
+    reached = np.quantile([t.found["decay"] for t in corners[:2]], 1 - DECAY_ALARMS)
+    allowed = envelope.limits[1] * (1 if envelope.setting_bits else SWELL_LATITUDE)
+    allowance = math.ceil(max(reached, allowed))
+    return ResidualLimit(highest=ProportionalLimit(factor=0, shift=0, allowance=allowance))
 
 
 def beyond(values: Floats | Ints, deviations: float) -> float:

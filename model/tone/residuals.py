@@ -42,6 +42,7 @@ Statistic = Literal[
     "disagreement",
     "wander",
     "bow",
+    "decay",
 ]
 """The first five grow with the tone's amplitude.
 
@@ -55,6 +56,7 @@ slip          between each advance of phase and the frequencies fitted on either
 disagreement  between the estimator's frequency and the fit's
 wander        of the frames' phases, in groups, less a line or a parabola
 bow           that parabola's curvature
+decay         how fast the fitted envelope falls or grows
 """
 WITHIN_FRAMES: tuple[Statistic, ...] = ("residual", "undertone", "fade", "misfit", "sag")
 
@@ -163,6 +165,8 @@ def with_fit(k: Kernel, found: Residuals, fit: SineFit, fitted: Fitted, curve: C
         statistics["misfit"] = k.total(misfit)
         if curve.allows_drift:
             statistics["sag"] = op.fold(k.total(sag))
+        if fit.envelope:
+            statistics["decay"] = k.highest(op.fold(fitted.decay))
         if k.frames > 1:
             statistics["scatter"] = k.highest(fitted.frequency) - k.lowest(fitted.frequency)
     relative = op.proper_fraction(residual >> k.frame.bit_length() - 1, level, RELATIVE_BITS)

@@ -10,7 +10,7 @@ from hertzforge.scripts import BadInput
 from hypothesis import given
 from hypothesis import strategies as st
 from shapes import MOVING_SHAPES, READOUTS
-from support import DEFAULTS, designed, make_spec
+from support import DEFAULTS, cosines, designed, make_spec, results_of
 
 TRIALS = 400
 
@@ -94,6 +94,19 @@ def test_a_ring_down_is_near_the_bound_for_its_own_envelope(time_constants):
     assert rms(errors["frequency_hz"]) < 1.25 * bound and flagged.mean() <= 0.02
     assert 0.8 < rms(errors["frequency_hz"] / errors["uncertainty_hz"]) < 1.25
     assert abs(errors["amplitude"].mean()) < 0.003 and abs(errors["phase_rad"].mean()) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("signal", "lasting"), [({"decay_s": [1.2, 8]}, 0.25), ({"drift_hz_per_s": 0.8}, 0.52)]
+)
+def test_a_clean_tone_that_is_cut_short_is_flagged_though_the_spec_allows_much_noise(
+    signal, lasting
+):
+    signal = DEFAULTS | {"band": [12, 35], "snr_db": [5, 30]} | signal
+    spec, design = designed(signal, core={"method": "phase", "frame": 200})
+    waves = cosines(np.linspace(0.13, 0.34, 100), 200, 0.3)
+    assert not results_of(spec, design, waves).flags.any()
+    assert results_of(spec, design, waves * (np.arange(200) < 200 * lasting)).flags.all()
 
 
 @pytest.mark.parametrize(("snr_db", "reach"), [(0, 30), (25, 30), (25, 0.1), (10, 0)])
