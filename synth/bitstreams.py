@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..hdl.instrument.top import Instrument
-from ..hdl.tools import run_yosys, run_yowasp, scratch_folder
+from ..hdl.tools import run_yowasp, scratch_folder
 from ..hdl.top.verilog import netlist_to_verilog
 from ..model.errors import CheckFailed, ToolError
 from .boards import Board, OnBoard
@@ -51,11 +51,10 @@ def bitstream_of(
     family = FAMILIES[board.family or ""]
     package, name = f"yowasp_nextpnr_{board.family}", f"{top}.{family.suffix}"
     sources = " ".join(file for file in project if file.endswith(".v"))
-    synthesis = family.device.command(top, dsp)
     with scratch_folder() as folder:
         for file, text in project.items():
             (folder / file).write_text(text, "utf-8")
-        run_yosys(f"read_verilog {sources}; {synthesis} -json netlist.json", folder)
+        family.device.synthesise(f"read_verilog {sources}", top, dsp, "-json netlist.json", folder)
         options = [*board.part_options, f"--{family.constraints}", f"{top}.{family.constraints}"]
         try:
             placed = run_nextpnr(

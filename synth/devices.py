@@ -1,8 +1,10 @@
 """The devices, and what each of their cells counts as."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from ..model.errors import BadInput
+from ..hdl.tools import run_yosys
+from ..model.errors import BadInput, ToolError
 
 RESOURCES = ("lut", "ff", "carry", "lut_ram", "bram", "dsp", "spram")
 
@@ -29,8 +31,14 @@ class Device:
     router: Router | None
     """None where no open tool gives timing that can be trusted."""
 
-    def command(self, top: str, dsp: bool) -> str:
-        return f"{self.synthesis} {self.dsp_options[dsp]} -top {top}"
+    def synthesise(self, reading: str, top: str, dsp: bool, writing: str, folder: Path) -> None:
+        """`reading` is Yosys commands. `writing` is options for synthesis, and more commands."""
+        script = f"{reading}; {self.synthesis} {self.dsp_options[dsp]} -top {top}"
+        try:
+            run_yosys(f"{script} {writing}", folder)
+        except ToolError:
+            # ABC dies without a word on a few netlists. With the flip-flops, it gets another one.
+            run_yosys(f"{script} -dff {writing}", folder)
 
     def title(self, resource: str) -> str:
         titles = (

@@ -9,8 +9,7 @@ from pathlib import Path
 from amaranth import Cat, ClockSignal, Instance, Module, Signal
 from amaranth.back import rtlil
 
-from ..hdl.tools import run_yosys, run_yowasp
-from ..model.errors import ToolError
+from ..hdl.tools import run_yowasp
 from .devices import Device, Router
 
 WRAPPER = "hertzforge__wrapper"
@@ -56,13 +55,8 @@ def place_and_route(folder: Path, top: str, device: Device, router: Router, dsp:
     declared = json.loads((folder / "core.json").read_text("utf-8"))["modules"][top]["ports"]
     ports = {name: (port["direction"], len(port["bits"])) for name, port in declared.items()}
     (folder / "wrapper.il").write_text(wrapper(top, ports), "utf-8")
-    synthesis = f"{device.command(WRAPPER, dsp)} -json netlist.json"
-    script = f"read_verilog core.v; read_rtlil wrapper.il; {synthesis}"
-    try:
-        run_yosys(script, folder)
-    except ToolError:
-        # ABC dies without a word on a few netlists. With the flip-flops, it gets another one.
-        run_yosys(f"{script} -dff", folder)
+    reading = "read_verilog core.v; read_rtlil wrapper.il"
+    device.synthesise(reading, WRAPPER, dsp, "-json netlist.json", folder)
     return run_nextpnr(router.program, router.options, router.target_mhz, folder)
 
 

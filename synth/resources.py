@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ..hdl.tools import run_yosys, scratch_folder
+from ..hdl.tools import scratch_folder
 from ..model.errors import ToolError
 from ..model.files.atomic import write_file
 from ..model.files.cache import cache_folder
@@ -72,8 +72,8 @@ def count_resources(
 
 
 def _synthesised(folder: Path, top: str, name: str, device: Device, dsp: bool) -> Resources:
-    synthesis = f"{device.command(top, dsp)} -json core.json"
-    run_yosys(f"read_verilog core.v; {synthesis}; tee -q -o stat.json stat -json", folder)
+    writing = "-json core.json; tee -q -o stat.json stat -json"
+    device.synthesise("read_verilog core.v", top, dsp, writing, folder)
     report = json.loads((folder / "stat.json").read_text("utf-8"))
     cells = report["design"]["num_cells_by_type"]
     cells.pop("$scopeinfo", None)

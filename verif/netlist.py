@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from ..hdl.tools import run_yosys, scratch_folder
+from ..hdl.tools import scratch_folder
 from ..model.errors import CheckFailed
 from ..model.store.built import BuiltCore
 from ..synth.devices import DEVICES
@@ -19,13 +19,12 @@ def _ice40_cells() -> str:
 
 def check_netlist(core: BuiltCore) -> int:
     """Returns the count of results that matched."""
-    spec = core.spec
-    synthesis = DEVICES["ice40up5k"].command(spec.name, spec.core.dsp)
+    spec, device = core.spec, DEVICES["ice40up5k"]
     with scratch_folder() as folder:
         (folder / "core.v").write_text(core.verilog, "utf-8")
         # A bitstream has zeros where the netlist says that contents do not matter.
-        written = "setundef -zero -params; splitnets; write_verilog -noattr netlist.v"
-        run_yosys(f"read_verilog core.v; {synthesis}; {written}", folder)
+        writing = "; setundef -zero -params; splitnets; write_verilog -noattr netlist.v"
+        device.synthesise("read_verilog core.v", spec.name, spec.core.dsp, writing, folder)
         netlist = _ice40_cells() + (folder / "netlist.v").read_text("utf-8")
     words, expected = stimulus = vectors_of(spec, core.design, core.manifest).on_the_ports(
         core.design.input

@@ -1,7 +1,6 @@
 import pytest
 from hertzforge.hdl.top.verilog import to_verilog
 from hertzforge.scripts import BadInput, CheckFailed, synth
-from hertzforge.synth import resources
 from hertzforge.synth.devices import DEVICES
 from hertzforge.synth.resources import count_resources
 
@@ -105,7 +104,7 @@ def test_a_core_that_does_not_fit_says_what_ran_out(paper_copy, inside, cause):
 def test_the_cache_answers_for_the_same_verilog_only(example, monkeypatch, tmp_path):
     verilog = f"// {tmp_path} {id(tmp_path)}\n{example('paper').verilog}"
     first = count_resources(verilog, "paper", "ice40up5k", route=False)
-    monkeypatch.setattr(resources, "run_yosys", lambda *_: pytest.fail("Yosys ran"))
+    monkeypatch.setattr("hertzforge.synth.devices.run_yosys", lambda *_: pytest.fail("Yosys ran"))
     assert count_resources(verilog, "paper", "ice40up5k", route=False) == first
     with pytest.raises(pytest.fail.Exception):
         count_resources(verilog + "// edited", "paper", "ice40up5k", route=False)
