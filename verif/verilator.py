@@ -35,6 +35,8 @@ class Verilator:
         (folder / "core.v").write_text(verilog, "utf-8")
         command = [self.program, "--cc", "--exe", "--build", "-j", "0", "--prefix", "Vtop"]
         command += ["--top-module", top, "-Wno-fatal", "-Wno-lint", "--no-timing"]
+        # One file of short functions compiles three times as fast as many files of long ones.
+        command += ["--output-split", "0", "--output-split-cfuncs", "1000"]
         command += ["-Mdir", ".", "-o", "simulator", *arguments, "core.v"]
         run_tool("Verilator", command, folder, self._environment())
         return folder / "simulator"
