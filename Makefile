@@ -25,7 +25,7 @@ lint: $(READY)
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p hertzforge
 	$(BIN)/lint-imports
 
-# Rewrites docs/figures.md and its plots. It takes about 80 minutes on two cores, and resumes.
+# Rewrites docs/figures.md and its plots. It takes about an hour on two cores, and resumes.
 bench: $(READY)
 	$(BIN)/pip install -c constraints.txt -e ".[peers]"
 	$(BIN)/python -m hertzforge.scripts.bench
