@@ -4,6 +4,7 @@ Each unit keeps one free scale. Weights are fixed a few at a time while the rest
 retrains around them, and are then changed singly and in pairs for as long as that helps.
 """
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 
@@ -17,11 +18,14 @@ from .levenberg import Problem, fit
 from .network import Network
 from .quantise import Scales
 from .rounding import RIDGE, Partial, fix_gradually
+from .search import best_network
 
 # Starts times parameters squared, which is what a start costs.
 EFFORT = 2e5
 # Large networks still get a choice of starts, and small ones do not spend the whole effort.
 MIN_STARTS, MAX_STARTS = 2, 40
+# Equally good networks round very differently, so the starts are from several.
+ORIGINS = 4
 # The best starts, which descend again on more examples.
 FINALISTS = 4
 # Examples for each parameter: few to rank the starts cheaply, and more to choose among the best.
@@ -57,11 +61,12 @@ def train_counters(
     """The first layer's weights, and what is left to quantise: a network on their counts."""
     problem, size = lesson.problem, lesson.problem.network.parameter_count
     levels = torch.tensor([-1.0, 0.0, 1.0] if kind == "ternary" else [-1.0, 1.0]).double()
+    origins = [trained, *(best_network(problem, lesson.basis, rng) for _ in range(ORIGINS - 1))]
     few = problem.part(slice(START_EXAMPLES * size))
     starts = int(np.clip(EFFORT / size**2, MIN_STARTS, MAX_STARTS))
     found = [
-        _descend(few, _constrain(few, _turned(few, trained, rng), levels, rng), levels)
-        for _ in range(starts)
+        _descend(few, _constrain(few, _turned(few, origin, rng), levels, rng), levels)
+        for origin in itertools.islice(itertools.cycle(origins), starts)
     ]
     found.sort(key=lambda one: float(problem.loss(one.row)))
     many = problem.part(slice(FINALIST_EXAMPLES * size))
