@@ -30,7 +30,7 @@ bench: $(READY)
 	$(BIN)/pip install -c constraints.txt -e ".[peers]"
 	$(BIN)/python -m hertzforge.scripts.bench
 
-# Redraws the two papers' figures in docs/. It takes about 40 minutes on two cores, and resumes.
+# Redraws the two papers' figures in docs/. It takes about 50 minutes on two cores, and resumes.
 studies: $(READY)
 	for kind in tone cfo; do \
 		$(BIN)/hertzforge study $$kind -o build/study-$$kind && mkdir -p docs/$$kind && \
@@ -59,7 +59,7 @@ floors:
 	build/floors/bin/hertzforge demo -o build/floors/demo
 	build/floors/bin/pytest -q tests/model/recordings tests/model/spec tests/scripts/commands/test_run.py
 
-# Trains the shipped IQ-ResNet again. It takes about an hour on one core, and resumes.
+# Trains the shipped IQ-ResNet again. It takes about 40 minutes on one core, and resumes.
 model: $(READY)
 	$(BIN)/python -m hertzforge.model.carrier.resnet.training.general build/checkpoints
 
