@@ -18,6 +18,11 @@ class ProportionalLimit(Frozen):
     allowance: int = 0
 
     @classmethod
+    def constant(cls, limit: float) -> "ProportionalLimit":
+        """The same at every level, rounded up."""
+        return cls(factor=0, shift=0, allowance=math.ceil(limit))
+
+    @classmethod
     def between(cls, low: float, high: float, allowance: int = 0) -> "ProportionalLimit":
         """Of the ratios from `low` to `high`, the one that needs the fewest adders."""
         places = FACTOR_BITS - 1 - math.floor(math.log2(low or 1))

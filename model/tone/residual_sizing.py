@@ -74,7 +74,9 @@ HARMLESS_SHARE = 0.3
 # Few tones of a trial fall there, so the limit is this far above the worst of them.
 IN_STEP_MARGIN = 1.5
 # A sweeping tone may fade by this many times what its fit can follow, which does little harm.
-SWELL_LATITUDE, DECAY_ALARMS = 2.5, 0.001
+SWELL_LATITUDE = 2.5
+# The share of the noisiest tones that the limit on their decay may flag.
+DECAY_ALARMS = 0.001
 # From this SNR of a decimated sample up, the residual shows a tone that is there only in part.
 FADING_SNR = 4
 # A limit follows the noise only if that can lower it by this factor.
@@ -192,6 +194,9 @@ def residual_limits(
     )
 
     def limit_of(name: Statistic) -> ResidualLimit:
+        if name == "decay":
+            assert fit and fit.envelope
+            return _decay_limit(fit.envelope, corners)
         is_proportional, grown = name in WITHIN_FRAMES, growth.get(name, 1)
 
         def relative(trial: Trial) -> Floats:
@@ -205,7 +210,7 @@ def residual_limits(
             limit = reached + drifting.get(name, 0)
             if is_proportional:
                 return ProportionalLimit.between(limit, LATITUDE * limit)
-            return ProportionalLimit(factor=0, shift=0, allowance=math.ceil(limit))
+            return ProportionalLimit.constant(limit)
 
         # The tones are at the two edges in turn.
         clean = [relative(at_edges)[::2], relative(at_edges)[1::2], relative(corners[-1])]
@@ -255,18 +260,14 @@ def residual_limits(
     is_strong = 10 ** (signal.snr_db[0] / 10) * layout.decimation >= FADING_SNR
     if (is_strong or is_followed) and "fade" in names:
         names.remove("fade")
-    limits = {name: limit_of(name) for name in names if name != "decay"}
-    if fit and fit.envelope and "decay" in names:
-        limits["decay"] = _decay_limit(fit.envelope, corners)
-    return limits
+    return {name: limit_of(name) for name in names}
 
 
 def _decay_limit(envelope: Envelope, corners: list[Trial]) -> ResidualLimit:
     """A clean tone that is cut short leaves no more than the worst noise does, but falls faster."""
     reached = np.quantile([t.found["decay"] for t in corners[:2]], 1 - DECAY_ALARMS)
     allowed = envelope.limits[1] * (1 if envelope.setting_bits else SWELL_LATITUDE)
-    allowance = math.ceil(max(reached, allowed))
-    return ResidualLimit(highest=ProportionalLimit(factor=0, shift=0, allowance=allowance))
+    return ResidualLimit(highest=ProportionalLimit.constant(max(reached, allowed)))
 
 
 def beyond(values: Floats | Ints, deviations: float) -> float:

@@ -210,9 +210,7 @@ def _with_limits(design: MixerDesign, blocks: Layout, amplitude: float) -> Mixer
     drifting, limits = from_drift(blocks, design.cordic.phase_bits, None), {}
     for name, values in zip(residuals.statistics, found, strict=True):
         allowance = math.ceil(beyond(values, DEVIATIONS[name]) + drifting[name])
-        limits[name] = ResidualLimit(
-            highest=ProportionalLimit(factor=0, shift=0, allowance=allowance)
-        )
+        limits[name] = ResidualLimit(highest=ProportionalLimit.constant(allowance))
     worst, usual = signal.snr_db[0], float(jitter.mean())
     scale = NoiseScale(
         level_shift=0,

@@ -200,7 +200,7 @@ def _design(
         return np.abs(waves @ taps) / (4 * half) * decimator.gain(decimated)
 
     droop, left = size_droop(gain, tuple(band), result_bits)
-    no_limit = ProportionalLimit(factor=0, shift=0)
+    no_limit = ProportionalLimit.constant(0)
     return SynchrophasorDesign(
         input=InputLayout.of(spec),
         fields=spec.output.fields,
