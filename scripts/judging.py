@@ -16,8 +16,8 @@ from ..model.spec.asked import MAX_FRAMES
 from ..model.spec.sections import CLEAR_MARGIN_DB
 from ..model.threads import side_by_side
 from ..model.tone.challenges import challenge
-from ..model.tone.layout import MAX_FRAME_SAMPLES, MAX_TRANSFERS
-from ..model.tone.residual_sizing import MIN_FITTED_SAMPLES
+from ..model.tone.sizing.layout import MAX_FRAME_SAMPLES, MAX_TRANSFERS
+from ..model.tone.sizing.residuals import MIN_FITTED_SAMPLES
 from ..model.tone.synchrophasor.conformance import Margin, conformance
 
 log = logging.getLogger(__name__)

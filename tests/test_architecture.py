@@ -43,7 +43,7 @@ def test_a_new_check_and_a_new_field_are_one_edit_each(tmp_path, optimize):
         shutil.copytree(ROOT / folder, source / folder)
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     check, field = re.findall(r"```python\n(.*)\n```", page)
-    guard, design = (source / "model" / "tone" / name for name in ("guard.py", "design.py"))
+    guard, design = (source / "model" / "tone" / name for name in ("checks/guard.py", "design.py"))
     guard.write_text(f"{guard.read_text()}        {check}\n")
     design.write_text(design.read_text().replace("return k\n", f"{field}\n        return k\n"))
     path = os.pathsep.join(map(str, [source.parent, ROOT / "tests"]))

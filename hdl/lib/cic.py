@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Mux, Shape, Signal, Value, signed, unsigned
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...model.blocks.cic import CicDecimator
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.spans import Span
-from ...model.tone.decimator import CicDecimator
 
 
 class Decimator(wiring.Component):

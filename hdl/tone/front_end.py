@@ -3,7 +3,7 @@
 from amaranth.lib import wiring
 
 from ...model.tone.design import ToneDesign
-from ...model.tone.windows import WindowedDesign
+from ...model.tone.frames.windows import WindowedDesign
 from ..lib.cic import for_each_rail
 from .stream_layer import StreamLayer
 

@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...model.blocks.cic import CicDecimator
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.linear import Linear
-from ...model.tone.decimator import CicDecimator
 from ..lib.cic import Decimator
 from ..lib.queues import joined
 from ..lib.tables import table_in_logic

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from amaranth.lib import wiring
 
+from ...model.blocks.cic import CicDecimator
 from ...model.carrier.design import CarrierDesign
 from ...model.carrier.spectral.design import SpectralDesign
 from ...model.carrier.spectral.pace import pace_for
@@ -17,15 +18,14 @@ from ...model.fixed.integers import signed_bits
 from ...model.signals.converter import sample_range
 from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath
-from ...model.tone.decimator import CicDecimator
 from ...model.tone.design import ToneDesign
+from ...model.tone.frames.windows import WindowedDesign
 from ...model.tone.mixer.design import MixerDesign
-from ...model.tone.windows import WindowedDesign
 from ..carrier.datapath import CarrierDatapath
 from ..carrier.derotator import Derotator
 from ..carrier.spectral.datapath import SpectralDatapath
-from ..gather.gatherer import Gatherer
-from ..gather.plan import Gathering
+from ..frames.gatherer import Gatherer
+from ..frames.plan import Gathering
 from ..tone.area.datapath import AreaDatapath, Queue
 from ..tone.area.program import has_inbox
 from ..tone.mixer import MixerDatapath

@@ -1,18 +1,18 @@
 """From an estimator to a whole Design."""
 
+from ..blocks.cic import CicDecimator
 from ..core.interface import InputLayout
 from ..signals.seeds import Purpose, generator
 from ..spec import ResolvedToneSpec
-from .combiner_sizing import size_combiner
-from .decimator import CicDecimator
 from .design import ToneDesign
-from .estimator import Estimator
 from .fft.estimator import Fft
-from .layout import Layout
+from .frames.estimator import Estimator
 from .mlp.estimator import Mlp
 from .phase.estimator import Phase
-from .readout_sizing import READOUTS, size_readouts
-from .thresholds import size_guard
+from .sizing.combiner import size_combiner
+from .sizing.layout import Layout
+from .sizing.readouts import READOUTS, size_readouts
+from .sizing.thresholds import size_guard
 
 
 def complete(

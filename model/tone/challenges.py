@@ -21,7 +21,7 @@ from ..signals.tones import (
     white_noise,
 )
 from ..spec import Spec, ToneSignal
-from .residual_sizing import WRONG_ERRORS
+from .sizing.residuals import WRONG_ERRORS
 
 MIN_TRIALS, MAX_TRIALS = 6, 4000
 

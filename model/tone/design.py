@@ -10,18 +10,18 @@ from ..fixed.kernel import Kernel, sample_inputs
 from ..fixed.linear import Linear
 from ..fixed.values import as_value
 from ..spec import Signal
-from .analysis import Analysis, analyse
-from .combiner import Combiner
-from .estimator import FrameEstimate
+from .checks.analysis import Analysis, analyse
+from .checks.guard import BLIND_SHARE, Guard
 from .fft.estimator import Fft
-from .fields import NoiseScale
-from .fit import SineFit
-from .framing import Framing
-from .guard import BLIND_SHARE, Guard
+from .fields.noise import NoiseScale
+from .fields.readouts import Observed, Readouts, Words
+from .fit.sine import SineFit
+from .frames.bounds import Framing
+from .frames.combiner import Combiner
+from .frames.estimator import FrameEstimate
+from .frames.windows import WindowedDesign
 from .mlp.estimator import Mlp
 from .phase.estimator import Phase
-from .readouts import Observed, Readouts, Words
-from .windows import WindowedDesign
 
 
 class ToneDesign(WindowedDesign):

@@ -3,6 +3,7 @@
 import logging
 import math
 
+from ..blocks.cic import CicDecimator
 from ..core.design import Design
 from ..core.goals import MAX_ERROR_DEVIATIONS, MAX_RETRIES, rate_missed, samples_at_rate
 from ..errors import BadInput, CheckFailed
@@ -11,10 +12,13 @@ from ..signals.tones import interference_gap
 from ..spec import AskedToneSpec, Goal, ResolvedToneSpec
 from .assembly import complete
 from .circuit import with_loop_parts
-from .decimator import CicDecimator
 from .fft.planner import FRAMES as FFT_FRAMES
 from .fft.planner import FftPlanner
-from .layout import (
+from .mixer.sizing import design_mixer, mixer_layout
+from .mlp.planner import MlpPlanner
+from .phase.planner import PhasePlanner
+from .search import best_candidate, error_of, say_what_stops_it
+from .sizing.layout import (
     MAX_LEAD_IN,
     MAX_TRANSFERS,
     SAFE_FRAME_SNR,
@@ -26,10 +30,6 @@ from .layout import (
     window_samples,
     with_its_drift,
 )
-from .mixer.sizing import design_mixer, mixer_layout
-from .mlp.planner import MlpPlanner
-from .phase.planner import PhasePlanner
-from .search import best_candidate, error_of, say_what_stops_it
 from .synchrophasor.sizing import design_synchrophasor
 
 log = logging.getLogger(__name__)

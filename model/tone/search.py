@@ -14,11 +14,11 @@ from ..signals.bounds import tone_bound
 from ..signals.seeds import Purpose, generator
 from ..spec import AskedToneSpec, ResolvedToneSpec
 from ..threads import side_by_side
-from .layout import Candidate, Layout, Planner
+from .checks.residuals import MIN_LINE_FRAMES
 from .phase.planner import FIT_CLOCKS, PhasePlanner
-from .residual_sizing import needs_fit
-from .residuals import MIN_LINE_FRAMES
-from .trial import Trial, draw_trial, shortened
+from .sizing.layout import Candidate, Layout, Planner
+from .sizing.residuals import needs_fit
+from .sizing.trial import Trial, draw_trial, shortened
 
 log = logging.getLogger(__name__)
 

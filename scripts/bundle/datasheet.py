@@ -9,7 +9,7 @@ from ...model.files.digest import digest
 from ...model.fixed.kernel import WORD_BITS
 from ...model.spec import Spec, spec_to_toml
 from ...model.store.built import MANIFEST, BuiltCore, Manifest, Used, open_core
-from ...model.tone.residual_sizing import WRONG_ERRORS
+from ...model.tone.sizing.residuals import WRONG_ERRORS
 from ...synth.devices import DEVICES
 from ...synth.resources import Resources
 from ..report.rendering import TEMPLATES, embedded

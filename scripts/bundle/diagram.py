@@ -13,9 +13,9 @@ from ...model.fixed.values import Constant, Input, Rate, Value
 from ...model.store.built import Block
 from ...model.tone.design import ToneDesign
 from ...model.tone.fft.estimator import Fft
+from ...model.tone.frames.windows import WindowedDesign
 from ...model.tone.mixer.design import MixerDesign
 from ...model.tone.mlp.estimator import Mlp
-from ...model.tone.windows import WindowedDesign
 
 Front = Iterator[tuple[str, str, int]]
 """A chain of blocks: each one's name, its detail, and the bits that it passes on."""

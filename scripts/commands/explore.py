@@ -12,8 +12,8 @@ from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
 from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
 from ...model.tone.design import ToneDesign
-from ...model.tone.footprint import FIT_LUTS
 from ...model.tone.mixer.design import MixerDesign
+from ...model.tone.sizing.footprint import FIT_LUTS
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..arguments import checks_arguments

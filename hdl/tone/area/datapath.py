@@ -8,7 +8,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ....model.fixed.integers import signed_bits
-from ....model.tone.windows import WindowedDesign
+from ....model.tone.frames.windows import WindowedDesign
 from ...lib.queues import Latch, Serialiser, frame_queue
 from ...lib.results import result_stream
 from ...sequencer import Sequencer

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from ....model.blocks.cic import CicDecimator
 from ....model.fixed.linear import Linear
 from ....model.fixed.spans import union
 from ....model.fixed.stages import stage
-from ....model.tone.decimator import CicDecimator
 from ....model.tone.mlp.estimator import Mlp, pair_radius
 from ...sequencer import Assembler, Cell
 from ...sequencer.backend import FrameSource

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ....model.tone.design import ToneDesign
+from ....model.tone.frames.windows import WindowedDesign
 from ....model.tone.mlp.estimator import Mlp
 from ....model.tone.phase.estimator import Phase
-from ....model.tone.windows import WindowedDesign
 from ...sequencer import Assembler, assemble
 from ...sequencer.backend import FrameSource, write_kernel
 from ...sequencer.history import HistoryWriter

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from ....model.blocks.cic import CicDecimator
 from ....model.fixed.spans import sum_span
 from ....model.fixed.stages import stage
-from ....model.tone.decimator import CicDecimator
 from ....model.tone.fft.estimator import Fft
-from ....model.tone.fit import SineFit
+from ....model.tone.fit.sine import SineFit
 from ....model.tone.phase.estimator import Phase
 from ...sequencer import Assembler, Cell
 from ...sequencer.backend import FrameSource

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from amaranth import Cat, Mux
 
+from ....model.blocks.cic import CicDecimator
 from ....model.fixed.spans import radius_of
 from ....model.fixed.stages import stage
-from ....model.tone.decimator import CicDecimator
 from ....model.tone.mlp.estimator import Mlp, Probes
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals

@@ -13,7 +13,7 @@ from ...fixed.kernel import Kernel
 from ...fixed.spans import Span, shifted_span
 from ...fixed.stages import stage
 from ...fixed.values import Value, as_value, weighted_sum
-from ..estimator import Estimator, FrameEstimate
+from ..frames.estimator import Estimator, FrameEstimate
 
 Taps = tuple[int, int, int]
 # The Hann window spreads a tone over fewer bins than this on either side.

@@ -5,8 +5,8 @@ from typing import Any
 
 from ...errors import BadInput
 from ...spec import FftSpec
-from ..footprint import FFT_STEPS, FFT_WORDS, Footprint, fft_luts
-from ..layout import Candidate, Layout, Planner
+from ..sizing.footprint import FFT_STEPS, FFT_WORDS, Footprint, fft_luts
+from ..sizing.layout import Candidate, Layout, Planner
 from .sizing import design_fft
 
 # The transform is radix 2, and its memory grows with the frame.

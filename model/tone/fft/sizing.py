@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 
 from ...arrays import Floats, rms
+from ...blocks.cic import CicDecimator
 from ...fixed.cordic import Cordic
 from ...signals.converter import largest_dc
 from ...signals.seeds import Purpose, generator
 from ...spec import FftSpec
 from ...spec.values import Interpolation, Window
-from ..decimator import CicDecimator
-from ..layout import Layout
-from ..trial import Trial, draw_trial
+from ..sizing.layout import Layout
+from ..sizing.trial import Trial, draw_trial
 from .estimator import MAIN_LOBE_BINS, Fft
 
 # Together the word lengths may move a result by this share of the estimator's own error, which

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Ints
+from ...blocks.cic import CicDecimator
 from ...core.design import Design, Observation
 from ...core.flags import ALL_FLAGS, Flag
 from ...fixed import operations as op
@@ -14,14 +15,13 @@ from ...fixed.kernel import WORD_BITS, Kernel
 from ...fixed.spans import Span
 from ...fixed.values import Value, as_value
 from ...spec import Signal
-from ..combiner import Combined, Combiner
-from ..decimator import CicDecimator
+from ..checks.residuals import Curve, ResidualLimit, Residuals, Statistic, across_frames
 from ..design import ToneDesign
-from ..estimator import FrameEstimate
-from ..fields import NoiseScale
-from ..framing import Framing
-from ..readouts import MEAN_BITS, Observed, Readouts
-from ..residuals import Curve, ResidualLimit, Residuals, Statistic, across_frames
+from ..fields.noise import NoiseScale
+from ..fields.readouts import MEAN_BITS, Observed, Readouts
+from ..frames.bounds import Framing
+from ..frames.combiner import Combined, Combiner
+from ..frames.estimator import FrameEstimate
 
 
 class Oscillator(Frozen):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Ints
+from ...blocks.cic import CicDecimator
 from ...core.interface import InputLayout
 from ...fixed.cordic import Cordic
 from ...fixed.kernel import Kernel
@@ -18,20 +19,19 @@ from ...spec import AskedToneSpec, FftSpec, Goal, PhaseSpec
 from ...spec.asked import Choices
 from ...spec.sections import OutputKeys
 from ..assembly import complete
-from ..combiner_sizing import offset_combiner
-from ..decimator import CicDecimator
+from ..checks.residuals import ResidualLimit
 from ..design import ToneDesign
 from ..fft.planner import FRAMES as FFT_FRAMES
 from ..fft.sizing import design_fft
-from ..fields import DB_PER_STEP, NoiseScale
-from ..fit_sizing import ANGLE_SPARE_BITS
-from ..layout import Layout, overlapping_period, with_its_drift
+from ..fields.noise import DB_PER_STEP, NoiseScale
+from ..fields.readouts import MEAN_BITS, Readouts
 from ..phase.planner import FIT_CLOCKS, MIN_FRAME, SEARCH_SNR, PhasePlanner
-from ..readout_sizing import READOUTS, size_droop, trend
-from ..readouts import MEAN_BITS, Readouts
-from ..residual_sizing import DB_PER_BIT, beyond, curve_for, from_drift, wants_noise
-from ..residuals import ResidualLimit
-from ..thresholds import FULL_MARGIN_ERRORS, MAX_SPREAD_TURNS
+from ..sizing.combiner import offset_combiner
+from ..sizing.fit import ANGLE_SPARE_BITS
+from ..sizing.layout import Layout, overlapping_period, with_its_drift
+from ..sizing.readouts import READOUTS, size_droop, trend
+from ..sizing.residuals import DB_PER_BIT, beyond, curve_for, from_drift, wants_noise
+from ..sizing.thresholds import FULL_MARGIN_ERRORS, MAX_SPREAD_TURNS
 from .design import MixerDesign, Oscillator
 
 # With no clock given, a sequencer that would need a faster one than this is no use.

@@ -13,7 +13,7 @@ from ...fixed.kernel import Kernel
 from ...fixed.linear import Linear
 from ...fixed.spans import Span, radius_of
 from ...fixed.stages import stage
-from ..estimator import Estimator, FrameEstimate, below_nyquist
+from ..frames.estimator import Estimator, FrameEstimate, below_nyquist
 
 
 def interleaved(frames: Ints | Floats) -> Any:

@@ -5,9 +5,9 @@ from typing import Any
 
 from ...errors import BadInput
 from ...spec import MlpSpec
-from ..footprint import MLP_STEPS, MLP_WORDS, WEIGHT_LUTS, WEIGHT_STEPS, Footprint
-from ..layout import Candidate, Layout, Planner
-from ..residual_sizing import needs_fit
+from ..sizing.footprint import MLP_STEPS, MLP_WORDS, WEIGHT_LUTS, WEIGHT_STEPS, Footprint
+from ..sizing.layout import Candidate, Layout, Planner
+from ..sizing.residuals import needs_fit
 from .sizing import BINS_PER_PROBE
 
 # The first layer holds most of the weights, and training time grows as their cube.

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from ...arrays import Floats, rms
+from ...blocks.cic import CicDecimator
 from ...fixed.cordic import Cordic
 from ...fixed.linear import Linear
 from ...signals.converter import largest_dc
 from ...signals.tones import HARMONICS
-from ..decimator import CicDecimator
-from ..frames import reachable_error
-from ..layout import Layout
-from ..trial import draw_trial
+from ..sizing.layout import Layout
+from ..sizing.samples import reachable_error
+from ..sizing.trial import draw_trial
 from .estimator import Gain, Probes, interleaved
 
 # Ramps between weights cost half as much area again, so they must gain this much.

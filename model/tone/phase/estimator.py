@@ -9,9 +9,9 @@ from ...fixed.integers import shift_left
 from ...fixed.kernel import Kernel
 from ...fixed.spans import Span
 from ...fixed.values import as_value
-from ..estimator import Estimator, FrameEstimate
 from ..fft.estimator import Fft
-from ..fit import SineFit
+from ..fit.sine import SineFit
+from ..frames.estimator import Estimator, FrameEstimate
 
 
 class Phase(Estimator):

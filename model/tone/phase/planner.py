@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from ...arrays import rms
+from ...blocks.cic import CicDecimator
 from ...errors import BadInput
 from ...fixed.kernel import Kernel
 from ...fixed.values import Value
 from ...signals.seeds import Purpose, generator
 from ...spec import PhaseSpec
 from ...spec.asked import MAX_DECAYING_FRAME, MAX_FRAMES, MAX_STEADY_FRAME
-from ..decimator import CicDecimator
+from ..checks.residuals import LINE_BLOCKS, MAX_GROUPS, MIN_LINE_FRAMES
 from ..fft.estimator import Fft
 from ..fft.sizing import WordLengths, fft_for
-from ..fit_sizing import (
+from ..sizing.fit import (
     HIGHEST_WITH_HARMONICS,
     MIN_HARMONIC_FRAME,
     FitShape,
@@ -29,7 +30,7 @@ from ..fit_sizing import (
     spare_bits,
     with_enough_passes,
 )
-from ..footprint import (
+from ..sizing.footprint import (
     FFT_STEPS,
     FIT_LUTS,
     FIT_STEPS,
@@ -39,10 +40,9 @@ from ..footprint import (
     Footprint,
     fft_luts,
 )
-from ..layout import SAFE_FRAME_SNR, Candidate, Layout, Planner, overlapping_period
-from ..residual_sizing import FEW_BLOCKS, blocks_for, sweep_shows
-from ..residuals import LINE_BLOCKS, MAX_GROUPS, MIN_LINE_FRAMES
-from ..trial import Trial, draw_trial
+from ..sizing.layout import SAFE_FRAME_SNR, Candidate, Layout, Planner, overlapping_period
+from ..sizing.residuals import FEW_BLOCKS, blocks_for, sweep_shows
+from ..sizing.trial import Trial, draw_trial
 from .estimator import Phase
 
 MIN_FRAME, MAX_FRAME = 8, MAX_STEADY_FRAME

@@ -14,8 +14,8 @@ from ...fixed.limits import ProportionalLimit
 from ...fixed.scaling import Scaling
 from ...fixed.values import Value, as_value, weighted_sum
 from ...spec import Signal
-from ..readouts import Droop, fitting_a_word
-from ..windows import WindowedDesign
+from ..fields.readouts import Droop, fitting_a_word
+from ..frames.windows import WindowedDesign
 
 
 class PhasorFilter(Frozen):

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from ...arrays import Floats
+from ...blocks.cic import CicDecimator
 from ...core.interface import InputLayout
 from ...errors import BadInput
 from ...fixed.cordic import Cordic
@@ -18,10 +19,9 @@ from ...signals.seeds import Purpose, generator
 from ...signals.trials import Trials
 from ...spec import AskedToneSpec, PhaseSpec
 from ...spec.sections import OutputKeys
-from ..decimator import CicDecimator
-from ..layout import Layout
-from ..readout_sizing import READOUTS, size_droop
-from ..thresholds import LEVEL_MARGIN, RAIL
+from ..sizing.layout import Layout
+from ..sizing.readouts import READOUTS, size_droop
+from ..sizing.thresholds import LEVEL_MARGIN, RAIL
 from .conformance import Bench
 from .design import PhasorFilter, Smoothness, SynchrophasorDesign
 from .standard import RAMP_HZ_PER_S, Standard

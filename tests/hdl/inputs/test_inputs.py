@@ -4,10 +4,10 @@ from amaranth.sim import Simulator
 from hertzforge.hdl.inputs.modulator import SigmaDelta
 from hertzforge.hdl.lib.cic import Decimator
 from hertzforge.hdl.tone.stream_layer import StreamLayer
+from hertzforge.model.blocks.cic import CicDecimator
 from hertzforge.model.fixed.linear import Linear
 from hertzforge.model.signals.converter import digitise
 from hertzforge.model.signals.modulators import Modulator
-from hertzforge.model.tone.decimator import CicDecimator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cosines

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from hertzforge.model.blocks.cic import CicDecimator
 from hertzforge.model.signals.converter import digitise
 from hertzforge.model.signals.modulators import Modulator, RcLoop
-from hertzforge.model.tone.decimator import CicDecimator
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal

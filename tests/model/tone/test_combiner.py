@@ -7,7 +7,7 @@ from hertzforge.model.fixed.kernel import Kernel
 from hertzforge.model.fixed.numpy_backend import evaluate
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import digitise
-from hertzforge.model.tone.estimator import FrameEstimate
+from hertzforge.model.tone.frames.estimator import FrameEstimate
 from hypothesis import given
 from hypothesis import strategies as st
 from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, results_of

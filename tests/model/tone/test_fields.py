@@ -3,7 +3,7 @@ import pytest
 from hertzforge.model.arrays import rms
 from hertzforge.model.fixed.kernel import Kernel
 from hertzforge.model.fixed.numpy_backend import evaluate
-from hertzforge.model.tone.fields import LOG_BITS, logarithm
+from hertzforge.model.tone.fields.noise import LOG_BITS, logarithm
 from hypothesis import given
 from hypothesis import strategies as st
 from shapes import ALL_FIELDS, VOICE

@@ -7,8 +7,8 @@ from hertzforge.model.fixed.kernel import Kernel
 from hertzforge.model.fixed.numpy_backend import evaluate
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import Converter
-from hertzforge.model.tone.moments import parabola
-from hertzforge.model.tone.residuals import Curve, misfit_of
+from hertzforge.model.tone.checks.residuals import Curve, misfit_of
+from hertzforge.model.tone.fit.moments import parabola
 from hypothesis import given
 from hypothesis import strategies as st
 from shapes import HARMONIC_FIT, VOICE

@@ -3,7 +3,7 @@ import pytest
 from hertzforge.model.arrays import rms
 from hertzforge.model.core.flags import Flag
 from hertzforge.model.signals.bounds import cramer_rao
-from hertzforge.model.tone.moments import parabola
+from hertzforge.model.tone.fit.moments import parabola
 from hertzforge.verif.stimulus import mixed_samples
 from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, results_of
 

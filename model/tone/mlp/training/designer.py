@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
+from ....blocks.cic import CicDecimator
 from ....signals.seeds import Purpose, generator
 from ....signals.tones import draw_tones
 from ....spec import MlpSpec
 from ....torch_threads import one_thread
-from ...decimator import CicDecimator
-from ...layout import Layout
+from ...sizing.layout import Layout
 from ..estimator import Gain, Layer, Mlp, Probes
 from ..paper_recipe import FloatMlp, PaperRecipe
 from ..sizing import choose_decimator, size_gain, size_probes

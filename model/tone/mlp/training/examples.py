@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from ....arrays import Floats
+from ....blocks.cic import CicDecimator
 from ....signals.bounds import tone_bound
 from ....signals.tones import Tones, draw_tones
 from ....spec import MlpSpec
-from ...decimator import CicDecimator
-from ...frames import Budget, affordable, draw_samples, reachable_error
-from ...layout import Layout
-from ...thresholds import MIDDLE_MARGIN_ERRORS, band_margin
+from ...sizing.layout import Layout
+from ...sizing.samples import Budget, affordable, draw_samples, reachable_error
+from ...sizing.thresholds import MIDDLE_MARGIN_ERRORS, band_margin
 from ..estimator import Gain, Probes, interleaved
 from .levenberg import Problem
 from .network import Network

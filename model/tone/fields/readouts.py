@@ -3,17 +3,17 @@
 import math
 from typing import NamedTuple
 
-from ..fixed import operations as op
-from ..fixed.frozen import Frozen
-from ..fixed.integers import signed_bits
-from ..fixed.kernel import WORD_BITS, Kernel
-from ..fixed.scaling import Scaling
-from ..fixed.stages import stage
-from ..fixed.values import Operand, Value, weighted_sum
-from .combiner import Unwrapping
-from .estimator import FrameEstimate
-from .moments import parabola
-from .residuals import group_phases
+from ...fixed import operations as op
+from ...fixed.frozen import Frozen
+from ...fixed.integers import signed_bits
+from ...fixed.kernel import WORD_BITS, Kernel
+from ...fixed.scaling import Scaling
+from ...fixed.stages import stage
+from ...fixed.values import Operand, Value, weighted_sum
+from ..checks.residuals import group_phases
+from ..fit.moments import parabola
+from ..frames.combiner import Unwrapping
+from ..frames.estimator import FrameEstimate
 
 Words = dict[str, tuple[Value, float]]
 """Each field's word, and what one step of it stands for."""

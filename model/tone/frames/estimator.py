@@ -3,15 +3,15 @@
 import abc
 from typing import NamedTuple
 
-from ..arrays import Ints
-from ..fixed import operations as op
-from ..fixed.frozen import Frozen
-from ..fixed.kernel import Kernel, sample_inputs
-from ..fixed.linear import Linear
-from ..fixed.numpy_backend import evaluate
-from ..fixed.spans import Span
-from ..fixed.values import Value
-from .fit import Fitted, SineFit
+from ...arrays import Ints
+from ...fixed import operations as op
+from ...fixed.frozen import Frozen
+from ...fixed.kernel import Kernel, sample_inputs
+from ...fixed.linear import Linear
+from ...fixed.numpy_backend import evaluate
+from ...fixed.spans import Span
+from ...fixed.values import Value
+from ..fit.sine import Fitted, SineFit
 
 
 class FrameEstimate(NamedTuple):

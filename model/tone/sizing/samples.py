@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, rms
-from ..signals.converter import capture
-from ..signals.tones import Tones, draw_tones
-from ..spec import ToneSpec
-from .decimator import CicDecimator
+from ...arrays import Ints, rms
+from ...blocks.cic import CicDecimator
+from ...signals.converter import capture
+from ...signals.tones import Tones, draw_tones
+from ...spec import ToneSpec
 
 # Beyond these ratios a CIC's passband no longer changes, so a shorter one stands in for it.
 LONGEST_DECIMATION = 8

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..signals.bounds import carrier_bound, cramer_rao
+from ...signals.bounds import carrier_bound, cramer_rao
 
 # Noise alone leaves an error this many times its deviation less than once in 10**14 results.
 GROSS_DEVIATIONS = 8

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..core.accuracy import BAND_PARTS
-from ..fixed.kernel import Kernel, sample_inputs
-from ..fixed.numpy_backend import evaluate
-from ..fixed.values import Value
-from ..signals.tones import Tones, clear_of_zero, draw_tones, sweeping
-from .analysis import analyse
-from .combiner_sizing import size_combiner
-from .decimator import CicDecimator
-from .estimator import Estimator
-from .frames import Budget, affordable, draw_samples
-from .guard import Instruments
+from ...arrays import Floats, Ints
+from ...blocks.cic import CicDecimator
+from ...core.accuracy import BAND_PARTS
+from ...fixed.kernel import Kernel, sample_inputs
+from ...fixed.numpy_backend import evaluate
+from ...fixed.values import Value
+from ...signals.tones import Tones, clear_of_zero, draw_tones, sweeping
+from ..checks.analysis import analyse
+from ..checks.guard import Instruments
+from ..frames.estimator import Estimator
+from .combiner import size_combiner
 from .layout import Layout
+from .samples import Budget, affordable, draw_samples
 
 # Trials use at most this many frames a result. More frames only scale the error down.
 TRIAL_FRAMES = 24

@@ -5,19 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats
-from ..fixed.limits import ProportionalLimit
-from ..signals.bounds import decay_loss
-from ..signals.converter import largest_dc
-from ..signals.tones import draw_tones
-from .combiner import Combiner
-from .decimator import CicDecimator
-from .estimator import Estimator
-from .fields import NoiseScale
-from .frames import Budget, affordable, draw_samples
-from .guard import BLIND_SHARE, Guard, Instruments, Readings, SampleMeter
+from ...arrays import Floats
+from ...blocks.cic import CicDecimator
+from ...fixed.limits import ProportionalLimit
+from ...signals.bounds import decay_loss
+from ...signals.converter import largest_dc
+from ...signals.tones import draw_tones
+from ..checks.guard import BLIND_SHARE, Guard, Instruments, Readings, SampleMeter
+from ..fields.noise import NoiseScale
+from ..frames.combiner import Combiner
+from ..frames.estimator import Estimator
 from .layout import Layout
-from .residual_sizing import (
+from .residuals import (
     allowed_drift,
     checking_fit,
     curve_for,
@@ -25,6 +24,7 @@ from .residual_sizing import (
     size_noise_scale,
     wants_noise,
 )
+from .samples import Budget, affordable, draw_samples
 from .trial import Trial, draw_trial, shortened
 
 # The share of the hardest signals within the spec that each check may flag.

@@ -5,23 +5,16 @@ from typing import get_args
 
 import numpy as np
 
-from ..arrays import Floats, Ints, rms
-from ..core.accuracy import BAND_PARTS
-from ..core.flags import FLAGS_FIELD
-from ..fixed.gains import Gain
-from ..fixed.kernel import WORD_BITS, Kernel
-from ..fixed.limits import ProportionalLimit
-from ..fixed.values import Value
-from ..signals.bounds import decay_loss
-from .decimator import CicDecimator
-from .envelope import Envelope
-from .estimator import Estimator
-from .fields import DB_PER_STEP, NoiseScale
-from .fit import SineFit
-from .fit_sizing import FitShape, block_gain, size_fit, with_enough_passes
-from .layout import SWEEP_UNDER_NOISE, Layout
-from .moments import block_times, parabola
-from .residuals import (
+from ...arrays import Floats, Ints, rms
+from ...blocks.cic import CicDecimator
+from ...core.accuracy import BAND_PARTS
+from ...core.flags import FLAGS_FIELD
+from ...fixed.gains import Gain
+from ...fixed.kernel import WORD_BITS, Kernel
+from ...fixed.limits import ProportionalLimit
+from ...fixed.values import Value
+from ...signals.bounds import decay_loss
+from ..checks.residuals import (
     LINE_BLOCKS,
     MIN_LINE_FRAMES,
     PARABOLA_BLOCKS,
@@ -32,7 +25,14 @@ from .residuals import (
     Statistic,
     blocks_wanted,
 )
-from .solver_sizing import setting_decays
+from ..fields.noise import DB_PER_STEP, NoiseScale
+from ..fit.envelope import Envelope
+from ..fit.moments import block_times, parabola
+from ..fit.sine import SineFit
+from ..frames.estimator import Estimator
+from .fit import FitShape, block_gain, size_fit, with_enough_passes
+from .layout import SWEEP_UNDER_NOISE, Layout
+from .solver import setting_decays
 from .trial import TRIAL_FRAMES, Trial, shortened
 
 # A result this many errors from the truth is wrong, and must be flagged.

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from ..fixed import operations as op
-from ..fixed.kernel import Kernel
-from .combiner import Combined, Combiner
-from .decimator import CicDecimator
-from .estimator import Estimator, FrameEstimate
-from .fit import Fitted
+from ...blocks.cic import CicDecimator
+from ...fixed import operations as op
+from ...fixed.kernel import Kernel
+from ..fit.sine import Fitted
+from ..frames.combiner import Combined, Combiner
+from ..frames.estimator import Estimator, FrameEstimate
 from .guard import Instruments, Readings
 from .residuals import Residuals, across_frames, slip_of, with_fit
 

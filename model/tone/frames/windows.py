@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Ints
-from ..core.design import Design, Observation
-from .decimator import CicDecimator
+from ...arrays import Ints
+from ...blocks.cic import CicDecimator
+from ...core.design import Design, Observation
 
 
 class WindowedDesign(Design):

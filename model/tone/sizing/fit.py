@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, rms
-from ..fixed.cordic import Cordic
-from ..fixed.kernel import WORD_BITS, Kernel, sample_inputs
-from ..fixed.numpy_backend import evaluate
-from ..fixed.scaling import Scaling
-from ..fixed.values import Value
-from ..signals.bounds import decay_loss, rate_bound
-from ..signals.tones import HARMONICS
-from .decimator import CicDecimator
-from .fit import MIXER_BITS, SineFit, Sweep
+from ...arrays import Floats, Ints, rms
+from ...blocks.cic import CicDecimator
+from ...fixed.cordic import Cordic
+from ...fixed.kernel import WORD_BITS, Kernel, sample_inputs
+from ...fixed.numpy_backend import evaluate
+from ...fixed.scaling import Scaling
+from ...fixed.values import Value
+from ...signals.bounds import decay_loss, rate_bound
+from ...signals.tones import HARMONICS
+from ..fit.sine import MIXER_BITS, SineFit, Sweep
 from .layout import Layout
-from .solver_sizing import STEERING_BITS, Geometry, length_gain, size_envelope, size_solver
+from .solver import STEERING_BITS, Geometry, length_gain, size_envelope, size_solver
 from .trial import draw_trial
 
 # A block more or fewer than was asked for must save this share of the samples.

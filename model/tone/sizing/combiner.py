@@ -2,9 +2,9 @@
 
 import math
 
-from ..fixed.kernel import WORD_BITS
-from .combiner import Combiner, Unwrapping
-from .estimator import Estimator
+from ...fixed.kernel import WORD_BITS
+from ..frames.combiner import Combiner, Unwrapping
+from ..frames.estimator import Estimator
 from .layout import Layout
 
 # Steps of the result within the bound at the best SNR. Rounding then adds under 0.3% to the error.

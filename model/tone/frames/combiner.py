@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ..fixed.frozen import Frozen
-from ..fixed.kernel import Kernel
-from ..fixed.spans import sum_span
-from ..fixed.stages import stage
-from ..fixed.values import Operand, Value, as_value
+from ...fixed.frozen import Frozen
+from ...fixed.kernel import Kernel
+from ...fixed.spans import sum_span
+from ...fixed.stages import stage
+from ...fixed.values import Operand, Value, as_value
 from .estimator import FrameEstimate, below_nyquist
 
 

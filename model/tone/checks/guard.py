@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from ..core.flags import Flag
-from ..fixed import operations as op
-from ..fixed.frozen import Frozen
-from ..fixed.kernel import Kernel
-from ..fixed.limits import ProportionalLimit
-from ..fixed.stages import stage
-from ..fixed.values import Value
-from .combiner import Combined
-from .estimator import FrameEstimate
-from .fit import SineFit
+from ...core.flags import Flag
+from ...fixed import operations as op
+from ...fixed.frozen import Frozen
+from ...fixed.kernel import Kernel
+from ...fixed.limits import ProportionalLimit
+from ...fixed.stages import stage
+from ...fixed.values import Value
+from ..fit.sine import SineFit
+from ..frames.combiner import Combined
+from ..frames.estimator import FrameEstimate
 from .residuals import Curve, ResidualLimit, Residuals, Statistic
 
 # Results are flagged within this share of the part of the band that DC hides.

@@ -5,19 +5,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats
-from ..fixed.scaling import Scaling
-from ..spec.values import FieldName
-from .combiner import Combiner, Unwrapping
-from .combiner_sizing import size_unwrapping
-from .decimator import CicDecimator
-from .estimator import Estimator
-from .fit import SineFit
+from ...arrays import Floats
+from ...blocks.cic import CicDecimator
+from ...fixed.scaling import Scaling
+from ...spec.values import FieldName
+from ..checks.residuals import Groups
+from ..fields.readouts import MEAN_BITS, Droop, Readouts
+from ..fit.moments import parabola
+from ..fit.sine import SineFit
+from ..frames.combiner import Combiner, Unwrapping
+from ..frames.estimator import Estimator
+from .combiner import size_unwrapping
 from .layout import Layout
-from .moments import parabola
-from .readouts import MEAN_BITS, Droop, Readouts
-from .residual_sizing import drift_shows
-from .residuals import Groups
+from .residuals import drift_shows
 
 READOUTS: tuple[FieldName, ...] = "amplitude", "phase_rad", "rate_hz_per_s"
 # Straight lines between this many entries follow a CIC's passband to about 0.01%.

@@ -1,10 +1,10 @@
 """The part of the sine fit that follows a tone's decay."""
 
-from ..fixed import operations as op
-from ..fixed.frozen import Frozen
-from ..fixed.gains import Gain, Gains
-from ..fixed.kernel import Kernel
-from ..fixed.values import Value, as_value
+from ...fixed import operations as op
+from ...fixed.frozen import Frozen
+from ...fixed.gains import Gain, Gains
+from ...fixed.kernel import Kernel
+from ...fixed.values import Value, as_value
 
 WEIGHT_BITS = 5
 """Weights so coarse lose about 1%, and are nothing after four time constants."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from amaranth.lib import data
 
-from ...model.tone.decimator import CicDecimator
+from ...model.blocks.cic import CicDecimator
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import math
 
-from ..fixed import operations as op
-from ..fixed.frozen import Frozen
-from ..fixed.gains import Gain
-from ..fixed.kernel import WORD_BITS
-from ..fixed.stages import stage
-from ..fixed.values import Value, as_value
-from .residuals import Residuals
+from ...fixed import operations as op
+from ...fixed.frozen import Frozen
+from ...fixed.gains import Gain
+from ...fixed.kernel import WORD_BITS
+from ...fixed.stages import stage
+from ...fixed.values import Value, as_value
+from ..checks.residuals import Residuals
 
 # A logarithm is read from a table of this many bits, in steps of 2**-LOG_BITS octaves.
 MANTISSA_BITS, LOG_BITS = 6, 5

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
-from ..fixed.cordic import Cordic
-from ..fixed.gains import Gain, Gains
-from ..signals.bounds import decay_loss
-from ..signals.tones import SWELL
-from .envelope import WEIGHT_BITS, Envelope
-from .moments import block_times, parabola
-from .solver import Solver
+from ...arrays import Floats
+from ...fixed.cordic import Cordic
+from ...fixed.gains import Gain, Gains
+from ...signals.bounds import decay_loss
+from ...signals.tones import SWELL
+from ..fit.envelope import WEIGHT_BITS, Envelope
+from ..fit.moments import block_times, parabola
+from ..fit.solver import Solver
 
 # A gain that only steers the corrections is good to 2**-this. Where they settle does not change.
 STEERING_BITS = 6

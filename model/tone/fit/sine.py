@@ -4,14 +4,14 @@ import itertools
 import math
 from typing import NamedTuple
 
-from ..fixed import operations as op
-from ..fixed.frozen import Frozen
-from ..fixed.gains import Gains
-from ..fixed.kernel import Kernel
-from ..fixed.scaling import Scaling
-from ..fixed.spans import Span, shifted_span
-from ..fixed.stages import stage
-from ..fixed.values import Value, as_value
+from ...fixed import operations as op
+from ...fixed.frozen import Frozen
+from ...fixed.gains import Gains
+from ...fixed.kernel import Kernel
+from ...fixed.scaling import Scaling
+from ...fixed.spans import Span, shifted_span
+from ...fixed.stages import stage
+from ...fixed.values import Value, as_value
 from .envelope import Envelope
 from .solver import Solver
 

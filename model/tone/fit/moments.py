@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..fixed.kernel import Kernel
-from ..fixed.spans import shifted_span, sum_span, union
-from ..fixed.values import Value, weighted_sum
+from ...fixed.kernel import Kernel
+from ...fixed.spans import shifted_span, sum_span, union
+from ...fixed.values import Value, weighted_sum
 
 
 def block_times(count: int) -> list[int]:

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from ..core.goals import samples_at_rate
-from ..errors import BadInput
-from ..signals.converter import sample_range
-from ..spec import AskedToneSpec, ResolvedToneSpec, Spec, ToneSpec
-from ..spec.asked import MAX_DECIMATION, MAX_FRAMES
-from .decimator import CicDecimator
-from .estimator import Estimator
+from ...blocks.cic import CicDecimator
+from ...core.goals import samples_at_rate
+from ...errors import BadInput
+from ...signals.converter import sample_range
+from ...spec import AskedToneSpec, ResolvedToneSpec, Spec, ToneSpec
+from ...spec.asked import MAX_DECIMATION, MAX_FRAMES
+from ..frames.bounds import Framing
+from ..frames.estimator import Estimator
 from .footprint import Footprint
-from .framing import Framing
 
 # In cycles for each decimated sample. Above it, a CIC folds in more noise and needs more stages.
 HIGHEST_DECIMATED = 0.2

@@ -7,17 +7,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..fixed import operations as op
-from ..fixed.frozen import Frozen
-from ..fixed.kernel import Kernel
-from ..fixed.limits import ProportionalLimit
-from ..fixed.scaling import Scaling
-from ..fixed.spans import Span, shifted_span, union
-from ..fixed.stages import stage
-from ..fixed.values import Operand, Value, as_value, weighted_sum
-from .combiner import Combined, Combiner, Unwrapping
-from .fit import Fitted, SineFit
-from .moments import block_times, moments_of, parabola
+from ...fixed import operations as op
+from ...fixed.frozen import Frozen
+from ...fixed.kernel import Kernel
+from ...fixed.limits import ProportionalLimit
+from ...fixed.scaling import Scaling
+from ...fixed.spans import Span, shifted_span, union
+from ...fixed.stages import stage
+from ...fixed.values import Operand, Value, as_value, weighted_sum
+from ..fit.moments import block_times, moments_of, parabola
+from ..fit.sine import Fitted, SineFit
+from ..frames.combiner import Combined, Combiner, Unwrapping
 
 # From this many frames on, their phases alone leave enough degrees of freedom to judge a line by.
 MIN_LINE_FRAMES = 6

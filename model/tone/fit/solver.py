@@ -3,14 +3,14 @@
 import itertools
 from typing import NamedTuple
 
-from ..fixed import operations as op
-from ..fixed.cordic import Cordic
-from ..fixed.frozen import Frozen
-from ..fixed.gains import Gains
-from ..fixed.kernel import Kernel
-from ..fixed.spans import radius_of
-from ..fixed.stages import stage
-from ..fixed.values import Value, weighted_sum
+from ...fixed import operations as op
+from ...fixed.cordic import Cordic
+from ...fixed.frozen import Frozen
+from ...fixed.gains import Gains
+from ...fixed.kernel import Kernel
+from ...fixed.spans import radius_of
+from ...fixed.stages import stage
+from ...fixed.values import Value, weighted_sum
 from .moments import moments_of
 
 # More take fewer steps as a loop.

@@ -1,0 +1,1 @@
+"""A kernel cut at the sample rate: streamed loops for its samples, and a host for its frames."""

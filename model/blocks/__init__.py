@@ -1,0 +1,1 @@
+"""Signal-processing blocks that tones and carriers share."""

@@ -1,0 +1,1 @@
+"""The further words of a tone core's result."""

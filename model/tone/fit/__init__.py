@@ -1,0 +1,1 @@
+"""The arithmetic of the sine fit, which every tone method may carry."""

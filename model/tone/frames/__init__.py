@@ -1,0 +1,1 @@
+"""How a window is cut into frames, what a frame gives, and how frames are joined."""
