@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 from ..model.core.flags import FLAG_BITS, FLAGS_FIELD
 from ..model.fixed.kernel import WORD_BITS
 from ..model.store.built import BuiltCore, open_core
-from .top.datapaths import datapaths_of
+from .top.netlist import from_verilog
 from .top.ports import ports_of
 
 
@@ -22,8 +22,8 @@ class BuiltComponent(wiring.Component):
     With packets it also has `last`. With channels it has `channel` beside `i`, and in each result.
     With `corrected` it has a stream of that name, of `data`, `last` and `flags`.
     A comparator core has `sense` and `feedback` in place of `i`.
-    A platform gets the directory's own Verilog. Amaranth's simulator cannot run that, so with no
-    platform the logic is made again from the design.
+    A platform gets the directory's own Verilog. With no platform, as in Amaranth's simulator, it
+    is Yosys's netlist of that Verilog.
     """
 
     def __init__(self, core: BuiltCore | str | PathLike[str]) -> None:
@@ -57,11 +57,7 @@ class BuiltComponent(wiring.Component):
             joined = (("i" if p.is_input else "o", p.name, wires[p.name]) for p in ports)
             m.submodules.core = Instance(built.spec.name, *joined)
             return m
-        datapaths = datapaths_of(built.spec, built.design)
-        m.submodules.core = core = datapaths.core(built.manifest.datapath, own_domain=False)
-        for port in ports:
-            inner, outer = getattr(core, port.name), wires[port.name]
-            m.d.comb += inner.eq(outer) if port.is_input else outer.eq(inner)
+        m.submodules.core = from_verilog(built.verilog, built.spec.name, wires)
         return m
 
     def _wires(self) -> dict[str, Value]:

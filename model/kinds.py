@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 from .carrier import planner as carrier
 from .core.design import Design
+from .plan.cost import Costing, unhurried
 from .spec import AskedCarrierSpec, AskedSpec, AskedToneSpec, ResolvedSpec
 from .tone import planner as tone
 
 
-def design_core(spec: AskedSpec) -> tuple[ResolvedSpec, Design]:
+def design_core(spec: AskedSpec, costing: Costing = unhurried) -> tuple[ResolvedSpec, Design]:
     """The spec with every choice made, and its Design."""
     if isinstance(spec, AskedCarrierSpec):
         return carrier.design_carrier(spec)
     assert isinstance(spec, AskedToneSpec)
-    return tone.design_tone(spec)
+    return tone.design_tone(spec, costing)
 
 
 def variants(spec: AskedSpec) -> Sequence[AskedSpec]:

@@ -26,6 +26,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 Built = Annotated[Path, Argument(metavar="DIR", help="A directory that build wrote.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Device = Annotated[str, Option(help=f"One of {', '.join(DEVICES)}.")]
+OwnDevice = Annotated[
+    str | None, Option(help=f"One of {', '.join(DEVICES)}. The spec's, or else the first.")
+]
 Jobs = Annotated[int | None, Option(min=1, help="Processes; one for each core if not given.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
@@ -140,7 +143,7 @@ def verify(
 
 
 @app.command()
-def synth(directory: Built, device: Device = DEFAULT_DEVICE, as_json: Json = False) -> None:
+def synth(directory: Built, device: OwnDevice = None, as_json: Json = False) -> None:
     """Count what a core uses on a device and, for Lattice, find its Fmax."""
     _show(scripts.synth(directory, device), as_json, printing.print_synthesis)
 

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..model.core.goals import USUAL_CLOCK_HZ
+from ..model.plan.cost import needed_clock_hz
 from ..model.store.built import BuiltCore, Measured
 from ..synth.boards import BOARDS
 from ..synth.devices import DEVICES
@@ -65,6 +66,27 @@ def _once_clear_of_noise(curve: Sequence[Measured]) -> dict[str, str]:
     }
 
 
+def _size(core: BuiltCore) -> dict[str, str]:
+    stated = core.manifest
+    name = core.spec.core.device or stated.smallest_device or list(stated.estimates)[-1]
+    used, placed = stated.estimates[name], stated.resources.get(name)
+    blocks = placed or used
+    size = (
+        f"{placed.placed_cells or placed.lut:,}"
+        if placed
+        else f"about {float(f'{used.cells:.2g}'):,.0f}"
+    )
+    size += f" cells, {blocks.bram} block RAM, {blocks.dsp} DSP"
+    size += f", {blocks.spram} large RAM" * bool(blocks.spram)
+    rows = {
+        f"size on {name}": size,
+        "smallest device that holds it": stated.smallest_device or "none",
+    }
+    return rows | (
+        {"Fmax there, MHz": f"{placed.fmax_mhz:g}"} if placed and placed.fmax_mhz else {}
+    )
+
+
 def print_core(core: BuiltCore) -> None:
     stated, snr = core.manifest, core.spec.signal.snr_db[0]
     rows = {
@@ -87,7 +109,8 @@ def print_core(core: BuiltCore) -> None:
         ),
         "datapath": stated.datapath,
         "latency, clocks": stated.latency_cycles,
-        "slowest clock, Hz": f"{stated.cycles_per_sample * core.spec.transfer_rate:.10g}",
+        "slowest clock, Hz": f"{needed_clock_hz(core.spec, stated):.10g}",
+        **_size(core),
     }
     if stated.resistor_ohms and stated.capacitor_farads:
         parts = with_prefix(stated.resistor_ohms, "ohm"), with_prefix(stated.capacitor_farads, "F")
@@ -97,13 +120,14 @@ def print_core(core: BuiltCore) -> None:
     if (
         stated.datapath.endswith("sequencer")
         and stated.cycles_per_sample > 1
-        and stated.cycles_per_sample * core.spec.transfer_rate > FAST_CLOCK_HZ
+        and needed_clock_hz(core.spec, stated) > FAST_CLOCK_HZ
     ):
         advice = "Give input.clock_hz, and build picks a datapath that keeps up."
         if core.spec.input.packets:
             seconds = stated.cycles_per_result / USUAL_CLOCK_HZ
             advice = (
-                f"Packets may pause: at 12 MHz, each channel can have one every {seconds:.2g} s."
+                f"Packets may pause: at 12 MHz, each channel can have one every {seconds:.2g} s. "
+                "Give input.packets_per_second, and build plans for that."
             )
         print(f"That is a fast clock. {advice}")
 

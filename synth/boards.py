@@ -29,6 +29,11 @@ class Board:
     """Pins that must be driven high, by name."""
 
     @property
+    def device(self) -> str:
+        """The one that `synth` knows of its family."""
+        return {"ice40": "ice40up5k", "ecp5": "ecp5-25k", None: "xc7a35t"}[self.family]
+
+    @property
     def clock_hz(self) -> float:
         return float(self.platform().default_clk_frequency)
 

@@ -30,6 +30,17 @@ class Device:
     capacity: dict[str, int]
     router: Router | None
     """None where no open tool gives timing that can be trusted."""
+    max_hz: float
+    """No core with a program runs faster on it."""
+    prices: dict[str, float]
+    """In cells, of a bit of each kind of logic: see `estimates.py`."""
+    multiplier_bits: tuple[int, int] = (18, 18)
+    min_product_bits: int = 0
+    """A shorter product is made in logic."""
+    block_ram_widths: tuple[int, ...] = (1, 2, 4, 9, 18, 36)
+    """Of a block of 18 kbit. Empty for the iCE40's, which `hdl/lib/memories.py` knows."""
+    min_block_bits: int = 1100
+    """A smaller RAM is made of LUTs."""
 
     def synthesise(self, reading: str, top: str, dsp: bool, writing: str, folder: Path) -> None:
         """`reading` is Yosys commands. `writing` is options for synthesis, and more commands."""
@@ -70,6 +81,12 @@ DEVICES = {
         },
         {"lut": 5280, "ff": 5280, "bram": 30, "dsp": 8, "spram": 4},
         Router("nextpnr_ice40", ("--up5k", "--package", "sg48"), "ICESTORM_LC", 60),
+        max_hz=60e6,
+        prices={},
+        multiplier_bits=(16, 16),
+        min_product_bits=11,
+        block_ram_widths=(),
+        min_block_bits=80,
     ),
     "ecp5-25k": Device(
         "synth_ecp5",
@@ -88,6 +105,8 @@ DEVICES = {
         Router(
             "nextpnr_ecp5", ("--25k", "--package", "CABGA381", "--speed", "6"), "TRELLIS_COMB", 150
         ),
+        max_hz=200e6,
+        prices={},
     ),
     "xc7a35t": Device(
         "synth_xilinx -family xc7 -flatten -noiopad -noclkbuf",
@@ -105,6 +124,10 @@ DEVICES = {
         },
         {"lut": 20800, "ff": 41600, "bram": 100, "dsp": 90},
         None,
+        max_hz=300e6,
+        prices={},
+        multiplier_bits=(18, 25),
+        min_product_bits=9,
     ),
 }
 DEFAULT_DEVICE = "ice40up5k"

@@ -23,7 +23,9 @@ class Placement:
     """Placed cells by nextpnr's names, the wrapper's included."""
     fmax_mhz: float
     has_untimed_paths: bool
-    """nextpnr has no delay for the multiplier inside an iCE40 DSP block."""
+    """nextpnr has no delay for the multiplier inside an iCE40 DSP block. That matters
+    unless the block holds the registers on both sides of it.
+    """
 
 
 def wrapper(top: str, ports: dict[str, tuple[str, int]]) -> str:
@@ -70,8 +72,27 @@ def run_nextpnr(program: str, options: Sequence[str], target_mhz: float, folder:
     return Placement(
         cells={name: use["used"] for name, use in report["utilization"].items() if use["used"]},
         fmax_mhz=round(min(mhz for name, mhz in clocks.items() if UNTIMED not in name), 2),
-        has_untimed_paths=report["utilization"].get("ICESTORM_DSP", {}).get("used", 0) > 0,
+        has_untimed_paths=_has_unregistered_dsp(folder),
     )
+
+
+def _has_unregistered_dsp(folder: Path) -> bool:
+    modules = json.loads((folder / "netlist.json").read_text("utf-8"))["modules"].values()
+    cells = (cell for module in modules for cell in module.get("cells", {}).values())
+    for settings in (cell["parameters"] for cell in cells if cell["type"] == "SB_MAC16"):
+        a, b, bottom, top, inner = (
+            int(settings[name], 2)
+            for name in (
+                "A_REG",
+                "B_REG",
+                "BOTOUTPUT_SELECT",
+                "TOPOUTPUT_SELECT",
+                "PIPELINE_16x16_MULT_REG1",
+            )
+        )
+        if not (a and b and (inner or bottom == top == 1)):
+            return True
+    return False
 
 
 def exhausted(folder: Path) -> list[str]:

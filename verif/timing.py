@@ -8,8 +8,9 @@ from .equality import check_in_volume
 from .harness import Harness
 
 
-def measure_timing(harness: Harness, design: Design, slack: int) -> Timing:
-    """`slack` is how many input transfers the core has room for while it is busy.
+def measure_timing(harness: Harness, design: Design, slack: int, lag: int = 0) -> Timing:
+    """`slack` is how many input transfers the core has room for while it is busy. A frame that
+    comes at a bad moment may wait for `lag` clocks more than the first one did.
 
     Channels take turns, and a result's clocks are from one of a channel's results to its next.
     """
@@ -30,8 +31,12 @@ def measure_timing(harness: Harness, design: Design, slack: int) -> Timing:
     # If no run of `slack` inputs is served more slowly than it arrives, the room never runs out.
     slowest_run = int((taken[slack:] - taken[:-slack]).max())
     spacings = np.diff(offers, axis=0)
+    may_pause = harness.spec.input.packets_per_second and slack >= length * channels
     return Timing(
         cycles_per_result=int(spacings.max() if harness.interface.is_gathered else spacings[-1, 0]),
         cycles_per_sample=-(-slowest_run // slack),
-        latency_cycles=int(latencies.max()),
+        latency_cycles=int(max(latencies.max(), latencies[0] + lag)),
+        cycles_in_a_packet=int(np.diff(taken[channels : length * channels]).max())
+        if may_pause
+        else None,
     )

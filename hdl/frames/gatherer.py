@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...model.core.flags import Flag
 from ..lib.cic import for_each_rail, sample_shape
+from ..lib.queues import Fifo
 from .cic import SharedDecimator
 from .plan import Gathering
 from .rings import Rings
@@ -13,14 +14,15 @@ from .tally import Tally
 
 
 class Gatherer(wiring.Component):
-    """tally -> decimator -> rings -> datapath, which has one job at a time.
+    """tally -> decimator -> rings -> datapath, which has up to `in_hand` jobs at a time.
 
     Only memory repeats with the channels. Results leave in the order in which their last samples
     came, each with its `result_channel`, and with the flags for settling and for a short packet.
     One channel has an ordinary decimator ahead of the tally, which takes an input every clock.
     """
 
-    def __init__(self, plan: Gathering, datapath: wiring.Component) -> None:
+    def __init__(self, plan: Gathering, datapath: wiring.Component, in_hand: int = 1) -> None:
+        self._in_hand = in_hand
         self._plan, self._datapath, cic = plan, datapath, plan.decimator
         super().__init__(
             {
@@ -51,8 +53,19 @@ class Gatherer(wiring.Component):
                 source.ready.eq(block.i.ready),
             ]
             source = block.o
+        job, leaves = rings.job, self.o.valid & self.o.ready
+        m.d.comb += rings.finished.eq(leaves)
+        if self._in_hand > 1:
+            m.submodules.jobs = jobs = Fifo(plan.job, self._in_hand)
+            m.d.comb += [
+                jobs.i.payload.eq(job),
+                jobs.i.valid.eq(rings.is_read),
+                jobs.o.ready.eq(leaves),
+            ]
+            m.d.comb += rings.finished.eq(rings.is_read & jobs.i.ready)
+            job = jobs.o.payload
         # A queue's output is unknown until its first clock.
-        job, result = plan.job(Mux(source.valid, rings.job, 0)), source.payload
+        job, result = plan.job(Mux(source.valid, job, 0)), source.payload
         flags = Mux(job.is_settling.any(), Flag.SETTLING.value, 0)
         flags |= Mux(job.is_short.any(), Flag.NO_SIGNAL.value, 0)
         m.d.comb += [
@@ -62,6 +75,5 @@ class Gatherer(wiring.Component):
             self.o.valid.eq(source.valid),
             source.ready.eq(self.o.ready),
             self.result_channel.eq(job.channel),
-            rings.finished.eq(self.o.valid & self.o.ready),
         ]
         return m

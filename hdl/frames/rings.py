@@ -26,6 +26,7 @@ class Rings(wiring.Component):
                 "i": In(tagged(plan, sample)),
                 "o": Out(stream.Signature(sample)),
                 "job": Out(plan.job),
+                "is_read": Out(1),
                 "finished": In(1),
             }
         )
@@ -59,7 +60,8 @@ class Rings(wiring.Component):
         was_blank = Signal(reset_less=True)
         has_room = jobs.o.valid & ~is_all_read & ~is_coming & (~self.o.valid | self.o.ready)
         heads = self._header(m, has_room, jobs.o.ready)
-        is_passed_on = is_all_read & ~is_coming & job.is_early.any()
+        m.d.comb += self.is_read.eq(is_all_read & ~is_coming)
+        is_passed_on = self.is_read & job.is_early.any()
         m.d.comb += [
             reads.eq(has_room & ~heads & ~(writes & self._has_one_port)),
             self.o.payload.eq(held),

@@ -12,6 +12,8 @@ from amaranth import Cat, Const, Module, Mux, Shape, ShapeCastable, Signal, Valu
 from amaranth.hdl import ShapeLike
 from amaranth.lib.memory import Memory
 
+from .tables import chosen_by
+
 BLOCK_BITS = 4096
 # From this size on, a buffer is better in the UP5K's single-port RAM than in its block RAM.
 LARGE_BITS, LARGE_WIDTH = 4 * BLOCK_BITS, 16
@@ -123,12 +125,7 @@ class Banks(NamedTuple):
         bank = Signal(range(self.across), reset_less=True, name="bank")
         with m.If(enable):
             m.d.sync += bank.eq(at[low:])
-        words_there = [row.word_select(number, width) for number in range(self.across)]
-        for place in range(len(bank)):
-            pairs = zip(words_there[::2], words_there[1::2], strict=False)
-            chosen = [Mux(bank[place], upper, lower) for lower, upper in pairs]
-            words_there = chosen + words_there[2 * len(chosen) :]
-        return words_there[0]
+        return chosen_by(bank, [row.word_select(number, width) for number in range(self.across)])
 
 
 def preset(bits: int, words: Sequence[int], attrs: dict[str, int]) -> Memory:

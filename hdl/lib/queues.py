@@ -1,7 +1,7 @@
 """Room for words that arrive while the sequencer is busy."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from amaranth import Cat, Module, ResetSignal, Shape, Signal, Value
 from amaranth.lib import stream, wiring
@@ -193,3 +193,26 @@ def joined(m: Module, source: stream.Interface, sink: stream.Interface) -> None:
     """As `wiring.connect`, for payloads of different widths."""
     m.d.comb += [sink.payload.eq(source.payload), sink.valid.eq(source.valid)]
     m.d.comb += source.ready.eq(sink.ready)
+
+
+def in_series(m: Module, outer: wiring.Component, blocks: Mapping[str, wiring.Component]) -> None:
+    """From `outer.i` through each block in turn to `outer.o`."""
+    source = wiring.flipped(outer.i)
+    for name, block in blocks.items():
+        m.submodules[name] = block
+        wiring.connect(m, source, block.i)
+        source = block.o
+    wiring.connect(m, source, wiring.flipped(outer.o))
+
+
+class Series(wiring.Component):
+    def __init__(self, **blocks: wiring.Component) -> None:
+        self._blocks = blocks
+        first, *_, last = blocks.values()
+        super().__init__(
+            {"i": In(stream.Signature(first.i.payload.shape())), "o": Out(last.o.signature)}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        in_series(m := Module(), self, self._blocks)
+        return m

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Const, Value
+from amaranth import Cat, Const, Mux, Value
 
 from ...model.fixed.integers import signed_bits
 
@@ -27,3 +27,15 @@ def is_within(value: Value, extent: range) -> Value:
         return Const(1, 1) if limit >> len(value) else below
 
     return is_below(extent.stop) & ~is_below(extent.start)
+
+
+def chosen_by(index: Value, options: Sequence[Value | int], padding: int | None = None) -> Value:
+    """options[index], as a tree of multiplexers. Past the end it is `padding`, or any of them."""
+    level = [Value.cast(option) for option in options]
+    if padding is not None:
+        level += [Const(padding)] * ((1 << len(index)) - len(level))
+    for place in range((len(level) - 1).bit_length()):
+        pairs = zip(level[::2], level[1::2], strict=False)
+        chosen = [Mux(index[place], upper, lower) for lower, upper in pairs]
+        level = chosen + level[2 * len(chosen) :]
+    return level[0]

@@ -6,6 +6,7 @@ an operand is constant.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from amaranth import Cat, Const, Mux, Value, signed
 
@@ -13,13 +14,12 @@ from ...model.fixed.cordic import Cordic
 from ...model.fixed.integers import signed_bits, signed_digits
 from ...model.fixed.spans import Span, product_span
 from ..lib.memories import read_only
-from ..lib.tables import table_in_logic
+from ..lib.tables import chosen_by, table_in_logic
 from .schedule import Schedule, Timed, shape_for
 
 # A longer table goes in a memory.
 LONGEST_IN_LOGIC = 32
-# With fewer bits than this in a factor, a DSP block would replace next to nothing.
-MIN_DSP_BITS = 4
+ICE40_DSP_BITS = 16
 
 # A sum of up to so many bits leaves time to fold it in the same clock.
 LONGEST_FOLDED_SUM = 14
@@ -58,8 +58,7 @@ def _to_be_subtracted(s: Schedule, second: Timed, first: Timed) -> Timed:
     if second.end is None and second.start < first.start:
         # It must wait a clock anyway, in a register of its own.
         second = s.apply(lambda v: v, second.span, second)
-    if second.register:
-        second.register.store_inverted()
+    s.store_inverted(second)
     return second
 
 
@@ -108,6 +107,12 @@ def unfold(s: Schedule, negative: Timed, number: Timed) -> Timed:
 
 def lookup(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
     """table[index]. Latency 1 in logic, or 2 in a memory."""
+    if (key := (tuple(table), index)) not in s.tables:
+        s.tables[key] = _table(s, table, index)
+    return s.tables[key]
+
+
+def _table(s: Schedule, table: Sequence[int], index: Timed) -> Timed:
     span = min(table), max(table)
     if len(table) <= LONGEST_IN_LOGIC or span[0] == span[1]:
         return s.apply(lambda at: table_in_logic(table, at), span, index)
@@ -169,10 +174,8 @@ def multiply(s: Schedule, number: Timed, factor: Timed, plus: int = 0) -> Timed:
     span, shape = span_with(factor.span), shape_for(factor.span)
     if span[0] == span[1]:
         return Timed.constant(plus)
-    if s.dsp and shape.width >= MIN_DSP_BITS:
-        operands = (s.apply(lambda v: v, one.span, one) for one in (number, factor))
-        product = s.apply(lambda a, b: a * b, product_span(number.span, factor.span), *operands)
-        return s.apply(lambda v: v + plus, span, product)
+    if s.fabric.dsp and shape.width >= s.fabric.min_dsp_bits:
+        return add(s, _in_dsp_blocks(s, number, factor), plus)
     total = Timed.constant(plus)
     for place in range(shape.width):
         is_sign = shape.signed and place == shape.width - 1
@@ -194,6 +197,20 @@ def multiply(s: Schedule, number: Timed, factor: Timed, plus: int = 0) -> Timed:
         so_far = span if is_sign else span_with((0, (2 << place) - 1))
         total = s.apply(row, so_far, total, addend, factor)
     return total.known_within(*span)
+
+
+def _in_dsp_blocks(s: Schedule, number: Timed, factor: Timed) -> Timed:
+    """With registers that an iCE40's block can take in. Its timing is known only if it does."""
+    if s.fabric.is_ice40 and signed_bits(*number.span) > ICE40_DSP_BITS:
+        place = ICE40_DSP_BITS - 1
+        lower = number.wired(lambda v: v[:place], (0, (1 << place) - 1))
+        parts = _in_dsp_blocks(s, lower, factor), multiply(s, factor, number.shifted(-place))
+        return _add_above(s, *parts, place)
+    operands = (s.registered(lambda v: v, one.span, one) for one in (number, factor))
+    product = s.registered(lambda a, b: a * b, product_span(number.span, factor.span), *operands)
+    if product.register and s.fabric.is_ice40:
+        product.register.keep_whole()
+    return replace(product, register=None)
 
 
 def times_fraction(s: Schedule, number: Timed, factor: Timed, bits: int) -> Timed:
@@ -258,3 +275,41 @@ def polar(s: Schedule, cordic: Cordic, real: Timed, imaginary: Timed, radius: in
         if step < cordic.growing_steps:
             along = add(s, along, size.shifted(-2 * step)).known_within(0, limit)
     return [along, unfold(s, real.negative, angle)] if cordic.angles else [along]
+
+
+def polar_clocks(cordic: Cordic) -> int:
+    """From one vector to the next, in `polar_by_turns`. It leaves time to read the answers."""
+    return 2 * cordic.steps + 8
+
+
+def polar_by_turns(
+    s: Schedule, cordic: Cordic, real: Timed, imaginary: Timed, radius: int
+) -> list[Timed]:
+    """As `polar`, for held values. One stage does every step, in two clocks each."""
+    m, limit, time = s.m, cordic.limit(radius), max(real.start, imaginary.start)
+    along, size, part = (s.register((0, 2 * limit)) for _ in range(3))
+    gap, angle = s.register((-2 * limit, 2 * limit)), s.register(cordic.angle_span)
+    clock, turn = s.register((0, 2 * cordic.steps)), s.register(cordic.angle_span)
+    negative, is_done = s.register((0, 1)), s.register((0, 1))
+    step, begins = clock[1:], s.tick(time)
+    shifts = [size >> 2 * n for n in range(cordic.growing_steps)]
+    m.d.sync += [gap.eq(size - along), part.eq(chosen_by(step, [*shifts, 0], padding=0))]
+    m.d.sync += turn.eq(table_in_logic([*cordic.angles, 0], step) ^ negative.as_signed())
+    first, second = (s.at(one, time) for one in (real, imaginary))
+    with m.If(begins | ~is_done):
+        m.d.sync += clock.eq(Mux(begins, 0, clock + 1))
+        m.d.sync += is_done.eq(~begins & (clock == 2 * cordic.steps - 1))
+    with m.If(begins | clock[0]):
+        across = Mux(begins, second, gap << 1).as_signed()
+        m.d.sync += [
+            size.eq(across ^ across[-1].as_signed()),
+            negative.eq(across[-1] ^ (negative & ~begins)),
+            along.eq(Mux(begins, Mux(s.at(real.negative, time), ~first, first), along + part)),
+            angle.eq(Mux(begins, cordic.first_angle, angle + turn)),
+        ]
+    start, end = time + 1 + 2 * cordic.steps, time + 1 + s.interval
+    length, turned = (
+        Timed(along, (0, 2 * limit), start, end),
+        Timed(angle, cordic.angle_span, start, end),
+    )
+    return [length.known_within(0, limit), unfold(s, real.negative, turned)]

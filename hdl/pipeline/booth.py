@@ -47,7 +47,7 @@ def times_table(
     """
     if number.is_constant or not any(factors):
         return a.lookup(s, [number.span[0] * factor + plus for factor in factors], index)
-    if s.dsp and max(map(abs, factors)) >> a.MIN_DSP_BITS - 2:
+    if s.fabric.dsp and max(map(abs, factors)) >> s.fabric.min_dsp_bits - 2:
         return a.multiply(s, number, a.lookup(s, factors, index), plus)
     count = next(n for n in itertools.count(1) if all(booth_digits(f, n) for f in factors))
     columns = zip(*(booth_digits(factor, count) or () for factor in factors), strict=True)

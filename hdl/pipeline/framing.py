@@ -10,7 +10,7 @@ from amaranth.lib.memory import Memory
 
 from ...model.fixed.spans import Span, union
 from ..lib.lfsr import maximal_lfsr
-from .schedule import Schedule, Timed, shape_for
+from .schedule import Fabric, Schedule, Timed, shape_for
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,6 @@ class Arrivals:
         with s.m.If(adds):
             s.m.d.sync += total.eq(Mux(is_first, value, total + value))
         return Timed(total, span, time + 1, time + 2)
-
-    def burst_total(self, values: Timed, span: Span, count: int) -> Timed:
-        """The sum of the first `count` elements of a stream that has no gaps."""
-        s, last = self.schedule, values.start + count - 1
-        if values.is_constant:
-            return Timed.constant(count * values.span[0])
-        total = s.register(span)
-        s.m.d.sync += total.eq(Mux(s.tick(values.start), values.value, total + values.value))
-        return Timed(total, span, last + 1, last + 2)
 
     def samples_from(self, place: int) -> Timed:
         """Whether a word is a sample, and at least `place` into its frame."""
@@ -108,13 +99,6 @@ class Arrivals:
             s.m.d.sync += kept.eq(Mux(s.at(first, time), latest, step(kept, latest)))
         return Timed(kept, span, time + 1, time + 1 + s.interval)
 
-    def ramp(self, start: Timed, step: Timed, bits: int, time: int) -> Timed:
-        """A phase accumulator, as a stream from `time`."""
-        s, span = self.schedule, (0, (1 << bits) - 1)
-        phase, steady = s.register(span), s.at(step, time, self.frame)
-        s.m.d.sync += phase.eq(Mux(s.tick(time - 1), s.at(start, time - 1), phase + steady))
-        return Timed(phase, span, time, None)
-
     def in_frame(self, value: Timed, number: int) -> Timed:
         """As it was in that frame of the result."""
         s, kept = self.schedule, self.schedule.register(value.span)
@@ -153,7 +137,9 @@ class WordFraming(NamedTuple):
     """After each frame's samples."""
 
 
-def count_arrivals(m: Module, words: stream.Interface, framing: WordFraming, dsp: bool) -> Arrivals:
+def count_arrivals(
+    m: Module, words: stream.Interface, framing: WordFraming, fabric: Fabric
+) -> Arrivals:
     sample_span, frame, frames, interval, lead_in, extra_words = framing
     length = frame + extra_words
     place = Signal(range(length))
@@ -176,7 +162,7 @@ def count_arrivals(m: Module, words: stream.Interface, framing: WordFraming, dsp
         m.d.sync += kept.eq(value)
         return Timed(kept, span, 0, None)
 
-    s = Schedule(m, registered(valid & is_last, (0, 1), True).value, interval, dsp)
+    s = Schedule(m, registered(valid & is_last, (0, 1), True).value, interval, fabric)
     half = 1 << (len(words.payload) - 1)
     word = registered(words.payload, (-half, half - 1))
     is_sample = registered(valid & (place < frame) if extra_words else valid, (0, 1), True)

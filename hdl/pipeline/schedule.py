@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed, unsigned
 from amaranth.lib.memory import Memory
@@ -23,6 +24,21 @@ FOREVER = 1 << 60
 LONGEST_CHAIN = 40
 # A delay goes in a block RAM where that takes the place of so many flip-flops.
 FLIP_FLOPS_FOR_A_BLOCK, BLOCK_WIDTH = 56, 16
+# Other devices have a flip-flop beside each LUT, and far fewer block RAMs.
+SPARE_FLIP_FLOPS = 500
+
+
+class Fabric(NamedTuple):
+    """What the logic is to be made of."""
+
+    dsp: bool = False
+    """Whether products may use DSP blocks."""
+    min_dsp_bits: int = 4
+    """With fewer bits in a factor, a DSP block would replace next to nothing."""
+    is_ice40: bool = True
+    """Its carry chain cannot invert an operand, and each of its flip-flops takes a cell."""
+    is_slow: bool = False
+    """Whether the clock leaves time for a loop's steps to follow one another with no registers."""
 
 
 def shape_for(span: Span) -> Shape:
@@ -37,7 +53,7 @@ class Register:
         self._m = m
         self._loads = Signal(init=1)
         self._is_inverted = Signal(signed(1))
-        stored = Signal(shape_for(span), reset_less=True, name=net_name())
+        self._stored = stored = Signal(shape_for(span), reset_less=True, name=net_name())
         self.output = Signal.like(stored, name=f"{stored.name}_out")
         with m.If(self._loads):
             m.d.sync += stored.eq(value ^ self._is_inverted)
@@ -46,8 +62,11 @@ class Register:
     def load_only(self, when: Value) -> None:
         self._m.d.comb += self._loads.eq(when)
 
+    def keep_whole(self) -> None:
+        """Even the bits that nothing uses."""
+        self._stored.attrs["keep"] = 1
+
     def store_inverted(self) -> None:
-        """A subtraction then needs no inverters, which a carry chain cannot absorb."""
         self._m.d.comb += self._is_inverted.eq(-1)
 
 
@@ -109,28 +128,31 @@ class Timed:
         return replace(self, start=self.start + elements)
 
 
-def _is_worth_a_memory(value: Value, registers: int) -> bool:
-    return registers * len(value) >= FLIP_FLOPS_FOR_A_BLOCK * -(-len(value) // BLOCK_WIDTH)
-
-
 class Schedule:
     """A statically scheduled pipeline, with no handshakes and no stalls.
 
     `frame_ends` is high at time 0 of each frame, and `interval` is the initiation interval. Each
-    `apply` adds one register, and delays or holds its operands until they meet. `dsp` lets
-    multiplications use DSP blocks.
+    `apply` adds one register, and delays or holds its operands until they meet.
     """
 
-    def __init__(self, m: Module, frame_ends: Value, interval: int, dsp: bool = False) -> None:
-        self.m, self.interval, self.dsp = m, interval, dsp
+    def __init__(self, m: Module, frame_ends: Value, interval: int, fabric: Fabric) -> None:
+        self.m, self.interval, self.fabric = m, interval, fabric
         # Apart from `m`, so that a register asked for inside a caller's `If` is not subject to it.
         m.submodules.schedule = self._own = Module()
+        self.chains = False
+        self.tables: dict[tuple[tuple[int, ...], Timed], Timed] = {}
+        """Each that has been read, by its entries and its index."""
         self._ticks = {0: frame_ends}
         self._delays: dict[int, dict[int, Value]] = {}
         self._places: dict[tuple[int, int], Signal] = {}
 
     def register(self, span: Span) -> Signal:
         return Signal(shape_for(span), reset_less=True, name=net_name())
+
+    def store_inverted(self, timed: Timed) -> None:
+        """For a value that is to be subtracted, where that then needs no inverters."""
+        if timed.register and self.fabric.is_ice40:
+            timed.register.store_inverted()
 
     def tick(self, time: int) -> Value:
         """High for one clock, at `time` in each frame."""
@@ -159,6 +181,14 @@ class Schedule:
                 )
         return Timed(count, (0, max(length - 1, 0)), start, None)
 
+    def every(self, length: int, start: int) -> Timed:
+        """A stream from `start` that is 1 at the end of each run of `length`, and goes on."""
+        left, ends = self.register((0, length)), Signal(name="run_ends", reset_less=True)
+        begins = self.tick(start - 1) | ends
+        self._own.d.sync += left.eq(Mux(begins, length - 1, left - 1))
+        self._own.d.sync += ends.eq(Mux(begins, length == 1, left == 1))
+        return Timed(ends, (0, 1), start, None)
+
     def during(self, start: int, length: int) -> Value:
         """High for `length` clocks from `start`, which is after time 0."""
         active = Signal()
@@ -183,7 +213,7 @@ class Schedule:
             timed = self.kept(timed)
         while timed.end is not None and timed.end < time + lasting:
             holds = (time - timed.end) // self.interval + 1
-            if lasting == 1 and _is_worth_a_memory(timed.value, holds):
+            if lasting == 1 and self._is_worth_a_memory(timed.value, holds):
                 return self.delayed(timed.value, time - timed.end + 1)
             timed = self.hold(timed, min(timed.end, time) - 1)
         return timed.value
@@ -201,12 +231,16 @@ class Schedule:
         # What reset clears, such as a sign that a sample is there, must not outlive it here.
         is_reset = isinstance(value, Signal) and not value.reset_less
         while (known := max(tap for tap in taps if tap <= clocks)) < clocks:
-            if _is_worth_a_memory(value, clocks - known) and not is_reset:
+            if self._is_worth_a_memory(value, clocks - known) and not is_reset:
                 taps[clocks] = self._through_a_memory(taps[known], clocks - known)
             else:
                 taps[known + 1] = Signal(value.shape(), reset_less=not is_reset, name="delayed")
                 self._own.d.sync += taps[known + 1].eq(taps[known])
         return taps[clocks]
+
+    def _is_worth_a_memory(self, value: Value, registers: int) -> bool:
+        flip_flops = FLIP_FLOPS_FOR_A_BLOCK if self.fabric.is_ice40 else SPARE_FLIP_FLOPS
+        return registers * len(value) >= flip_flops * -(-len(value) // BLOCK_WIDTH)
 
     def _through_a_memory(self, value: Value, clocks: int) -> Value:
         bits = max(clocks.bit_length(), 4)
@@ -228,7 +262,14 @@ class Schedule:
         return self._places[bits, behind]
 
     def apply(self, step: Callable[..., Value], span: Span, *inputs: Timed) -> Timed:
-        """One registered step, on streams or on held values."""
+        """One step, on streams or on held values. It is `registered`, unless steps may chain."""
+        if span[0] == span[1] or not self.chains or all(one.end is not None for one in inputs):
+            return self.registered(step, span, *inputs)
+        time, result = max(timed.start for timed in inputs), self.register(span)
+        self._own.d.comb += result.eq(step(*(self.at(timed, time) for timed in inputs)))
+        return Timed(result, span, time, None)
+
+    def registered(self, step: Callable[..., Value], span: Span, *inputs: Timed) -> Timed:
         if span[0] == span[1]:
             return Timed.constant(span[0])
         time = max(timed.start for timed in inputs)

@@ -305,6 +305,12 @@ class Assembler:
         self._append(Step(Op.PUT, len(self._put_words)))
         return self
 
+    def send(self, number: int) -> "Assembler":
+        """Give the value to the streamed loop."""
+        self._settle()
+        self._append(Step(Op.SEND, number))
+        return self
+
     def finish(self, shift: int = 0) -> Program:
         """End the program by giving the value, times 2**shift, as the result's first word."""
         self._settle()

@@ -27,6 +27,7 @@ MEANINGS = {
     Op.SET_MULTIPLIER: "F = {word}",
     Op.SET_INDEX: "X = {word}",
     Op.PUT: "output word {number} = A",
+    Op.SEND: "streamed loop, port {number} = A",
     Op.SWAP: "wait for a whole frame, and change banks",
     Op.REPEAT: "run the next step {number} times more",
     Op.CALL: "call step {number}",

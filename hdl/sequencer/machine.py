@@ -40,6 +40,7 @@ CONTROLS = {
     "sets_multiplier": (Op.SET_MULTIPLIER,),
     "sets_index": (Op.SET_INDEX,),
     "puts": (Op.PUT,),
+    "sends": (Op.SEND,),
     "swaps": (Op.SWAP,),
     "calls": (Op.CALL,),
     "returns": (Op.RETURN,),
@@ -76,6 +77,9 @@ class Sequencer(wiring.Component):
             {
                 "i": In(stream.Signature(signed(input_bits))),
                 "o": Out(result_stream(len(program.result_words))),
+                "sends": Out(1),
+                "sent_to": Out(self._address_bits),
+                "sent": Out(self._accumulator.shape()),
             }
         )
 
@@ -230,6 +234,9 @@ class Sequencer(wiring.Component):
                     m.d.sync += word.eq(self._accumulator)
             m.d.comb += self.o.payload.words[number].eq(word.shift_left(shift))
         m.d.comb += [
+            self.sends.eq(line["sends"]),
+            self.sent_to.eq(self._target),
+            self.sent.eq(self._accumulator),
             self.o.valid.eq(line["gives"]),
             self.o.payload.flags.eq(flags & raisable),
         ]

@@ -33,11 +33,12 @@ class Op(enum.IntEnum):
     REPEAT = 19  # run the next step this many times more
     CALL = 20
     RETURN = 21
+    SEND = 22  # give A to the streamed loop, for what the address names
 
 
 WRITES = (Op.STORE, Op.STORE_IF_FOLDED, Op.TAKE)
 # Their address is a number, or a step's, and names no word.
-LITERALS = (Op.JUMP_IF_NEGATIVE, Op.FLAG_IF_NEGATIVE, Op.PUT, Op.REPEAT, Op.CALL)
+LITERALS = (Op.JUMP_IF_NEGATIVE, Op.FLAG_IF_NEGATIVE, Op.PUT, Op.SEND, Op.REPEAT, Op.CALL)
 # A jump that is taken, and a `GIVE`, throw away the steps that were fetched behind them.
 JUMP_CLOCKS = 2
 
@@ -137,3 +138,8 @@ class Program:
     """Whether no clock may be spent to save a step."""
     has_fast_clock: bool = False
     """Whether its ROM may be wider, to be decoded sooner."""
+
+    @property
+    def clocks(self) -> float:
+        """About how many a result takes, before compaction."""
+        return sum(step.clocks for step in self.steps)

@@ -18,3 +18,10 @@ def front_end(design: WindowedDesign) -> wiring.Component:
     return (
         for_each_rail(design.decimator) if layer is None else StreamLayer(design.decimator, layer)
     )
+
+
+def unshifted_front_end(design: WindowedDesign) -> tuple[wiring.Component, int]:
+    """The same without the zeros that it would append, which need no memory, and their count."""
+    zeros = 0 if design.extra_words else max(design.decimator.shift, 0)
+    decimator = design.decimator.changed(shift=design.decimator.shift - zeros)
+    return front_end(design.changed(decimator=decimator)), zeros

@@ -16,7 +16,7 @@ from ..lib.memories import read_only
 from ..lib.queues import Fifo
 from ..lib.results import result_stream
 from ..pipeline.arithmetic import multiply
-from ..pipeline.schedule import Schedule, Timed, shape_for
+from ..pipeline.schedule import Fabric, Schedule, Timed, shape_for
 from ..sequencer import Assembler, Cell, Sequencer, assemble
 from ..sequencer.backend import FrameSource, write_kernel
 from ..sequencer.steps import Program
@@ -46,7 +46,7 @@ class Downconverter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, oscillator = Module(), self._design.oscillator
-        s = Schedule(m, Const(0), interval=1)
+        s = Schedule(m, Const(0), 1, Fabric())
         phase = Signal(oscillator.turn_bits)
         with m.If(self.valid):
             m.d.sync += phase.eq(Mux(self.restart, 0, phase + self.tuning))

@@ -23,7 +23,6 @@ class Core(wiring.Component):
     It adds the flags that no datapath can know: settling, a short packet, and lost results. A
     `Gatherer` knows the first two for each channel. A `corrector` gets each sample too, and each
     result as it leaves.
-    Without `own_domain` it runs in the `sync` domain around it, which `aresetn` must follow.
     """
 
     def __init__(
@@ -31,19 +30,17 @@ class Core(wiring.Component):
         interface: Interface,
         datapath: wiring.Component,
         corrector: Derotator | None,
-        own_domain: bool,
     ) -> None:
         self._interface, self._datapath, self._corrector = interface, datapath, corrector
-        self._own_domain, ports = own_domain, ports_of(interface)
+        ports = ports_of(interface)
         super().__init__({port.name: (In if port.is_input else Out)(port.width) for port in ports})
         for port in ports:
             getattr(self, port.name).attrs.update(vivado_attributes(port, interface))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        if self._own_domain:
-            m.domains.sync = sync = ClockDomain(local=True)
-            m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
+        m.domains.sync = sync = ClockDomain(local=True)
+        m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
         m.submodules.datapath = datapath = self._datapath
         samples, results = datapath.i, datapath.o
         if self._corrector:

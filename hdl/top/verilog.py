@@ -11,6 +11,7 @@ from ...model.fixed.kernel import WORD_BITS
 from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath, Timing
 from ..tools import run_yosys, scratch_folder
+from .core import Core
 from .datapaths import datapaths_of
 from .ports import flags_of, ports_of
 
@@ -27,8 +28,11 @@ SCRIPT = (
 
 
 def to_verilog(spec: ResolvedSpec, design: Design, datapath: Datapath) -> str:
+    return verilog_of(spec, datapaths_of(spec, design).core(datapath))
+
+
+def verilog_of(spec: ResolvedSpec, core: Core) -> str:
     """The module alone, with no header."""
-    core = datapaths_of(spec, design).core(datapath)
     return netlist_to_verilog(rtlil.convert(core, name=spec.name, emit_src=False))
 
 

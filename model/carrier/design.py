@@ -62,7 +62,7 @@ class CarrierDesign(CentredDesign):
             measured["total"] = self.network.total(frames, self.frames)
         return measured | {"clipped": clipped >> self.clipped_shift}
 
-    def kernel(self, rolled: bool = False) -> Kernel:
+    def write_kernel(self, rolled: bool) -> Kernel:
         k, length, estimator = Kernel(), self.samples_per_result, self.estimator
         reading = estimator.read(estimator.vectors(k, self.correlator.radius(length)))
         estimate = self.network.frequency(k, length) if self.network else reading.frequency

@@ -10,6 +10,7 @@ from ..arrays import Floats, Ints
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import WORD_BITS, Kernel
 from ..fixed.numpy_backend import kernel_results
+from ..fixed.recording import RecordedKernel
 from ..fixed.values import Value, as_value
 from ..spec import Signal
 from .flags import FLAGS_FIELD, Flag
@@ -46,6 +47,8 @@ class Design(Frozen, abc.ABC):
     settling_results: int = 0
     fields: tuple[str, ...] = ()
     """The result's words after the frequency."""
+    kernels: tuple[RecordedKernel, RecordedKernel] | None = None
+    """Unrolled and rolled, as they were built. A stored design keeps its results by these."""
 
     @property
     @abc.abstractmethod
@@ -60,8 +63,14 @@ class Design(Frozen, abc.ABC):
     def window(self) -> Observation: ...
 
     @abc.abstractmethod
+    def write_kernel(self, rolled: bool) -> Kernel: ...
+
     def kernel(self, rolled: bool = False) -> Kernel:
         """`rolled` is for the sequencer: see `Kernel.scan`."""
+        return self.kernels[rolled].kernel() if self.kernels else self.write_kernel(rolled)
+
+    def with_its_kernels(self) -> Self:
+        return self.changed(kernels=tuple(RecordedKernel.of(self.kernel(r)) for r in (False, True)))
 
     @abc.abstractmethod
     def measure(self, inputs: Ints) -> dict[str, Ints]:

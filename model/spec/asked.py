@@ -1,13 +1,14 @@
 """A spec as a user writes it. What it leaves out of `[core]` is None, for `build` to choose."""
 
 import abc
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from .sections import CarrierSignal, Spec, ToneSignal
 from .values import (
     Combine,
+    DeviceName,
     Interpolation,
     Optimize,
     Pair,
@@ -21,7 +22,7 @@ from .values import (
 
 MAX_DECIMATION = 4096
 MAX_FRAMES = 4096
-MAX_STEADY_FRAME, MAX_DECAYING_FRAME = 1024, 16384
+MAX_STEADY_FRAME, MAX_DECAYING_FRAME = 2048, 16384
 # A second-order modulator overloads well below full scale.
 STREAM_LEVELS = (-30.0, -6.0)
 # A synchrophasor standard's limits cannot be met with the usual noise, levels and bits.
@@ -38,12 +39,14 @@ class Choices(Section):
     decimation: Annotated[int, integer(1, MAX_DECIMATION)] | None = None
     frame: Annotated[int, Field(strict=True, ge=4)] | None = None
     frames: Annotated[int, integer(1, MAX_FRAMES)] | None = None
+    search: Literal[8, 16, 32, 64, 128, 256, 512, 1024] | None = None
     hidden: Annotated[tuple[Units, Units], Pair] | None = None
     weight_bits: Annotated[int, integer(2, 16)] | None = None
     activation_bits: Annotated[int, integer(3, 16)] | None = None
     combine: Combine = "coherent"
     optimize: Optimize | None = None
     dsp: StrictBool | None = None
+    device: DeviceName | None = None
     weights: Weights = "multibit"
     recipe: TrainingRecipe = "hertzforge"
     window: Window = "hann"

@@ -7,6 +7,7 @@ from .asked import AskedSpec, AskedToneSpec
 from .sections import CarrierSignal, Spec, ToneSignal
 from .values import (
     Combine,
+    DeviceName,
     Interpolation,
     Optimize,
     Section,
@@ -25,6 +26,7 @@ class ResolvedCore(Section):
     frames: int
     optimize: Optimize = "area"
     dsp: bool = False
+    device: DeviceName | None = None
 
 
 class ToneCore(ResolvedCore):
@@ -32,7 +34,7 @@ class ToneCore(ResolvedCore):
     combine: Combine = "coherent"
 
     def idle_keys(self) -> set[str]:
-        idle = {"dsp": self.optimize == "area", "combine": self.frames == 1}
+        idle = {"dsp": self.optimize == "area" and not self.dsp, "combine": self.frames == 1}
         return {key for key, is_idle in idle.items() if is_idle}
 
 
@@ -54,6 +56,8 @@ class FftCore(ToneCore):
 
 class PhaseCore(ToneCore):
     method: Literal["phase"] = "phase"
+    search: int | None = None
+    """The samples that its transform sees, where they are fewer than the frame allows."""
 
 
 class AutocorrCore(ResolvedCore):

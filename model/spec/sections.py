@@ -38,7 +38,7 @@ CLEAR_MARGIN_DB, CLEAN_MARGIN_DB = 10, 25
 # 99.9% of normal errors are within 3.3 deviations, and a band's worst part is worse than its mean.
 MAX_OVER_RMS = 4
 KEYS_OF_FORMAT = {
-    "pcm": ("bits", "encoding", "packets", "channels"),
+    "pcm": ("bits", "encoding", "packets", "packets_per_second", "channels"),
     "bitstream": ("oversampling", "modulator_order"),
     "ternary": ("oversampling", "modulator_order"),
     "comparator": ("oversampling", "resistor_ohms", "capacitor_farads"),
@@ -190,6 +190,7 @@ class Input(Section):
     bits: Annotated[int, integer(2, 24)] = 12
     encoding: Literal["signed", "offset"] = "signed"
     packets: StrictBool = False
+    packets_per_second: Positive | None = None
     channels: Annotated[int, integer(1, MAX_CHANNELS)] = 1
     oversampling: Annotated[int, integer(8, 256)] = 64
     modulator_order: Annotated[int, integer(1, 2)] = 2
@@ -201,6 +202,8 @@ class Input(Section):
     def _keys_suit_the_format(self) -> Self:
         if self.packets and self.is_stream:
             raise ValueError(f"input.packets = true needs format = 'pcm', not {self.format!r}")
+        if self.packets_per_second and not self.packets:
+            raise ValueError("input.packets_per_second needs input.packets = true")
         if self.channels > 1 and self.is_stream:
             raise ValueError(
                 f"input.channels = {self.channels} needs format = 'pcm', not {self.format!r}"

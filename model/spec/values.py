@@ -86,3 +86,6 @@ class Section(BaseModel):
 def as_toml(value: Any) -> str:
     """A value as a message quotes it: on one line, and cut short."""
     return json.dumps(value, default=str, ensure_ascii=False)[:80]
+
+
+DeviceName = Literal["ice40up5k", "ecp5-25k", "xc7a35t"]

@@ -38,7 +38,8 @@ FileName = Annotated[str, AfterValidator(_inside_the_directory)]
 Datapath = Literal[
     "sequencer",
     "buffered sequencer",
-    "unrolled sequencer",
+    "streamed loop",
+    "lanes",
     "pipeline",
     "mixer",
     "correlator",
@@ -53,6 +54,8 @@ class Timing(BaseModel):
     cycles_per_result: PositiveInt
     cycles_per_sample: PositiveInt
     latency_cycles: PositiveInt
+    cycles_in_a_packet: PositiveInt | None = None
+    """Between its samples, where the spec lets the core work through the pauses, and it can."""
 
 
 class Measured(BaseModel):
@@ -71,8 +74,16 @@ class Used(BaseModel):
     bram: int
     dsp: int
     spram: int = 0
+    placed_cells: int | None = None
     fmax_mhz: float | None = None
     exhausted: str | None = None
+
+
+class Estimate(BaseModel):
+    cells: int
+    bram: int = 0
+    dsp: int = 0
+    spram: int = 0
 
 
 class Block(BaseModel):
@@ -112,7 +123,7 @@ class Manifest(Timing, Listing):
     delay_samples: float
     fields: list[ResultField]
     settling_results: Annotated[int, Field(ge=0)]
-    datapath: Datapath
+    datapath: str
     rms_error_hz: float
     flagged_share: float
     bound_hz: float
@@ -130,6 +141,8 @@ class Manifest(Timing, Listing):
     warnings: list[str] = []
     blocks: list[Block] = []
     memories: list[MemorySize] = []
+    estimates: dict[str, Estimate] = {}
+    smallest_device: str | None = None
     resources: dict[str, Used] = {}
     """For each device that the core has been synthesised for."""
 

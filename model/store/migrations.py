@@ -7,7 +7,7 @@ from ..spec import Spec
 
 Table = dict[str, Any]
 
-FORMAT = 2
+FORMAT = 3
 
 _RENAMED_IN_2 = {
     "front": "decimator",

@@ -12,7 +12,7 @@ from .phase.estimator import Phase
 from .sizing.combiner import size_combiner
 from .sizing.layout import Layout
 from .sizing.readouts import READOUTS, size_readouts
-from .sizing.thresholds import size_guard
+from .sizing.thresholds import nominal_guard, size_guard
 
 
 def complete(
@@ -50,3 +50,19 @@ def complete(
         )
         design = design.changed(readouts=readouts)
     return design
+
+
+def drafted(spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimator) -> ToneDesign:
+    """With all of the guard's arithmetic and none of its trials. It is only for counting clocks."""
+    layout = Layout.of(spec)
+    combiner = size_combiner(layout, estimator)
+    assert isinstance(estimator, Mlp | Fft | Phase)
+    return ToneDesign(
+        input=InputLayout.of(spec),
+        decimator=decimator,
+        estimator=estimator,
+        combiner=combiner,
+        guard=nominal_guard(layout, decimator, estimator, combiner),
+        lead_in=layout.lead_in,
+        hop=layout.hop,
+    )

@@ -101,7 +101,7 @@ class ToneDesign(WindowedDesign):
         frames = self.framed(inputs)
         return sample_inputs(frames) | self.estimator.measure(frames)
 
-    def kernel(self, rolled: bool = False) -> Kernel:
+    def write_kernel(self, rolled: bool) -> Kernel:
         k = Kernel(self.frames, self.frame, self.decimator.skipped, rolled)
         found = analyse(k, self.decimator, self.estimator, self.combiner, self.guard)
         combined, readings, residuals, fitted, _ = found

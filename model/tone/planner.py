@@ -7,6 +7,7 @@ from ..blocks.cic import CicDecimator
 from ..core.design import Design
 from ..core.goals import MAX_ERROR_DEVIATIONS, MAX_RETRIES, rate_missed, samples_at_rate
 from ..errors import BadInput, CheckFailed
+from ..plan.cost import Costing, unhurried
 from ..signals.bounds import samples_for_error, tone_bound
 from ..signals.tones import interference_gap
 from ..spec import AskedToneSpec, Goal, ResolvedToneSpec
@@ -58,7 +59,9 @@ RETRY_OVERSHOOT = 1.1
 RING_DOWN_TIME_CONSTANTS = 3
 
 
-def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, Design]:
+def design_tone(
+    spec: AskedToneSpec, costing: Costing = unhurried
+) -> tuple[ResolvedToneSpec, Design]:
     """The spec with every choice made, and its Design."""
     if spec.goal.standard:
         return design_synchrophasor(with_loop_parts(spec))
@@ -69,7 +72,7 @@ def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, Design]:
     may_mix = any(isinstance(planner, PhasePlanner) for planner in planners)
     if may_mix and (layout := mixer_layout(spec, longest)):
         return design_mixer(spec, layout)
-    best = _best_candidate(spec, planners, longest)
+    best = _best_candidate(spec, planners, longest, costing)
     goal = spec.goal.planned_error_hz
     for _ in range(MAX_RETRIES):
         if goal is None or longest >= allowed:
@@ -85,7 +88,7 @@ def design_tone(spec: AskedToneSpec) -> tuple[ResolvedToneSpec, Design]:
             "coherent" if may_grow and best.spec.core.method != "mlp" else spec.core.combine
         ]
         longest = min(math.ceil(RETRY_OVERSHOOT * longest * shortfall**power), allowed)
-        best = _best_candidate(spec, planners, longest)
+        best = _best_candidate(spec, planners, longest, costing)
     core = spec.core
     say_what_stops_it(best, Layout.of(best.spec).samples if core.frame and core.frames else longest)
     _warn_of_limits(Layout.of(best.spec), best.decimator)
@@ -103,7 +106,7 @@ def variants(spec: AskedToneSpec) -> list[AskedToneSpec]:
     check_layout(spec)
     spec = _with_implied_layout(spec)
     goal, frame, longest = Goal(), spec.core.frame, _observation(spec)[0]
-    free = dict.fromkeys(("method", "frame", "hidden", "weight_bits", "activation_bits"))
+    free = dict.fromkeys(("method", "frame", "search", "hidden", "weight_bits", "activation_bits"))
     if frame is None or spec.goal != Goal():
         goal, frame = Goal(results_per_second=spec.signal.sample_rate / longest), None
         if overlapping_period(spec):
@@ -163,6 +166,8 @@ def _observation(spec: AskedToneSpec) -> tuple[int, int]:
     if goal.results_per_second and not overlapping_period(spec):
         allowed = min(samples_at_rate(rate, goal.results_per_second), allowed)
     allowed = min(window_samples(spec) or allowed, allowed)
+    if spec.input.packets_per_second:
+        allowed = min(samples_at_rate(rate, spec.input.packets_per_second), allowed)
     for key, deviations in (("rms_error_hz", 1), ("max_error_hz", MAX_ERROR_DEVIATIONS)):
         if getattr(goal, key) and allowed > 1:
             _check_goal_against_bound(spec, allowed, key, deviations)
@@ -222,8 +227,10 @@ def _check_goal_against_bound(
         )
 
 
-def _best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -> Candidate:
-    if best := best_candidate(spec, planners, longest):
+def _best_candidate(
+    spec: AskedToneSpec, planners: list[Planner], longest: int, costing: Costing
+) -> Candidate:
+    if best := best_candidate(spec, planners, longest, costing):
         return best
     core = spec.core
     shortest = Layout(spec, core.frame or FFT_FRAMES[0], core.decimation or 1, core.frames or 1)

@@ -1,21 +1,25 @@
 """Trying layouts, smallest first, until one is near the bound."""
 
 import functools
+import heapq
 import logging
 import math
 import statistics
 from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import rms
-from ..core.goals import USUAL_CLOCK_HZ
+from ..plan.cost import Costing, Size
 from ..signals.bounds import tone_bound
 from ..signals.seeds import Purpose, generator
 from ..spec import AskedToneSpec, ResolvedToneSpec
 from ..threads import side_by_side
+from .assembly import drafted
 from .checks.residuals import MIN_LINE_FRAMES
-from .phase.planner import FIT_CLOCKS, PhasePlanner
+from .phase.planner import PhasePlanner
 from .sizing.layout import Candidate, Layout, Planner
 from .sizing.residuals import needs_fit
 from .sizing.trial import Trial, draw_trial, shortened
@@ -28,58 +32,93 @@ NEAR_THE_BOUND = 1.17
 WORTH_MORE_AREA = 1.06
 # Beyond this factor, `build` says what stopped it.
 REMARKABLE = 1.25
-# Unless the spec gives a clock, a slow core is better than one this far from the bound.
-POOR = 1.5
 # Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
 TRIAL_TONES = 2000
 # With fewer cycles than this in a result, the tone's image and DC raise even the exact bound.
 FEW_CYCLES = 2.2
-# About the fewest clocks that a sequencer takes for each decimated sample.
-SEQUENCER_CLOCKS = 50
-# Each pass of a fit takes about this many for each of them, and more for each harmonic.
-PASS_CLOCKS, HARMONIC_CLOCKS, MAX_USUAL_PASSES = 200, 130, 6
-# Overlapping windows may each be worked afresh while that takes a clock no faster than this.
-SPARE_CLOCK_HZ = 6e6
+# Overlapping windows may each be worked afresh for up to so many decimated samples a second.
+SPARE_SAMPLE_RATE = 6667
 # DC may hide this share of a band through zero, for the sake of shorter frames.
 MAX_BLIND_SHARE = 0.01
 
 
-def best_candidate(spec: AskedToneSpec, planners: list[Planner], longest: int) -> Candidate | None:
-    plans = [
-        (planner, layout)
-        for planner in planners
-        for layout in planner.worth_trying(longest, len(planners) == 1)
-    ]
-    # A pipelined fit is larger than a small device, so it is the last resort.
-    plans = [plan for plan in plans if not _is_too_fast_to_fit(*plan)] or plans
-    plans = _affordable(plans)
-    if len(plans) < 2:
-        return next((planner.design(layout) for planner, layout in plans), None)
-    snrs = sorted({spec.signal.snr_db[0], spec.signal.clean_snr_db})
-    tried: list[tuple[float, Candidate]] = []
-    for planner, layout in sorted(plans, key=lambda plan: _share_of_a_device(*plan)):
+class _Plan(NamedTuple):
+    """They sort by the hardware that they need, and then by their memory."""
+
+    size: Size
+    bits: int
+    number: int
+    planner: Planner
+    layout: Layout
+    is_costed: bool = False
+
+
+class _Tried(NamedTuple):
+    size: Size
+    score: float
+    is_near: bool
+    candidate: Candidate
+
+
+def best_candidate(
+    spec: AskedToneSpec, planners: list[Planner], longest: int, costing: Costing
+) -> Candidate | None:
+    """The first, from the smallest, that keeps up and is near the bound. Or else the best."""
+    usual = {one: one.worth_trying(longest, len(planners) == 1) for one in planners}
+    offered, queue, tried = list[tuple[Planner, Layout]](), list[_Plan](), list[_Tried]()
+
+    def offer(layouts: dict[Planner, list[Layout]], size: Size) -> None:
+        for plan in _affordable([(p, one) for p, some in layouts.items() for one in some]):
+            heapq.heappush(queue, _Plan(size, _memory_bits(*plan), len(offered), *plan))
+            offered.append(plan)
+
+    def size_of(candidate: Candidate) -> Size:
+        """The spec's own choice of `optimize` counts, and not the resolved one's default."""
+        asked = candidate.spec.with_core(
+            optimize=spec.core.optimize, dsp=spec.core.dsp is not False
+        )
+        size = costing(asked, drafted(*candidate))
+        if size > Size.SEQUENCER and usual:
+            offer({p: p.for_speed(longest, usual.pop(p)) for p in list(usual)}, Size.SEQUENCER)
+        return size
+
+    offer(usual, Size.SEQUENCER)
+    while queue and not any(one.is_near and one.size <= queue[0].size for one in tried):
+        plan = heapq.heappop(queue)
+        planner, layout = plan.planner, plan.layout
         time = layout.samples if spec.core.frame and spec.core.frames else longest
         # No estimator makes up for a layout whose own bound is too high.
-        if any(
-            layout.framing.bound(0) / tone_bound(spec.signal, 0, time) >= score
-            for score, _ in tried
-        ):
+        floor = layout.framing.bound(0) / tone_bound(spec.signal, 0, time)
+        if any(floor >= one.score and plan.size >= one.size for one in tried):
             continue
-        candidate = planner.design(layout)
-        has_a_stand_in = any(spec.input.clock_hz or score < POOR for score, _ in tried)
-        if has_a_stand_in and _converges_too_slowly(candidate):
-            continue
-        ratios = _over_the_bound(candidate, snrs, time)
-        log.info(
-            "tried %s, decimation %d, frames %d: up to %.3g times the bound",
-            *(candidate.estimator.summary(), layout.decimation, layout.frames, max(ratios)),
-        )
-        if max(ratios) <= NEAR_THE_BOUND:
-            return candidate
-        # A floor that all share at the higher SNR must not hide how they differ at the lower.
-        tried.append((statistics.geometric_mean(ratios), candidate))
-    enough = WORTH_MORE_AREA * min(score for score, _ in tried)
-    return next(candidate for score, candidate in tried if score <= enough)
+        if not plan.is_costed and (sketch := planner.sketch(layout)):
+            size, hurried = size_of(sketch), (planner, replace(layout, is_hurried=True))
+            if size == Size.SEQUENCER or layout.is_hurried or hurried not in offered:
+                heapq.heappush(queue, plan._replace(size=size, is_costed=True))
+        elif plan.size < Size.UNFIT or not any(one.size < plan.size for one in tried):
+            candidate = planner.design(layout)
+            size = size_of(candidate)
+            if not (queue or tried):
+                return candidate
+            tried.append(_tried(candidate, size, time))
+    near = [one for one in tried if one.is_near and one.size < Size.UNFIT]
+    smallest = min((one.size for one in tried), default=Size.UNFIT)
+    fitting = near or [one for one in tried if one.size <= max(smallest, Size.PARALLEL)]
+    enough = WORTH_MORE_AREA * min((one.score for one in fitting), default=0)
+    good = [one for one in fitting if one.is_near or one.score <= enough]
+    return min(good, key=lambda one: one.size).candidate if good else None
+
+
+def _tried(candidate: Candidate, size: Size, time: int) -> _Tried:
+    signal, core = candidate.spec.signal, candidate.spec.core
+    ratios = _over_the_bound(candidate, sorted({signal.snr_db[0], signal.clean_snr_db}), time)
+    log.info(
+        "tried %s, decimation %d, frames %d: up to %.3g times the bound",
+        *(candidate.estimator.summary(), core.decimation, core.frames, max(ratios)),
+    )
+    # A floor that all share at the higher SNR must not hide how they differ at the lower.
+    score = statistics.geometric_mean(ratios)
+    return _Tried(size, score, max(ratios) <= NEAR_THE_BOUND, candidate)
 
 
 def _affordable(plans: list[tuple[Planner, Layout]]) -> list[tuple[Planner, Layout]]:
@@ -90,7 +129,9 @@ def _affordable(plans: list[tuple[Planner, Layout]]) -> list[tuple[Planner, Layo
     blind = max(MAX_BLIND_SHARE * (high - low), 1.25 * min(layout.blind for _, layout in plans))
     rules: list[Callable[[Layout], bool]] = [
         lambda one: one.blind <= blind,
-        lambda one: one.repeats == 1 or one.load * FIT_CLOCKS < SPARE_CLOCK_HZ * one.decimation,
+        lambda one: (
+            one.repeats == 1 or one.is_hurried or one.load < SPARE_SAMPLE_RATE * one.decimation
+        ),
         lambda one: not (one.wants("rate_hz_per_s") and 2 < one.frames < MIN_LINE_FRAMES),
     ]
     for rule in rules:
@@ -98,26 +139,11 @@ def _affordable(plans: list[tuple[Planner, Layout]]) -> list[tuple[Planner, Layo
     return plans
 
 
-def _converges_too_slowly(candidate: Candidate) -> bool:
-    """Whether its fit takes unusually many passes, and so a faster clock than it will have."""
-    fit, layout = candidate.estimator.own_fit, Layout.of(candidate.spec)
-    if fit is None or fit.passes <= MAX_USUAL_PASSES:
-        return False
-    clocks = fit.passes * (PASS_CLOCKS + HARMONIC_CLOCKS * len(fit.harmonics))
-    clock_hz = layout.spec.input.clock_hz or USUAL_CLOCK_HZ
-    return clocks * layout.load > clock_hz * layout.decimation
-
-
-def _is_too_fast_to_fit(planner: Planner, layout: Layout) -> bool:
-    has_fit = isinstance(planner, PhasePlanner) or needs_fit(layout)
-    return has_fit and layout.outruns(FIT_CLOCKS)
-
-
-def _share_of_a_device(planner: Planner, layout: Layout) -> float:
+def _memory_bits(planner: Planner, layout: Layout) -> int:
     footprint = planner.footprint(layout)
     if not isinstance(planner, PhasePlanner) and needs_fit(layout):
         footprint = footprint.with_fit(layout.frame)
-    return footprint.share(layout.frame, layout.may_be_pipelined(SEQUENCER_CLOCKS))
+    return footprint.bits(layout.frame)
 
 
 def _over_the_bound(candidate: Candidate, snrs: list[float], samples: int) -> list[float]:
@@ -191,8 +217,6 @@ def say_what_stops_it(candidate: Candidate, longest: int) -> None:
             if is_near
             else f"the {spec.core.method} method's own error"
         )
-        if layout.outruns(FIT_CLOCKS) and spec.core.method != "phase":
-            cause += ", and too few clocks a sample for the phase method on a sequencer"
     log.warning(
         "at %g dB the error is about %.3g times the bound. What stops it: %s",
         snr_db,

@@ -7,6 +7,7 @@ from ...model.core.interface import Interface
 from ...model.files.atomic import locked, replace_files
 from ...model.files.digest import digest
 from ...model.fixed.kernel import WORD_BITS
+from ...model.plan.cost import needed_clock_hz
 from ...model.spec import Spec, spec_to_toml
 from ...model.store.built import MANIFEST, BuiltCore, Manifest, Used, open_core
 from ...model.tone.sizing.residuals import WRONG_ERRORS
@@ -24,6 +25,7 @@ def datasheet_of(spec: Spec, interface: Interface, stated: Manifest) -> str:
 
     return TEMPLATES.get_template(DATASHEET).render(
         spec=spec,
+        needed_hz=needed_clock_hz(spec, stated),
         stated=stated,
         interface=interface,
         ports=ports_of(interface),

@@ -10,7 +10,7 @@ from ...model.files.templates import templates_beside
 from ...model.signals.bounds import band_centre_error
 from ...model.spec import Spec, spec_to_toml
 from ...model.store import built
-from ...model.store.built import Manifest, Measured, stated_interface
+from ...model.store.built import Manifest, Measured, Used, stated_interface
 from ...model.store.migrations import FORMAT
 from ...model.tone.synchrophasor.conformance import latency_margin
 from ...verif.testbench import testbench_of
@@ -56,7 +56,11 @@ def bundle(
     manifest = _manifest(design, hardware, curve, verdict).model_copy(update=inside)
     templates = templates_beside(__file__)
     templates.globals |= {"spec": spec, "stated": manifest, "ports": ports_of(design.interface)}
-    templates.globals |= {"clock_hz": hardware.clock_hz, "listings": listings}
+    templates.globals |= {
+        "clock_hz": hardware.clock_hz,
+        "listings": listings,
+        "needed_hz": hardware.needed_hz,
+    }
     templates.filters["with_prefix"] = with_prefix
     files = {
         manifest.verilog: hardware.verilog,
@@ -100,6 +104,11 @@ def _manifest(
         clear_error_against_frequency=verdict.clear.by_frequency if verdict.clear else [],
         challenges=verdict.challenges,
         conformance=margins,
+        estimates=hardware.estimates,
+        smallest_device=hardware.smallest_device,
+        resources={used.device: Used.model_validate(vars(used))}
+        if (used := hardware.placed)
+        else {},
         files={},
         **hardware.timing.model_dump(),
     )

@@ -16,7 +16,9 @@ from ...model.errors import BadInput, CheckFailed
 from ...model.files.digest import digest
 from ...model.store.built import BuiltCore, FileName, open_core
 from ...synth.bitstreams import bitstream_of, project_of
-from ...synth.boards import BOARDS, board_named
+from ...synth.boards import BOARDS, Board, board_named
+from ...synth.devices import DEVICES
+from ...synth.estimates import fits
 from ..arguments import checks_arguments
 from ..hardware import checked_hardware
 from ..output import check_folder_is_usable, publish
@@ -59,7 +61,7 @@ def bitstream(directory: str | PathLike[str], board: str, source: str | None = N
         )
     rates = Rates(core.spec, core.design, target.clock_hz)
     source = _checked_source(source, rates)
-    built, core, top = core, _at_the_boards_clock(core, rates), f"{core.spec.name}_board"
+    built, core, top = core, _at_the_boards_clock(core, rates, target), f"{core.spec.name}_board"
     project = project_of(Instrument(core, SOURCES[source], rates), target, top)
     check_folder_is_usable(core.folder / board, [*project, RECORD], _written)
     files: dict[str, str | bytes] = dict(project)
@@ -134,7 +136,7 @@ def _checked_source(asked: str | None, rates: Rates) -> str:
     return name
 
 
-def _at_the_boards_clock(core: BuiltCore, rates: Rates) -> BuiltCore:
+def _at_the_boards_clock(core: BuiltCore, rates: Rates, board: Board) -> BuiltCore:
     """The core as it is if it keeps up. Otherwise its design in hardware that does."""
     spec, needed, is_edited = core.spec, core.manifest.cycles_per_sample, core.verilog_was_edited()
     if needed == rates.period or (needed < rates.period and spec.input.format != "comparator"):
@@ -147,6 +149,16 @@ def _at_the_boards_clock(core: BuiltCore, rates: Rates) -> BuiltCore:
             f"build with input.clock_hz = {rates.period * spec.transfer_rate:.10g}, and edit that"
         )
     log.info("%s: making its Verilog again, for %d clocks an input", spec.name, rates.period)
-    clocked = spec.with_input(clock_hz=rates.period * spec.transfer_rate).with_core(optimize="area")
-    hardware = checked_hardware(clocked, core.design, may_pipeline=True)
+    clocked = spec.with_input(clock_hz=rates.period * spec.transfer_rate).with_core(
+        optimize="area", device=None
+    )
+    hardware = checked_hardware(clocked, core.design, may_pipeline=True, may_choose_dsp=True)
+    if not fits(used := hardware.estimates[board.device], DEVICES[board.device]):
+        raise CheckFailed(
+            f"{spec.name} needs {needed} clocks an input, and the board's crystal gives "
+            f"{rates.period}. A core that fast would take about {used.cells} cells, "
+            f"{used.bram} block RAMs and {used.dsp} DSP blocks, which is too much for "
+            f"{board.device}. Build it with input.clock_hz = {clocked.input.clock_hz:.10g} "
+            f"and core.device = {board.device!r}"
+        )
     return replace(core, spec=hardware.spec, design=hardware.design, verilog=hardware.verilog)

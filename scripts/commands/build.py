@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from ...hdl.top.datapaths import size_of
 from ...model.core.accuracy import measure
 from ...model.kinds import design_core
 from ...model.spec import Spec, asked_spec, warn_of_idle_choices
 from ...model.store.built import BuiltCore
 from ..arguments import checks_arguments
 from ..bundle.files import bundle, file_names
-from ..hardware import checked_hardware
+from ..hardware import Hardware, checked_hardware
 from ..judging import judge
 from ..output import check_folder_is_usable, publish
 from .bitstream import warn_of_stale_boards
@@ -37,7 +38,8 @@ def build(
     with _warnings() as warnings:
         asked = asked_spec(spec)
         check_folder_is_usable(folder, file_names(asked))
-        resolved, design = design_core(asked)
+        resolved, design = design_core(asked, size_of)
+        design = design.with_its_kernels()
         log.info("chose %s; measuring its error", design.summary())
         ends = (verdict := judge(resolved, design)).ends
         # The Verilog's tools leave a processor free.
@@ -46,13 +48,27 @@ def build(
                 lambda snr_db: measure(resolved, design, snr_db, samples=CURVE_SAMPLES),
                 np.linspace(*resolved.signal.snr_db, CURVE_POINTS)[1:-1].tolist() * (len(ends) - 1),
             )
-            hardware = checked_hardware(resolved, design, may_pipeline=asked.core.optimize is None)
+            hardware = checked_hardware(
+                resolved, design, asked.core.optimize is None, asked.core.dsp is None
+            )
         warn_of_idle_choices(asked, hardware.spec)
+        _warn_if_it_fits_nothing(hardware)
     manifest, files = bundle(design, hardware, [ends[0], *middle, *ends[1:]], verdict, warnings)
     publish(folder, files)
     core = BuiltCore(folder, manifest, hardware.spec, design, hardware.verilog)
     warn_of_stale_boards(core)
     return core
+
+
+def _warn_if_it_fits_nothing(hardware: Hardware) -> None:
+    if hardware.smallest_device is None:
+        name, used = list(hardware.estimates.items())[-1]
+        log.warning(
+            "it suits none of %s: on %s it would take about %d LUTs, %d block RAMs and %d DSP "
+            "blocks, at %.4g MHz",
+            *(", ".join(hardware.estimates), name, used.cells, used.bram, used.dsp),
+            hardware.clock_hz / 1e6,
+        )
 
 
 @contextmanager

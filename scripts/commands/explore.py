@@ -7,13 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+from ...hdl.top.datapaths import size_of
 from ...model.errors import BadInput, CheckFailed
 from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
+from ...model.plan.cost import Size
 from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
-from ...model.tone.design import ToneDesign
 from ...model.tone.mixer.design import MixerDesign
-from ...model.tone.sizing.footprint import FIT_LUTS
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..arguments import checks_arguments
@@ -81,7 +81,7 @@ def explore(
 def try_variant(variant: AskedSpec, device: str) -> list[Point | str]:
     """A point for each architecture, or why there is none."""
     try:
-        resolved, design = design_core(variant)
+        resolved, design = design_core(variant, size_of)
         accuracy = judge(resolved, design).ends[0]
     except (BadInput, CheckFailed) as refusal:
         return [str(refusal)]
@@ -89,16 +89,12 @@ def try_variant(variant: AskedSpec, device: str) -> list[Point | str]:
     architectures: list[Literal["area", "speed"]] = ["area", "speed"]
     if isinstance(design, MixerDesign):
         architectures.remove("area")
-    elif (
-        isinstance(design, ToneDesign)
-        and design.fit
-        and design.fit.passes * FIT_LUTS > device_named(device).capacity["lut"]
-    ):
+    elif size_of(resolved.with_core(optimize="speed"), design) > _largest_for(device):
         # Finding that out would take minutes.
         architectures.remove("speed")
-        outcomes.append(f"{design.summary()}: a pipeline of its fit is too large for {device}")
+        outcomes.append(f"{design.summary()}: at full rate it is too large for {device}")
     for optimize in architectures:
-        spec = resolved.with_core(optimize=optimize)
+        spec = resolved.with_core(optimize=optimize, device=None)
         try:
             hardware = checked_hardware(spec, design)
         except TooSlow as refusal:
@@ -120,6 +116,10 @@ def try_variant(variant: AskedSpec, device: str) -> list[Point | str]:
         )
         outcomes.append(f"{design.summary()} needs {used.exhausted}" if used.exhausted else point)
     return outcomes
+
+
+def _largest_for(device: str) -> Size:
+    return Size.PARALLEL if device == DEFAULT_DEVICE else Size.UNFIT
 
 
 def _write_specs(front: list[Point], folder: Path) -> dict[str, Point]:

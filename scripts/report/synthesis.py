@@ -4,7 +4,8 @@ import logging
 import re
 from dataclasses import dataclass
 
-from ...model.store.built import BuiltCore
+from ...model.spec import ResolvedSpec
+from ...model.store.built import BuiltCore, Timing
 from ...synth.devices import DEVICES, RESOURCES
 from ...synth.resources import Resources, count_resources
 
@@ -51,7 +52,8 @@ class Synthesis(Resources):
         )
         if self.has_untimed_paths:
             remarks.append(
-                "may be slower than its Fmax: nextpnr does not time paths inside DSP blocks"
+                "may be slower than its Fmax: nextpnr does not time the multiplier of a DSP block "
+                "whose registers lie beside it, which takes up to 9 ns"
             )
         return remarks
 
@@ -62,12 +64,13 @@ def _figure(value: float | None) -> str:
     return f"{value:.1f}" if isinstance(value, float) and value < 1000 else f"{value:,.0f}"
 
 
-def advice_to_fit(core: BuiltCore, device: str, exhausted: str) -> str:
+def advice_to_fit(
+    spec: ResolvedSpec, datapath: str, timing: Timing, device: str, exhausted: str
+) -> str:
     """Only what this core has room to change."""
-    spec, lacks_memory = core.spec, bool(re.search("RAM|DP16KD", exhausted))
+    lacks_memory, multiplies = bool(re.search("RAM|DP16KD", exhausted)), ("pipeline", "lanes")
     is_parallel = (
-        core.manifest.datapath in ("pipeline", "line search")
-        and core.manifest.cycles_per_sample < MANY_CLOCKS
+        datapath in (*multiplies, "line search") and timing.cycles_per_sample < MANY_CLOCKS
     )
     larger = [
         name
@@ -75,13 +78,13 @@ def advice_to_fit(core: BuiltCore, device: str, exhausted: str) -> str:
         if one.capacity["bram"] > DEVICES[device].capacity["bram"]
     ]
     ways = {
-        "leave out core.optimize, and give a faster input.clock_hz": is_parallel,
-        "set core.dsp = true": core.manifest.datapath == "pipeline"
-        and not (spec.core.dsp or lacks_memory),
+        "leave out core.optimize, and " * (spec.core.optimize == "speed")
+        + "give a faster input.clock_hz": is_parallel,
+        "set core.dsp = true": datapath in multiplies and not (spec.core.dsp or lacks_memory),
         "set core.dsp = false": spec.core.dsp and bool(re.search("DSP|MULT", exhausted)),
         "use core.method = 'spectral'": spec.core.method == "resnet",
         "use fewer input.channels": lacks_memory and spec.input.channels > 1,
-        "leave out output.corrected": core.design.is_corrected,
+        "leave out output.corrected": spec.output.corrected,
         "list fewer signal.modulations": spec.core.method == "spectral"
         and len(getattr(spec.signal, "modulations", ())) > 1,
         "use a shorter core.frame": spec.core.frame > SHORT_FRAME,
@@ -94,11 +97,14 @@ def advice_to_fit(core: BuiltCore, device: str, exhausted: str) -> str:
 def synthesise(core: BuiltCore, device: str) -> Synthesis:
     log.info("%s: synthesising for %s", core.spec.name, device)
     used = count_resources(core.verilog, core.spec.name, device, core.spec.core.dsp)
+    stated = core.manifest
     if used.fmax_mhz is None:
         return Synthesis(
-            **vars(used), advice=used.exhausted and advice_to_fit(core, device, used.exhausted)
+            **vars(used),
+            advice=used.exhausted
+            and advice_to_fit(core.spec, stated.datapath, stated, device, used.exhausted),
         )
-    stated, hertz = core.manifest, used.fmax_mhz * 1e6
+    hertz = used.fmax_mhz * 1e6
     return Synthesis(
         **vars(used),
         samples_per_second=hertz * stated.samples_per_result / stated.cycles_per_result,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ...hdl.top.datapaths import size_of
 from ...model.core.accuracy import Engine, misses_of
 from ...model.core.design import Design
 from ...model.kinds import design_core
@@ -40,7 +41,7 @@ def bounds(cases: Sequence[tuple[float, float, int]]) -> list[Point]:
 
 
 def costs(asked: AskedToneSpec, trials: int) -> dict[str, list[Point]]:
-    spec, design = design_core(asked)
+    spec, design = design_core(asked, size_of)
     hardware, samples = checked_hardware(spec, design, True), design.samples_per_result
     used = count_resources(hardware.verilog, spec.name, "ice40up5k", route=False)
     error = _error(samples, spec, design, SNR_DB, trials)

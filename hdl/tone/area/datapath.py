@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from ....model.fixed.integers import signed_bits
 from ....model.tone.frames.windows import WindowedDesign
-from ...lib.queues import Latch, Serialiser, frame_queue
+from ...lib.queues import Latch, Serialiser, frame_queue, in_series
 from ...lib.results import result_stream
 from ...sequencer import Sequencer
 from ..front_end import front_end
@@ -30,12 +30,11 @@ class AreaDatapath(wiring.Component):
         design: WindowedDesign,
         queue: Queue,
         fresh_frames: int = 0,
-        is_hurried: bool = False,
         has_fast_clock: bool = False,
     ) -> None:
         self._has_fast_clock = has_fast_clock
         self._design, self._queue, self._fresh_frames = design, queue, fresh_frames
-        self._front, self._is_hurried = front_end(design), is_hurried
+        self._front = front_end(design)
         sample = stream.Signature(self._front.i.payload.shape())
         super().__init__({"i": In(sample), "o": Out(result_stream(len(design.interface.fields)))})
 
@@ -52,13 +51,8 @@ class AreaDatapath(wiring.Component):
         else:
             word = shape
         inbox = self._queue == "sample" and has_inbox(design)
-        program = write_program(design, self._fresh_frames, inbox, self._is_hurried)
+        program = write_program(design, self._fresh_frames, inbox)
         program = replace(program, has_fast_clock=self._has_fast_clock)
         chain["sequencer"] = Sequencer(program, word.width)
-        source = wiring.flipped(self.i)
-        for name, block in chain.items():
-            m.submodules[name] = block
-            wiring.connect(m, source, block.i)
-            source = block.o
-        wiring.connect(m, source, wiring.flipped(self.o))
+        in_series(m, self, chain)
         return m

@@ -19,9 +19,10 @@ class FftRoutine(FrameSource):
     is wanted. The steps are those of `RealFft`, and a CORDIC's for each bin.
     """
 
-    def __init__(self, p: Assembler, fft: Fft) -> None:
-        self._p, self._fft = p, fft
-        self._transform = RealFft(p, fft)
+    def __init__(self, p: Assembler, fft: Fft, is_given: bool = False) -> None:
+        """If the transform `is_given`, the program takes it from a `SerialFft`."""
+        self._p, self._fft, self._is_given = p, fft, is_given
+        self._transform = RealFft(p, fft, is_given)
 
     def take_frame(self) -> None:
         self._transform.take_frame()
@@ -37,7 +38,7 @@ class FftRoutine(FrameSource):
 
     def measure(self) -> dict[str, Cell]:
         p, fft, words = self._p, self._fft, self._transform.words
-        self._transform.transform()
+        (self._transform.take_spectra if self._is_given else self._transform.transform)()
         if fft.dc_removal != "none":
             p.load(words[1] if fft.dc_removal == "windowed mean" else 0).store(words[0])
             if fft.is_complex:

@@ -5,7 +5,6 @@ import numpy as np
 from ....model.tone.design import ToneDesign
 from ....model.tone.frames.windows import WindowedDesign
 from ....model.tone.mlp.estimator import Mlp
-from ....model.tone.phase.estimator import Phase
 from ...sequencer import Assembler, assemble
 from ...sequencer.backend import FrameSource, write_kernel
 from ...sequencer.history import HistoryWriter
@@ -27,7 +26,6 @@ def write_program(
     design: WindowedDesign,
     fresh_frames: int = 0,
     inbox: bool = False,
-    is_hurried: bool = False,
 ) -> Program:
     """With `fresh_frames` for each result, it takes them singly: see `HistoryWriter`."""
     kernel, rails = design.kernel(rolled=True), 1 + design.decimator.is_complex
@@ -42,7 +40,7 @@ def write_program(
             p.take(p.variable(*design.decimator.span))
         return write_kernel(p, kernel, source, inbox)
 
-    return assemble(write, is_hurried)
+    return assemble(write)
 
 
 def _source(p: Assembler, design: WindowedDesign) -> FrameSource:
@@ -51,7 +49,6 @@ def _source(p: Assembler, design: WindowedDesign) -> FrameSource:
     decimator, estimator = design.decimator, design.estimator
     if isinstance(estimator, Mlp):
         return MlpRoutine(p, decimator, estimator)
-    fft = estimator.search if isinstance(estimator, Phase) else estimator
-    if fft is None:
+    if (fft := estimator.measurement) is None:
         return StoredFrame(p, decimator, design.frame)
     return SearchedFrame(p, decimator, estimator, fft) if design.fit else FftRoutine(p, fft)

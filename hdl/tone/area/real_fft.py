@@ -22,13 +22,13 @@ class RealFft:
     such transforms side by side, which are then joined.
     """
 
-    def __init__(self, p: Assembler, fft: Fft) -> None:
+    def __init__(self, p: Assembler, fft: Fft, is_given: bool = False) -> None:
         self._p, self._fft = p, fft
         limit, self._size = fft.spectrum_limit, fft.frame << fft.is_complex
         # The spare word is never written: it is bin 0's imaginary part.
         self.words = p.bit_reversible_array(-limit, limit, fft.stages + fft.is_complex, spare=1)
         # Only cosine 0 needs a bit more than the rest, and no butterfly reads it.
-        self._cosines = p.table((0, *fft.cosines[1:]))
+        self._cosines = self.words if is_given else p.table((0, *fft.cosines[1:]))
         self._half, self._length, self._stride = (p.variable(0, fft.frame) for _ in range(3))
         # A pointer ends its loop less than one block beyond the last word.
         self._pointers = [p.variable(0, 2 * self._size) for _ in range(4)]
@@ -72,6 +72,19 @@ class RealFft:
                 self._inner_bins()
             p.load(self._stride).halve().store(self._stride)
             p.load(self._length).store(self._half).subtract(size)
+        if self._fft.is_complex:
+            self._join()
+
+    @stage("FFT")
+    def take_spectra(self) -> None:
+        """In place of `transform`. Each comes as bins 0 and N / 2, and then as its complex bins."""
+        p, size, (rising, falling) = self._p, self._fft.frame, self._pointers[:2]
+        for start in range(0, self._size, size):
+            p.take(self.words[start]).take(self.words[start + size // 2])
+            with p.repeat(size // 2 - 1) as counter:
+                p.load(counter).add(start + size // 2).store(rising)
+                p.load(start + size // 2).subtract(counter).store(falling)
+                p.take(self.words.via(rising)).take(self.words.via(falling))
         if self._fft.is_complex:
             self._join()
 

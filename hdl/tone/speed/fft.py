@@ -1,6 +1,8 @@
-"""The FFT reference at a sample every clock."""
+"""The FFT's measurement as logic of its own: a transform, and a search of its bins."""
 
-from amaranth import Cat, Mux, Signal
+from collections.abc import Sequence
+
+from amaranth import Cat, Const, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
@@ -8,44 +10,55 @@ from ....model.fixed.stages import stage
 from ....model.tone.fft.estimator import AROUND_THE_PEAK, MAIN_LOBE_BINS, Fft
 from ...pipeline import arithmetic as a
 from ...pipeline.framing import Arrivals
-from ...pipeline.schedule import Schedule, Timed, shape_for
+from ...pipeline.schedule import Fabric, Schedule, Timed, shape_for
+from . import in_place
 from .transform import transform
 
 
-@stage("magnitude")
 def measure(arrivals: Arrivals, fft: Fft) -> dict[str, Timed]:
-    """As `Fft.measure`: transform -> reordering -> window -> CORDIC -> peak search.
+    """`Fft.measure` by a chain of butterflies, so that frames may follow with no gap."""
+    s = arrivals.schedule
+    return _peak(s, fft, _in_order(s, fft, *transform(s, fft, arrivals.in_a_burst(1))))
 
-    Every stage takes an element a clock, so frames may follow with no gap. The Hann window is (2
-    X[k] - X[k-1] - X[k+1]) / 4, and magnitudes carry the CORDIC's gain of 1.647. The peak is known
-    about a frame after the transform's first bin, plus a clock for each bin searched and the
-    CORDIC's latency. Each answer's `start` is its exact time.
+
+def measure_in_place(s: Schedule, rails: Sequence[Timed], fft: Fft) -> dict[str, Timed]:
+    """The same by one butterfly, for frames that are `clocks_in_place` apart."""
+    return _peak(s, fft, in_place.transform(s, fft, rails, _wanted_bins(fft)))
+
+
+def clocks_in_place(fft: Fft, fabric: Fabric) -> int:
+    return in_place.transform_clocks(fft, fabric, len(_wanted_bins(fft)))
+
+
+def _wanted_bins(fft: Fft) -> range:
+    """The candidates, with their neighbours and what the window takes in."""
+    reach = 2 if fft.window == "hann" else 1
+    return range(fft.bins[0] - reach, fft.bins[1] + reach + 1)
+
+
+@stage("magnitude")
+def _peak(s: Schedule, fft: Fft, vector: list[Timed]) -> dict[str, Timed]:
+    """window -> CORDIC -> peak search, on streams of the wanted bins.
+
+    The Hann window is (2 X[k] - X[k-1] - X[k+1]) / 4, and magnitudes carry the CORDIC's gain of
+    1.647. Each answer's `start` is its exact time.
     """
-    s, limit = arrivals.schedule, fft.spectrum_limit
-    vector = _windowed_bins(s, fft, *transform(s, fft, arrivals.in_a_burst(1)))
+    limit = fft.spectrum_limit
+    if fft.window == "hann":
+        vector = [_second_difference(s, component).shifted(-2) for component in vector]
     magnitudes = a.polar(s, fft.magnitudes, vector[0], vector[1], limit)[0]
     around = [magnitudes.skipping(step) for step in range(len(AROUND_THE_PEAK))]
     carried = [component.skipping(1) for component in vector if fft.phases]
-    names = [*AROUND_THE_PEAK, *("real", "imaginary")[: len(carried)], "undertone"]
+    peak, found, wins = _search(s, fft, around + carried)
+    measured = dict(zip([*AROUND_THE_PEAK, "real", "imaginary"], found, strict=False))
     if fft.sees_undertone:
-        carried.append(
-            _highest_so_far(s, around[1], fft.bins[1] - fft.bins[0] + 1 - MAIN_LOBE_BINS).skipping(
-                -MAIN_LOBE_BINS
-            )
-        )
-    peak, found = _search(s, fft, around + carried)
-    named = zip(names, found, strict=False)
-    return {"position": peak.shifted(fft.fraction_bits), **dict(named)}
+        measured["undertone"] = _beside_the_peak(s, fft, around[1], wins)
+    return measured | {"position": peak.shifted(fft.fraction_bits)}
 
 
-@stage("window")
-def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[int]) -> list[Timed]:
-    """Streams of the bins from one below the first candidate to one above the last."""
-    reach = 2 if fft.window == "hann" else 1
+def _in_order(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[int]) -> list[Timed]:
     # Bins past either end feed only the windowed end bins, which are never used.
-    wanted = [
-        min(max(k, 0), fft.frame // 2) for k in range(fft.bins[0] - reach, fft.bins[1] + reach + 1)
-    ]
+    wanted = [min(max(k, 0), fft.frame // 2) for k in _wanted_bins(fft)]
     sources = [k or int(fft.dc_removal == "windowed mean") for k in wanted]
     vector, place = _reordered(s, [real, imag], bins, sources)
     if fft.dc_removal != "none":
@@ -53,18 +66,18 @@ def _windowed_bins(s: Schedule, fft: Fft, real: Timed, imag: Timed, bins: list[i
         vector[1] = a.select(s, is_not_dc, vector[1], 0)
         if fft.dc_removal == "mean":
             vector[0] = a.select(s, is_not_dc, vector[0], 0)
-    if fft.window == "none":
-        return vector
-    return [_second_difference(s, component).shifted(-2) for component in vector]
+    return vector
 
 
+@stage("window")
 def _second_difference(s: Schedule, bins: Timed) -> Timed:
     """2 X[k] - X[k-1] - X[k+1], in two subtractions."""
     rises = a.subtract(s, bins.skipping(1), bins)
+    if not s.fabric.is_ice40:
+        return a.subtract(s, rises, rises.skipping(1))
     # With its operands complemented, the later one is again the one that is added.
     flipped = rises.wired(lambda v: ~v, (~rises.span[1], ~rises.span[0]))
-    if rises.register:
-        rises.register.store_inverted()
+    s.store_inverted(rises)
     return a.subtract(s, flipped.skipping(1), flipped)
 
 
@@ -96,17 +109,29 @@ def _reordered(
     return [Timed(read.data[n], vector[0].span, reading.start + 1, None) for n in range(2)], place
 
 
-def _highest_so_far(s: Schedule, magnitudes: Timed, count: int) -> Timed:
-    """Of the stream's first `count` elements. It is 0 for a main lobe's width before it starts."""
-    highest, value = s.register(magnitudes.span), magnitudes.value
-    counted = s.during(magnitudes.start, count)
-    s.m.d.sync += highest.eq(Mux(counted, Mux(value > highest, value, highest), 0))
-    return Timed(highest, magnitudes.span, magnitudes.start + 1, None)
+@stage("peak search")
+def _beside_the_peak(s: Schedule, fft: Fft, magnitudes: Timed, wins: Timed) -> Timed:
+    """The greatest magnitude below the peak's main lobe, and for I/Q above it too."""
+    length, span, time = fft.bins[1] - fft.bins[0] + 1, magnitudes.span, wins.start
+    highest, beside = s.register(span), s.register(span)
+    earlier = s.at(magnitudes, time + MAIN_LOBE_BINS - 1)
+    is_counted = s.during(time + MAIN_LOBE_BINS - 1, length - MAIN_LOBE_BINS)
+    s.m.d.sync += highest.eq(Mux(is_counted, Mux(earlier > highest, earlier, highest), 0))
+    later, rises = s.at(magnitudes, time), Const(0)
+    if fft.is_complex:
+        is_near = Cat(s.at(wins, time + n) for n in range(1, MAIN_LOBE_BINS)).any()
+        rises = s.during(time, length) & ~is_near & (later > beside)
+    with s.m.If(wins.value | rises):
+        s.m.d.sync += beside.eq(Mux(wins.value, highest, later) if fft.is_complex else highest)
+    return Timed(beside, span, time + length, time + s.interval + 1)
 
 
 @stage("peak search")
-def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Timed]]:
-    """The bin at which the second stream is greatest, and every stream's element there."""
+def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Timed], Timed]:
+    """The bin at which the second stream is greatest, and every stream's element there.
+
+    It also gives a stream that is 1 for each element that beats all before it.
+    """
     first, last = fft.bins
     time, length = max(stream.start for stream in streams), last - first + 1
     streams = [*streams, s.count(time, length)]
@@ -128,4 +153,5 @@ def _search(s: Schedule, fft: Fft, streams: list[Timed]) -> tuple[Timed, list[Ti
         Timed(kept, stream.span, time + length + 1, time + s.interval + 2)
         for kept, stream in zip(best, streams, strict=True)
     )
-    return a.add(s, index.known_within(0, length - 1), first), found
+    peak = a.add(s, index.known_within(0, length - 1), first)
+    return peak, found, Timed(wins, (0, 1), time + 1, None)

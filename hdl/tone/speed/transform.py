@@ -84,8 +84,7 @@ def _butterfly(
         return a.ZERO
     entering, result = s.register((-2 * limit, 2 * limit)), s.register((-limit, limit))
     # The one inverter is then ahead of the sum, and each multiplexer shares its adder's LUTs.
-    if stream.register:
-        stream.register.store_inverted()
+    s.store_inverted(stream)
     latest, even = s.at(stream, time), s.delayed(entering, delay)
     difference = ~(even + ~latest) if conjugate else even - latest
     s.m.d.comb += entering.eq(Mux(is_odd, difference, latest))

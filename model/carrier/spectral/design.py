@@ -239,7 +239,7 @@ class SpectralDesign(CentredDesign):
         """That the mean of several frames has."""
         return self.frames.bit_length() // 2
 
-    def kernel(self, rolled: bool = False) -> Kernel:
+    def write_kernel(self, rolled: bool) -> Kernel:
         k, limits, extra = Kernel(self.frames, frame=1, rolled=rolled), self.limits, self.extra_bits
         words = {name: k.input(name, span) for name, span in self.word_spans.items()}
         doubt, frequency, uncertainty = self._of_a_result(k, self.of_a_frame(words))

@@ -5,12 +5,13 @@ from typing import Any
 
 from ...errors import BadInput
 from ...spec import FftSpec
-from ..sizing.footprint import FFT_STEPS, FFT_WORDS, Footprint, fft_luts
+from ..sizing.footprint import FFT_STEPS, FFT_WORDS, Footprint
 from ..sizing.layout import Candidate, Layout, Planner
-from .sizing import design_fft
+from .sizing import WordLengths, design_fft, make_fft
 
 # The transform is radix 2, and its memory grows with the frame.
 FRAMES = [1 << stages for stages in range(3, 11)]
+USUAL_LENGTHS = WordLengths(14, 9, 4, 9, 9)
 # Sizing a layout takes many trials. So only the best few are tried, and only those whose
 # predicted error is within this factor of the lowest.
 MAX_TRIED, MAX_PREDICTED_RATIO = 4, 2
@@ -54,11 +55,15 @@ class FftPlanner(Planner):
         return sorted(near[:MAX_TRIED], key=lambda one: one.frame)
 
     def footprint(self, layout: Layout) -> Footprint:
-        return Footprint(FFT_STEPS, layout.frame * 5 // 4 + FFT_WORDS, fft_luts(layout.frame))
+        return Footprint(FFT_STEPS, layout.frame * 5 // 4 + FFT_WORDS)
 
     def design(self, layout: Layout) -> Candidate:
         spec = FftSpec.of(self.spec, **layout.choices)
         return Candidate(spec, *design_fft(spec))
+
+    def sketch(self, layout: Layout) -> Candidate:
+        spec = FftSpec.of(self.spec, **layout.choices)
+        return Candidate(spec, *make_fft(spec, USUAL_LENGTHS))
 
     def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:
         if frame is None:

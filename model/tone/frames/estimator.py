@@ -1,7 +1,7 @@
 """What every tone method provides."""
 
 import abc
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...arrays import Ints
 from ...fixed import operations as op
@@ -79,6 +79,11 @@ class Estimator(Frozen, abc.ABC):
     def twice_centre(self) -> int:
         """Twice the index of the sample that a frame's estimate is for."""
         return self.frame - 1
+
+    @property
+    def measurement(self) -> Any:
+        """The estimator whose `measure` this one runs, if any."""
+        return self
 
     @property
     def own_fit(self) -> SineFit | None:

@@ -150,7 +150,7 @@ class MixerDesign(Design):
         residuals = residuals._replace(level=k.total(amplitude))
         return Mixed(coarse << shift, k.last(flags), tuning << shift, estimate, combined, residuals)
 
-    def kernel(self, rolled: bool = False) -> Kernel:
+    def write_kernel(self, rolled: bool) -> Kernel:
         k = Kernel(self.combiner.frames, rolled=rolled)
         coarse, flags, tuning, estimate, (frequency, term, _), residuals = self.analyse(k)
         for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):

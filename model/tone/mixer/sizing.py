@@ -13,6 +13,7 @@ from ...fixed.kernel import Kernel
 from ...fixed.limits import ProportionalLimit
 from ...fixed.numpy_backend import evaluate
 from ...fixed.spans import product_span
+from ...plan.cost import clocks_per_transfer
 from ...signals.converter import sample_range
 from ...signals.seeds import Purpose, generator
 from ...spec import AskedToneSpec, FftSpec, Goal, PhaseSpec
@@ -25,7 +26,7 @@ from ..fft.planner import FRAMES as FFT_FRAMES
 from ..fft.sizing import design_fft
 from ..fields.noise import DB_PER_STEP, NoiseScale
 from ..fields.readouts import MEAN_BITS, Readouts
-from ..phase.planner import FIT_CLOCKS, MIN_FRAME, SEARCH_SNR, PhasePlanner
+from ..phase.planner import MIN_FRAME, SEARCH_SNR, PhasePlanner
 from ..sizing.combiner import offset_combiner
 from ..sizing.fit import ANGLE_SPARE_BITS
 from ..sizing.layout import Layout, overlapping_period, with_its_drift
@@ -34,8 +35,6 @@ from ..sizing.residuals import DB_PER_BIT, beyond, curve_for, from_drift, wants_
 from ..sizing.thresholds import FULL_MARGIN_ERRORS, MAX_SPREAD_TURNS
 from .design import MixerDesign, Oscillator
 
-# With no clock given, a sequencer that would need a faster one than this is no use.
-MAX_SEQUENCER_HZ = 100e6
 # The search keeps the band this many bins from DC and Nyquist.
 SEARCH_CLEARANCE_BINS = 2.4
 # Its clocks for each sample and each stage, and for each sample besides. They are empirical.
@@ -67,10 +66,7 @@ def mixer_layout(spec: AskedToneSpec, longest: int) -> Layout | None:
     if signal.is_complex or signal.decay_s or port.channels > 1 or overlapping_period(spec):
         return None
     decimation = max(PhasePlanner(spec).decimations_near_the_greatest(longest // MIN_FRAME))
-    is_fast = signal.sample_rate * FIT_CLOCKS > MAX_SEQUENCER_HZ * decimation and not port.clock_hz
-    if core.decimation not in (None, 1) or not (
-        is_fast or Layout(spec, 1, decimation, 1).may_be_pipelined(FIT_CLOCKS)
-    ):
+    if core.decimation not in (None, 1) or clocks_per_transfer(spec) * decimation >= 100:
         return None
     wanted = max(BLOCK_CLOCKS, -(-longest // MAX_BLOCKS))
     blocks = core.frames or longest // (core.frame or wanted)

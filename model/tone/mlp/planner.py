@@ -5,7 +5,7 @@ from typing import Any
 
 from ...errors import BadInput
 from ...spec import MlpSpec
-from ..sizing.footprint import MLP_STEPS, MLP_WORDS, WEIGHT_LUTS, WEIGHT_STEPS, Footprint
+from ..sizing.footprint import MLP_STEPS, MLP_WORDS, WEIGHT_STEPS, Footprint
 from ..sizing.layout import Candidate, Layout, Planner
 from ..sizing.residuals import needs_fit
 from .sizing import BINS_PER_PROBE
@@ -97,9 +97,7 @@ class MlpPlanner(Planner):
         weights = (
             layout.frame * (1 + self.spec.signal.is_complex) * (first + probes) + first * second
         )
-        return Footprint(
-            MLP_STEPS + WEIGHT_STEPS * weights, layout.frame + MLP_WORDS, WEIGHT_LUTS * weights
-        )
+        return Footprint(MLP_STEPS + WEIGHT_STEPS * weights, layout.frame + MLP_WORDS)
 
     def design(self, layout: Layout) -> Candidate:
         # Only a build that trains should wait for torch.

@@ -37,6 +37,10 @@ class Phase(Estimator):
         return self.fit.twice_instant
 
     @property
+    def measurement(self) -> Fft | None:
+        return self.search
+
+    @property
     def own_fit(self) -> SineFit:
         return self.fit
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +15,13 @@ from ...errors import BadInput
 from ...fixed.kernel import Kernel
 from ...fixed.values import Value
 from ...signals.seeds import Purpose, generator
+from ...signals.tones import interference_gap
 from ...spec import PhaseSpec
 from ...spec.asked import MAX_DECAYING_FRAME, MAX_FRAMES, MAX_STEADY_FRAME
 from ..checks.residuals import LINE_BLOCKS, MAX_GROUPS, MIN_LINE_FRAMES
-from ..fft.estimator import Fft
+from ..fft.estimator import MAIN_LOBE_BINS, Fft
 from ..fft.sizing import WordLengths, fft_for
+from ..fit.sine import SineFit
 from ..sizing.fit import (
     HIGHEST_WITH_HARMONICS,
     MIN_HARMONIC_FRAME,
@@ -32,20 +34,18 @@ from ..sizing.fit import (
 )
 from ..sizing.footprint import (
     FFT_STEPS,
-    FIT_LUTS,
     FIT_STEPS,
     FIT_WORDS,
-    HARMONIC_LUTS,
     HARMONIC_STEPS,
     Footprint,
-    fft_luts,
 )
 from ..sizing.layout import SAFE_FRAME_SNR, Candidate, Layout, Planner, overlapping_period
-from ..sizing.residuals import FEW_BLOCKS, blocks_for, sweep_shows
+from ..sizing.residuals import FEW_BLOCKS, blocks_for, sweep_shows, wants_noise
 from ..sizing.trial import Trial, draw_trial
 from .estimator import Phase
 
-MIN_FRAME, MAX_FRAME = 8, MAX_STEADY_FRAME
+# Only a layout for speed has a longer frame, and no search is longer.
+MIN_FRAME, MAX_FRAME = 8, 1024
 # The fit finds a tone from the band's centre if the band is under this many bins wide.
 CAPTURE_BINS = 0.7
 # With no search to lose the tone, a frame needs only this SNR for its phase to unwrap.
@@ -75,17 +75,26 @@ MAX_SEARCH_RATIO = 16
 MAX_SEARCH_BINS = 0.035
 # The search need only be good to about a tenth of a bin.
 SEARCH_TWIDDLE_BITS, SEARCH_MAGNITUDE_STEPS, SEARCH_FRACTION_BITS = 6, 3, 5
-# About how many clocks the sequencer takes for each decimated sample.
-FIT_CLOCKS = 900
+# A frame no longer than this is searched whole at any pace, which then changes no result.
+MAX_WHOLE_FRAME = 64
+# A short search's error is about this many times its own bound. The fit captures a tone from a
+# whole bin of the frame away, which is this many of those errors.
+SEARCH_OVER_BOUND, CAPTURE_DEVIATIONS = 2, 6.5
+# A fit of a sweep has three nodes, which lie closer together and so capture from further.
+SWEEP_CAPTURE = 1.4
+# Through the Hann window, a tone k bins away moves the search by its size / (this * k**3).
+LEAKAGE = 0.15
 
 
 class PhasePlanner(Planner):
     def check(self) -> None:
         if (frame := self.spec.core.frame) is not None and frame < MIN_FRAME:
             raise BadInput(f"core.frame = {frame}: the phase method needs at least {MIN_FRAME}")
+        if frame and (search := self.spec.core.search or 0) > 2 * frame:
+            raise BadInput(f"core.search = {search}: must be at most twice core.frame, {frame}")
 
     def is_asked_for(self) -> bool:
-        return False
+        return self.spec.core.search is not None
 
     def _ring_downs(self, longest: int) -> list[Layout]:
         """One frame, as long as is allowed, and as far decimated as wastes little."""
@@ -142,25 +151,42 @@ class PhasePlanner(Planner):
         )
         return list(dict.fromkeys(map(_leanest, filter(None, kinds))))
 
-    def _fillings(self, longest: int, max_decimation: int) -> Iterator[Layout]:
+    def for_speed(self, longest: int, usual: Iterable[Layout]) -> list[Layout]:
+        """The same with a shorter search, and longer frames, which have more clocks to share."""
+        layouts = list(usual)
+        if not (self.spec.core.frame or self.spec.signal.decay_s):
+            every = self._fillings(longest, longest // MIN_FRAME, MAX_STEADY_FRAME)
+            safe = [
+                one
+                for one in every
+                if one.sweep_bins <= MAX_SWEEP_BINS and (one.frames == 1 or _is_safe(one))
+            ]
+            for shortest in (MAX_FRAME // 4, MAX_FRAME // 2, MAX_FRAME):
+                if long := [one for one in safe if one.frame >= shortest]:
+                    layouts.append(_leanest(long))
+        return list(dict.fromkeys(replace(one, is_hurried=True) for one in layouts))
+
+    def _fillings(
+        self, longest: int, max_decimation: int, max_frame: int = MAX_FRAME
+    ) -> Iterator[Layout]:
         """For each decimation and count of frames, the longest frame that whole blocks fill."""
         asked = self.spec.core.frames
         for decimation in self.decimations_near_the_greatest(max_decimation):
             room = self.room(longest, decimation)
             counts = {
                 *range(1, MAX_GROUPS),
-                *(room // frame for frame in range(MIN_FRAME, MAX_FRAME + 1, FEW_BLOCKS)),
+                *(room // frame for frame in range(MIN_FRAME, max_frame + 1, FEW_BLOCKS)),
             }
             for frames in [asked] if asked else sorted(n for n in counts if 0 < n <= MAX_FRAMES):
-                frame = min(room // frames, MAX_FRAME)
+                frame = min(room // frames, max_frame)
                 if frame >= MIN_FRAME:
                     layout = Layout(self.spec, frame, decimation, frames)
                     frame -= frame % block_length(frame, blocks_for(layout))
-                    if asked or frames > 1 or room <= MAX_FRAME * TOLERABLE_WASTE:
+                    if asked or frames > 1 or room <= max_frame * TOLERABLE_WASTE:
                         yield replace(layout, frame=frame)
             hop = (overlapping_period(self.spec) or 0) // decimation
             for frame in {hop // parts for parts in range(1, hop // MIN_FRAME + 1)}:
-                if frame <= MAX_FRAME and 1 < room // frame <= MAX_FRAMES and not asked:
+                if frame <= max_frame and 1 < room // frame <= MAX_FRAMES and not asked:
                     yield Layout(self.spec, frame, decimation, room // frame)
 
     def footprint(self, layout: Layout) -> Footprint:
@@ -168,13 +194,23 @@ class PhasePlanner(Planner):
         return Footprint(
             steps=FIT_STEPS + FFT_STEPS * bool(size) + HARMONIC_STEPS * harmonics,
             words=layout.frame + size * 5 // 4 + FIT_WORDS,
-            pipeline_luts=FIT_LUTS + fft_luts(size) + HARMONIC_LUTS * harmonics,
         )
 
+    def _front(self, layout: Layout) -> tuple[PhaseSpec, CicDecimator]:
+        size, decimator = _search_size(layout), layout.decimator()
+        is_usual = size == _search_size(replace(layout, is_hurried=False)) and not (
+            layout.is_hurried and size and layout.frame > MAX_WHOLE_FRAME
+        )
+        spec = PhaseSpec.of(self.spec, **layout.choices, **({} if is_usual else {"search": size}))
+        return spec, decimator.changed(shift=-spare_bits(layout, decimator, spec.signal.snr_db[1]))
+
+    def sketch(self, layout: Layout) -> Candidate:
+        spec, decimator = self._front(layout)
+        return Candidate(spec, decimator, _with_fewest_passes(spec, layout, decimator, 1, False))
+
     def design(self, layout: Layout) -> Candidate:
-        spec, signal = PhaseSpec.of(self.spec, **layout.choices), self.spec.signal
-        rng, decimator = generator(spec.seed, Purpose.SIZING), layout.decimator()
-        decimator = decimator.changed(shift=-spare_bits(layout, decimator, signal.snr_db[1]))
+        (spec, decimator), signal = self._front(layout), self.spec.signal
+        rng, is_lean = generator(spec.seed, Purpose.SIZING), spec.core.search is not None
         # From the smallest: plain blocks, tapered blocks, and each with the harmonics fitted.
         shapes = itertools.product(sorted({False, may_fit_harmonics(layout)}), (1, 2))
         trial = functools.cache(
@@ -187,7 +223,8 @@ class PhasePlanner(Planner):
         )
         best, least = None, math.inf
         for with_harmonics, order in shapes:
-            one = _estimator(layout, decimator, order, with_harmonics, rng)
+            one = _with_fewest_passes(spec, layout, decimator, order, with_harmonics)
+            one = one.changed(fit=_settled_fit(one, layout, decimator, is_lean, rng))
             drawn = trial(one.twice_centre if layout.sweeps else None)
             if MUST_GAIN * (error := rms(Trial(layout, decimator, one, *drawn).errors)) < least:
                 best, least = one, error
@@ -200,19 +237,14 @@ class PhasePlanner(Planner):
         return [one.choices for one in self.worth_trying(longest, True)]
 
 
-def _estimator(
-    layout: Layout,
-    decimator: CicDecimator,
-    order: int,
-    with_harmonics: bool,
-    rng: np.random.Generator,
+def _with_fewest_passes(
+    spec: PhaseSpec, layout: Layout, decimator: CicDecimator, order: int, with_harmonics: bool
 ) -> Phase:
     snr_db, size = layout.spec.signal.snr_db[1], _search_size(layout)
     blocks = max(blocks_for(layout), LINE_BLOCKS * (order - 1))
-    fit = size_fit(
-        layout, decimator, snr_db, FitShape(blocks, order, with_harmonics, sweep_shows(layout))
-    )
-    estimator = Phase(
+    shape = FitShape(blocks, order, with_harmonics, sweep_shows(layout))
+    fit = size_fit(layout, decimator, snr_db, shape._replace(is_lean=bool(spec.core.search)))
+    return Phase(
         frame=layout.frame,
         result_bits=fit.turn_bits,
         search=coarse_search(layout, decimator, size) if size else None,
@@ -220,33 +252,77 @@ def _estimator(
         fit=fit,
     )
 
+
+def _settled_fit(
+    estimator: Phase,
+    layout: Layout,
+    decimator: CicDecimator,
+    is_lean: bool,
+    rng: np.random.Generator,
+) -> SineFit:
     def coarse(k: Kernel) -> tuple[Value, int]:
         return estimator.coarse(k, decimator.span).frequency, estimator.result_bits
 
-    return estimator.changed(
-        fit=with_enough_passes(fit, layout, decimator, snr_db, coarse, estimator.measure, rng)
+    signal = layout.spec.signal
+    snr_db = (
+        signal.clean_snr_db
+        if is_lean and not (wants_noise(layout) or layout.sweeps)
+        else signal.snr_db[1]
+    )
+    return with_enough_passes(
+        estimator.fit, layout, decimator, snr_db, coarse, estimator.measure, rng, is_lean
     )
 
 
 def coarse_search(layout: Layout, decimator: CicDecimator, size: int) -> Fft:
-    lengths = WordLengths(0, SEARCH_TWIDDLE_BITS, SEARCH_MAGNITUDE_STEPS, SEARCH_FRACTION_BITS)
+    # A step of its answer stays the same share of the frame's own bin.
+    finer = 0 if layout.time_constants else max((layout.frame // size).bit_length() - 1, 0)
+    lengths = WordLengths(
+        0, SEARCH_TWIDDLE_BITS, SEARCH_MAGNITUDE_STEPS, SEARCH_FRACTION_BITS + finer
+    )
     return fft_for(replace(layout, frame=size, frames=1), decimator, lengths, "hann", "barycentric")
 
 
 def _search_size(layout: Layout) -> int:
-    """0 for none. A pipeline has no time for a transform that is longer than the frame."""
+    """0 for none. Only a sequencer can run a transform that is longer than the frame."""
+    if asked := getattr(layout.spec.core, "search", None):
+        return asked
     if layout.width_bins <= CAPTURE_BINS:
         return 0
     size = min(1 << layout.frame.bit_length() - 1, MAX_FRAME)
     if layout.time_constants:
         return _ring_down_search_size(layout, size)
+    if layout.is_hurried:
+        sizes = (
+            1 << bits for bits in range(3, size.bit_length() * (layout.frame > MAX_WHOLE_FRAME))
+        )
+        return next(
+            (one for one in sizes if _is_enough(layout, one) and _is_fine(layout, one)), size
+        )
+    return size if _is_enough(layout, size) or size in (layout.frame, MAX_FRAME) else 2 * size
+
+
+def _is_enough(layout: Layout, size: int) -> bool:
+    """Whether a search of the frame's first samples finds the tone. A sweep has moved on."""
     within = replace(layout, frame=size)
-    is_enough = within.clearance_bins >= SEARCH_CLEARANCE_BINS and within.frame_snr >= SEARCH_SNR
-    # A search of the frame's start finds a sweep where it was then.
-    is_enough &= layout.sweep_bins * (1 - size / layout.frame) <= CAPTURE_BINS / 2
-    if is_enough or size == layout.frame or layout.may_be_pipelined(FIT_CLOCKS):
-        return size
-    return 2 * size
+    return (
+        within.clearance_bins >= SEARCH_CLEARANCE_BINS
+        and within.frame_snr >= SEARCH_SNR
+        and layout.sweep_bins * (1 - size / layout.frame) <= CAPTURE_BINS / 2
+    )
+
+
+def _is_fine(layout: Layout, size: int) -> bool:
+    """Whether neither noise, DC nor another tone takes it beyond what the fit captures."""
+    signal, within = layout.spec.signal, replace(layout, frame=size, frames=1)
+    error = SEARCH_OVER_BOUND * within.framing.bound(signal.snr_db[0]) * layout.decimation
+    gap = interference_gap(signal) * size * layout.decimation
+    leak = 10 ** (signal.interference_dbc / 20) * layout.frame / size
+    return (
+        CAPTURE_DEVIATIONS * error * layout.frame <= (SWEEP_CAPTURE if sweep_shows(layout) else 1)
+        and (not leak or (gap >= MAIN_LOBE_BINS and leak <= LEAKAGE * gap**3))
+        and not layout.blind
+    )
 
 
 def _ring_down_search_size(layout: Layout, longest: int) -> int:

@@ -21,8 +21,9 @@ from .layout import Layout
 from .solver import STEERING_BITS, Geometry, length_gain, size_envelope, size_solver
 from .trial import draw_trial
 
-# A block more or fewer than was asked for must save this share of the samples.
-BLOCK_COST = 0.002
+# A block more or fewer than was asked for must save this share of the samples, or more in a
+# fast core, whose lanes have work to do for each.
+BLOCK_COST, LEAN_BLOCK_COST = 0.002, 0.005
 # The weakest tone's noise is at least this many steps, so that rounding adds about 2% to it,
 NOISE_STEPS = 3
 # and its amplitude at least this many, for the coarse transform's sake.
@@ -60,19 +61,19 @@ MANY_CYCLES = 8
 NEAR_ERROR, NEAR_RESIDUAL = 1.05, 1.25
 # The rest of a wide band settles sooner.
 NEAR_AT_A_WIDE_BANDS_EDGE = 1.08
+# With no error bar to serve, a lean fit's residual need only stay under the worst noise.
+LEAN_NEAR, LEAN_RESIDUAL = 1.04, 4
 PASS_TONES = 600
 # The largest errors are left out: they are tones that the coarse search lost.
 TYPICAL_SHARE = 0.98
 
 
-def block_length(samples: int, blocks: int) -> int:
+def block_length(samples: int, blocks: int, cost: float = BLOCK_COST) -> int:
     """For that many blocks, or a few more or fewer if that wastes fewer samples."""
     lengths = {
         max(samples // count, 1) for count in range(blocks - blocks // 4, blocks + blocks // 2 + 1)
     }
-    return min(
-        lengths, key=lambda n: samples % n / samples + BLOCK_COST * abs(samples // n - blocks)
-    )
+    return min(lengths, key=lambda n: samples % n / samples + cost * abs(samples // n - blocks))
 
 
 def spare_bits(layout: Layout, decimator: CicDecimator, snr_db: float) -> int:
@@ -100,6 +101,7 @@ class FitShape(NamedTuple):
     with_sweep: bool = False
     twice_instant: int | None = None
     """Where an estimator has its own. Otherwise the blocks' centre, or a ring-down's start."""
+    is_lean: bool = False
 
 
 def size_fit(layout: Layout, decimator: CicDecimator, snr_db: float, shape: FitShape) -> SineFit:
@@ -168,7 +170,8 @@ def size_fit(layout: Layout, decimator: CicDecimator, snr_db: float, shape: FitS
 
 
 def _geometry(layout: Layout, samples: int, shape: FitShape) -> Geometry:
-    length, instant = block_length(samples, shape.blocks), shape.twice_instant
+    cost = LEAN_BLOCK_COST if shape.is_lean else BLOCK_COST
+    length, instant = block_length(samples, shape.blocks, cost), shape.twice_instant
     if instant is None:
         instant = 0 if layout.time_constants else samples // length * length + shape.order - 2
     return Geometry(
@@ -218,8 +221,13 @@ def with_enough_passes(
     coarse: Callable[[Kernel], tuple[Value, int]],
     measure: Callable[[Ints], dict[str, Ints]],
     rng: np.random.Generator,
+    is_lean: bool = False,
 ) -> SineFit:
-    """The fewest after which more would change little, at the band's edges, where it is slowest."""
+    """The fewest after which more would change little, at the band's edges, where it is slowest.
+
+    In a fast core each pass may be a loop of its own, so a lean fit is judged on the whole band.
+    """
+    is_lean &= layout.clearance_bins >= MANY_CYCLES and not (fit.sweep or fit.envelope)
     single, weakest = replace(layout, frames=1), layout.spec.signal.level_dbfs[0]
     tones, frames = draw_trial(
         single,
@@ -228,7 +236,7 @@ def with_enough_passes(
         snr_db,
         weakest,
         PASS_TONES,
-        at_edges=True,
+        at_edges=not is_lean,
         twice_instant=fit.twice_instant,
     )
     inputs = sample_inputs(frames) | measure(frames)
@@ -248,12 +256,16 @@ def with_enough_passes(
     counts: tuple[int, ...] = (
         PASSES if layout.clearance_bins < MANY_CYCLES else PASSES[: 5 if fit.harmonics else 3]
     )
-    if layout.spec.signal.spans_zero:
+    if layout.spec.signal.spans_zero and not is_lean:
         # Near zero the coarse mixer's error does not average out either, and slows each pass.
         counts = counts[1:]
     if fit.sweep or fit.envelope:
         counts = tuple(sorted({*MOVING_PASSES, *(n for n in counts if n > MOVING_PASSES[-1])}))
     settled = outcome(counts[-1])
     near = NEAR_ERROR if layout.width_bins < layout.clearance_bins else NEAR_AT_A_WIDE_BANDS_EDGE
-    enough = (n for n in counts if all(outcome(n) <= settled * [near, near, NEAR_RESIDUAL]))
+    near = LEAN_NEAR if is_lean else near
+    limits = np.array([near, near, NEAR_RESIDUAL])
+    if is_lean and not layout.wants("uncertainty_hz", "snr_db"):
+        limits[-1] = LEAN_RESIDUAL
+    enough = (n for n in counts if all(outcome(n) <= settled * limits))
     return fit.changed(passes=next(enough))

@@ -70,6 +70,8 @@ class Layout:
     frames: int
     sweeps: bool | None = None
     """Whether the spec's drift is more than slight. A layout made from another keeps the answer."""
+    is_hurried: bool = False
+    """Whether a sequencer is too slow for it, so that its search should be as short as will do."""
 
     def __post_init__(self) -> None:
         if self.sweeps is None:
@@ -217,18 +219,6 @@ class Layout:
         """Samples a second that the core works on, before decimation."""
         return self.spec.signal.sample_rate * self.spec.input.channels * self.repeats
 
-    def outruns(self, clocks_per_sample: int) -> bool:
-        """Whether a sequencer that takes so long for each decimated sample would be too slow."""
-        spec, is_speed = self.spec, self.spec.core.optimize == "speed"
-        clock_hz = spec.transfer_rate if is_speed else spec.input.clock_hz or math.inf
-        return clock_hz * self.decimation < clocks_per_sample * self.load
-
-    def may_be_pipelined(self, clocks_per_sample: int) -> bool:
-        signal = self.spec.signal
-        if signal.is_complex or signal.decay_s:
-            return False
-        return self.spec.core.optimize != "area" and self.outruns(clocks_per_sample)
-
     @property
     def framing(self) -> Framing:
         return Framing(
@@ -311,6 +301,14 @@ class Planner(abc.ABC):
     @abc.abstractmethod
     def design(self, layout: Layout) -> Candidate:
         """Train or size the estimator."""
+
+    def sketch(self, layout: Layout) -> Candidate | None:
+        """An estimator of about the right size with no trials behind it, to count clocks on."""
+        return None
+
+    def for_speed(self, longest: int, usual: Iterable[Layout]) -> list[Layout]:
+        """Further layouts, for when a sequencer is too slow for the `usual` ones."""
+        return []
 
     @abc.abstractmethod
     def variants(self, frame: int | None, longest: int) -> list[dict[str, Any]]:

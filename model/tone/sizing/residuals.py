@@ -161,9 +161,9 @@ def blocks_for(layout: Layout) -> int:
 
 
 def checking_fit(
-    layout: Layout, decimator: CicDecimator, estimator: Estimator, rng: np.random.Generator
+    layout: Layout, decimator: CicDecimator, estimator: Estimator, rng: np.random.Generator | None
 ) -> SineFit | None:
-    """A fit for the residuals alone."""
+    """A fit for the residuals alone. With no `rng` for trials, it has the fewest passes."""
     # A harmonic in the band has steady phases too. Only a spectrum or a fit shows it up.
     hides_harmonics = layout.spans_an_octave and estimator.method == "mlp"
     if estimator.own_fit or not (needs_fit(layout) or hides_harmonics):
@@ -180,6 +180,8 @@ def checking_fit(
     instant = estimator.twice_centre - decimator.skipped
     shape = FitShape(blocks_for(layout), order, False, sweep_shows(layout), instant)
     fit = size_fit(layout, decimator, snr_db, shape)
+    if rng is None:
+        return fit
     return with_enough_passes(fit, layout, decimator, snr_db, coarse, estimator.measure, rng)
 
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from ...arrays import Floats
 from ...blocks.cic import CicDecimator
+from ...fixed.kernel import Kernel
 from ...fixed.limits import ProportionalLimit
 from ...signals.bounds import decay_loss
 from ...signals.converter import largest_dc
 from ...signals.tones import draw_tones
+from ..checks.analysis import analyse
 from ..checks.guard import BLIND_SHARE, Guard, Instruments, Readings, SampleMeter
+from ..checks.residuals import ResidualLimit
 from ..fields.noise import NoiseScale
 from ..frames.combiner import Combiner
 from ..frames.estimator import Estimator
@@ -153,6 +156,29 @@ def size_guard(
         min_offset=int(BLIND_SHARE * layout.blind * 2**combiner.result_bits),
     )
     return guard, size_noise_scale(layout, trials) if wants_noise(layout) else None
+
+
+def nominal_guard(
+    layout: Layout, decimator: CicDecimator, estimator: Estimator, combiner: Combiner
+) -> Guard:
+    """Every check that `size_guard` might set, at limits that mean nothing."""
+    fit = checking_fit(layout, decimator, estimator, None)
+    instruments = Instruments(meter=_meter(layout, decimator), fit=fit, curve=curve_for(layout))
+    k = Kernel(combiner.frames, layout.frame, decimator.skipped, rolled=True)
+    found = analyse(k, decimator, estimator, combiner, instruments).residuals.statistics
+    limit = ResidualLimit(highest=ProportionalLimit.between(0.3, 0.3))
+    return Guard(
+        **dict(instruments),
+        max_amplitude=None,
+        max_deviation=None,
+        max_detuning=None,
+        max_curvature=None,
+        min_amplitude=1,
+        max_excess=1,
+        max_spread=1 if layout.frames > 2 else None,
+        band=(1, 2),
+        max_residuals=dict.fromkeys(found, limit),
+    )
 
 
 def _corner_trials(

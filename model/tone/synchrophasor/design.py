@@ -165,7 +165,7 @@ class SynchrophasorDesign(WindowedDesign):
             found[f"swelling {number}"] = check.of(swellings)
         return found
 
-    def kernel(self, rolled: bool = False) -> Kernel:
+    def write_kernel(self, rolled: bool) -> Kernel:
         k, bits = Kernel(frame=self.length, rolled=rolled), self.filter.cordic.phase_bits
         path = self.trajectory(k)
         *_, earlier, later = path.advances

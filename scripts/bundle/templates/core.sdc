@@ -3,7 +3,7 @@
 {% if spec.input.format == "comparator" %}
 # The loop is made for exactly {{ clock_hz | with_prefix("Hz") }}.
 {% else %}
-# It keeps up with its input at {{ (stated.cycles_per_sample * spec.input_rate) | with_prefix("Hz") }} or more.
+# It keeps up with its input at {{ needed_hz | with_prefix("Hz") }} or more.
 {% endif %}
 create_clock -name aclk -period {{ "%.3f" % ((1e12 / clock_hz) // 1 / 1000) }} [get_ports aclk]
 {% if spec.input.format == "comparator" %}
