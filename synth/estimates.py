@@ -5,6 +5,7 @@ each device has a price for each kind of bit. The prices are a least-squares fit
 and `tests/synth/test_estimates.py` holds them to synthesis.
 """
 
+import itertools
 import json
 import math
 from collections import Counter
@@ -119,13 +120,17 @@ def priced_bits(device: Device, found: Census, dsp: bool) -> tuple[Counter[str],
             blocks["bram"] += tiling(width, depth, is_written)[0]
     for sizes in found.products:
         pairs = zip(sorted(sizes), device.multiplier_bits, strict=True)
-        if dsp and min(sizes) > 1 and sum(sizes) >= device.min_product_bits:
-            blocks["dsp"] += math.prod(
-                math.ceil((size - 1) / (most - 1) - 0.06) for size, most in pairs
-            )
-        else:
-            bits["sum"] += 2 * math.prod(sizes)
+        for parts in itertools.product(*itertools.starmap(_pieces, pairs)):
+            if dsp and min(parts) > 1 and sum(parts) >= device.min_product_bits:
+                blocks["dsp"] += 1
+            else:
+                bits["sum"] += 2 * math.prod(parts)
     return bits, blocks
+
+
+def _pieces(bits: int, most: int) -> list[int]:
+    whole, rest = divmod(bits, most)
+    return [most] * whole + [rest] * bool(rest)
 
 
 def _on(device: Device, found: Census, dsp: bool) -> Estimate:

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
+from hertzforge.hdl.top.datapaths import size_of
 from hertzforge.hdl.top.verilog import to_verilog
 from hertzforge.model.files.digest import digest
 from hertzforge.model.kinds import design_core
@@ -63,7 +64,7 @@ def _designed(spec_of, arguments):
     kept = Path(os.environ["HERTZFORGE_TEST_FOLDER"]) / digest(spec_of.__name__ + arguments)
     with FileLock(kept.with_suffix(".lock")):
         if not kept.exists():
-            kept.write_bytes(pickle.dumps(design_core(spec_of(signal, **sections))))
+            kept.write_bytes(pickle.dumps(design_core(spec_of(signal, **sections), size_of)))
     return pickle.loads(kept.read_bytes())
 
 

@@ -1,5 +1,6 @@
 """The fewest lanes and loops that finish a frame in the time that there is."""
 
+import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable
@@ -25,6 +26,8 @@ MAX_LANES = 8
 GROWTH = 1.1
 # No timetable is found for a lane or a file that would be busier than this.
 MAX_LOAD = 0.9
+# A round need not have more clocks than this for each step, nor so many machines be tried.
+AMPLE, MAX_TRIED = 2, 16
 # The control store has a row for each clock of a round.
 MAX_ROUND = 1 << 15
 
@@ -104,17 +107,20 @@ def _timetable(
     offered = {name: (unit.interval, timing) for name, (unit, timing) in units.items()}
     offered[RESULT] = 1, Timing({}, 0)
 
+    def is_roomy(size: Machine, length: int) -> bool:
+        loads = zip((steps, products, writes), size, strict=True)
+        return all(work < MAX_LOAD * count * length for work, count in loads)
+
     def fitted(size: Machine, length: int) -> Timetable | None:
-        loads = (work / count for work, count in zip((steps, products, writes), size, strict=True))
         with suppress(DoesNotFit):
-            return (
-                Timetable(tasks, offered, length, size) if max(loads) < MAX_LOAD * length else None
-            )
+            return Timetable(tasks, offered, length, size) if is_roomy(size, length) else None
         return None
 
-    counts = range(1, lanes + 1)
-    sizes = (Machine(*size) for size in itertools.product(counts, repeat=3) if size[0] == max(size))
-    for size in sorted(sizes, key=lambda one: one.lanes * (2 + one.files) + 3 * one.multipliers):
+    lengths = lengths[: bisect.bisect(lengths, AMPLE * steps) + 1]
+    every = map(Machine._make, itertools.product(range(1, lanes + 1), repeat=3))
+    sizes = [size for size in every if size.lanes == max(size) and is_roomy(size, lengths[-1])]
+    sizes.sort(key=lambda one: one.lanes * (2 + one.files) + 3 * one.multipliers)
+    for size in sizes[:MAX_TRIED]:
         if longest := fitted(size, lengths[-1]):
             shortest = 0.0
             for length in lengths[:-1]:

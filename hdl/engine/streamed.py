@@ -123,7 +123,7 @@ def plan_streamed(
         for times, job in zip(runs, jobs, strict=True)
     )
     if assistant := frames.assistant:
-        streamed += assistant.clocks - min(kernel.frame - assistant.samples, assistant.clocks)
+        streamed += max(assistant.clocks + assistant.samples - kernel.frame, 0)
     program = replace(program, has_fast_clock=has_fast_clock)
     return StreamedPlan(
         kernel, graph, frames, fabric, program, program.clocks / kernel.frames + streamed
@@ -153,6 +153,7 @@ class _Writer(KernelWriter):
 
     def _new_frame(self) -> None:
         self._run(0)
+        self._source.take_frame()
         measured = self._source.measure()
         for value in (one for one in measured_inputs(self._graph) if one.name in measured):
             self._cells[value] = measured[value.name].known_within(*value.span)
@@ -202,7 +203,11 @@ class StreamedEngine(wiring.Component):
         m, inner, plan, rewinds = Module(), Module(), self._plan, list[Wire]()
         kernel, frames = plan.kernel, plan.frames
         m.submodules.frames = buffer = FrameBuffer(
-            self.i.payload.shape(), kernel.frame, 2, kernel.frames, frames.lead_in
+            self.i.payload.shape(),
+            kernel.frame + frames.extra_words,
+            2,
+            kernel.frames,
+            frames.lead_in,
         )
         jobs, registers = _jobs(
             inner, kernel, plan.graph, frames, plan.fabric, buffer.word, rewinds
@@ -240,8 +245,9 @@ class StreamedEngine(wiring.Component):
         if assistant and frames.assistant:
             m.submodules.assistant = assistant
             is_wanted = jobs[0].schedule.during(READ_CLOCKS, frames.assistant.samples)
-            rails = zip(assistant.i.payload, rails_of(buffer.word, frames, 0), strict=True)
-            m.d.comb += [port.eq(rail.value) for port, rail in rails]
+            given = Wire.cast(assistant.i.payload)
+            for n, rail in enumerate(rails_of(buffer.word, frames, 0)):
+                m.d.comb += given.word_select(n, len(given) // frames.rails).eq(rail.value)
             m.d.comb += assistant.i.valid.eq(is_wanted & ~handed.valid)
             with m.If(~runs):
                 joined(m, assistant.o, sequencer.i)

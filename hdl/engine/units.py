@@ -10,7 +10,7 @@ from amaranth.hdl import Fragment
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.kernel import Kernel
 from ...model.fixed.spans import Span
-from ...model.fixed.values import Block, Value
+from ...model.fixed.values import Value
 from ..pipeline import arithmetic as a
 from ..pipeline.schedule import Fabric, Schedule, Timed, shape_for
 from .cut import Frames, first_pass, given_to, rails_of, summed
@@ -18,7 +18,7 @@ from .lowering import HEAD, NUMBER, PLACE, TABLES, Lowering, Pass
 from .tasks import Call, Word
 
 # An output that is steady for fewer clocks than this would seldom meet a free write port.
-MIN_WINDOW = 6
+MIN_WINDOW = 4
 # The head needs this long to hear whether a round has a frame.
 MIN_ROUND = 8
 
@@ -91,16 +91,17 @@ def unit_of(
         make, interval = loop, max(len(counted), len(calls[0].reads) + 1)
     else:
         make = arithmetic
-        interval = a.polar_clocks(name[0]) if isinstance(name, tuple) else MIN_WINDOW
+        interval = a.polar_clocks(name[0]) if isinstance(name, tuple) else 2 * MIN_WINDOW
 
     def build(s: Schedule, wiring: Wiring) -> Outputs:
-        def lasting(key: Hashable, timed: Timed) -> Timed:
-            is_brief = (timed.end or 0) - timed.start < MIN_WINDOW
-            return s.kept(timed) if is_brief and not isinstance(key, Block) else timed
+        def lasting(timed: Timed) -> Timed:
+            # Blocks share one register where they last long enough.
+            return s.kept(timed) if (timed.end or 0) - timed.start < MIN_WINDOW else timed
 
-        return {key: lasting(key, one) for key, one in make(s, wiring).items() if key in wanted}
+        return {key: lasting(one) for key, one in make(s, wiring).items() if key in wanted}
 
-    return Unit(build, interval)
+    # Its outputs go to one file, a word a clock, among those of others.
+    return Unit(build, max(interval, MIN_WINDOW * len(wanted) // 2))
 
 
 def timing_of(unit: Unit, frames: Frames, fabric: Fabric, read_clocks: int) -> Timing:

@@ -100,7 +100,9 @@ class Loop:
                 column = np.array(value.weights) @ columns + value.constant >> value.shift
             elif isinstance(value, Lookup | Claim):
                 column = (
-                    np.array(value.table)[columns[0]] if isinstance(value, Lookup) else columns[0]
+                    np.take(value.table, columns[0], mode="clip")
+                    if isinstance(value, Lookup)
+                    else columns[0]
                 )
             else:
                 return

@@ -61,6 +61,7 @@ def band_centre_error(band: tuple[float, float]) -> float:
     return (band[1] - band[0]) / math.sqrt(12)
 
 
-def samples_for_error(snr_db: float, error: float) -> int:
+def samples_for_error(snr_db: float, error: float, is_complex: bool) -> int:
     """Enough samples for the bound to fall to `error` cycles per sample."""
-    return math.ceil((12 / (10 ** (snr_db / 10) * (2 * math.pi * error) ** 2)) ** (1 / 3) + 0.5)
+    snr = 10 ** (snr_db / 10) * (1 + is_complex)
+    return math.ceil((12 / (snr * (2 * math.pi * error) ** 2)) ** (1 / 3) + 0.5)

@@ -176,7 +176,7 @@ def _observation(spec: AskedToneSpec) -> tuple[int, int]:
 
     low, high = signal.relative_band
     decimated = max(core.frame or 0, PLANNED_FRAME) + MAX_LEAD_IN * spec.input.packets
-    safe = SAFE_FRAME_SNR / 10 ** (snr_db / 10)
+    safe = SAFE_FRAME_SNR / 10 ** (snr_db / 10) / (1 + signal.is_complex)
     frame = max(
         PLANNED_CLEARANCE_BINS / signal.clearance((low, high)),
         decimated * (core.decimation or 1),
@@ -186,9 +186,13 @@ def _observation(spec: AskedToneSpec) -> tuple[int, int]:
     if signal.interference_dbc > -math.inf:
         wanted = max(wanted, PLANNED_CLEARANCE_BINS / interference_gap(signal))
     if error_hz := goal.planned_error_hz:
-        wanted = max(wanted, samples_for_error(snr_db, error_hz / rate / GOAL_OVER_BOUND))
+        wanted = max(
+            wanted, samples_for_error(snr_db, error_hz / rate / GOAL_OVER_BOUND, signal.is_complex)
+        )
     elif not core.frames:
-        wanted = max(wanted, samples_for_error(snr_db, USUAL_RESOLUTION * (high - low)))
+        wanted = max(
+            wanted, samples_for_error(snr_db, USUAL_RESOLUTION * (high - low), signal.is_complex)
+        )
     if signal.decay_s:
         wanted = _for_a_ring_down(spec, wanted)
     return min(math.ceil(wanted), allowed), allowed
@@ -213,7 +217,7 @@ def _check_goal_against_bound(
     rate, snr_db = spec.signal.sample_rate, spec.signal.snr_db[0]
     bound_hz = deviations * tone_bound(spec.signal.at_its_fastest_decay(), snr_db, allowed) * rate
     if goal_hz < bound_hz:
-        needed = samples_for_error(snr_db, goal_hz / rate / deviations)
+        needed = samples_for_error(snr_db, goal_hz / rate / deviations, spec.signal.is_complex)
         can_wait = needed * spec.input.transfers_per_sample <= MAX_TRANSFERS
         can_wait &= spec.signal.decay_s is None
         slower = f", or results_per_second at most {rate / needed:.3g}" * can_wait

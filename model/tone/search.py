@@ -19,7 +19,7 @@ from ..spec import AskedToneSpec, ResolvedToneSpec
 from ..threads import side_by_side
 from .assembly import drafted
 from .checks.residuals import MIN_LINE_FRAMES
-from .phase.planner import PhasePlanner
+from .phase.planner import MIN_FRAME, PhasePlanner
 from .sizing.layout import Candidate, Layout, Planner
 from .sizing.residuals import needs_fit
 from .sizing.trial import Trial, draw_trial, shortened
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 # The search stops at a core whose error is within this factor of the bound for the whole time.
 NEAR_THE_BOUND = 1.17
+# Where a sequencer is too slow, the next core may be much larger, so this is near enough.
+NEAR_FOR_A_FAST_CORE = 1.2
 # Where none is, a smaller core is chosen over one whose error is lower by less than this.
 WORTH_MORE_AREA = 1.06
 # Beyond this factor, `build` says what stopped it.
@@ -91,10 +93,12 @@ def best_candidate(
         floor = layout.framing.bound(0) / tone_bound(spec.signal, 0, time)
         if any(floor >= one.score and plan.size >= one.size for one in tried):
             continue
-        if not plan.is_costed and (sketch := planner.sketch(layout)):
+        if not plan.is_costed and (sketch := _sketch(planner, layout)):
             size, hurried = size_of(sketch), (planner, replace(layout, is_hurried=True))
             if size == Size.SEQUENCER or layout.is_hurried or hurried not in offered:
-                heapq.heappush(queue, plan._replace(size=size, is_costed=True))
+                # Lanes are the fewer for a longer frame, which gives them more time.
+                bits = -layout.frame * layout.decimation if size >= Size.LANES else plan.bits
+                heapq.heappush(queue, plan._replace(size=size, bits=bits, is_costed=True))
         elif plan.size < Size.UNFIT or not any(one.size < plan.size for one in tried):
             candidate = planner.design(layout)
             size = size_of(candidate)
@@ -109,6 +113,13 @@ def best_candidate(
     return min(good, key=lambda one: one.size).candidate if good else None
 
 
+def _sketch(planner: Planner, layout: Layout) -> Candidate | None:
+    """A network has none until it is trained, but costs no less than the fit that checks it."""
+    if (own := planner.sketch(layout)) or layout.frame < MIN_FRAME or not needs_fit(layout):
+        return own
+    return PhasePlanner(planner.spec).sketch(replace(layout, is_hurried=True))
+
+
 def _tried(candidate: Candidate, size: Size, time: int) -> _Tried:
     signal, core = candidate.spec.signal, candidate.spec.core
     ratios = _over_the_bound(candidate, sorted({signal.snr_db[0], signal.clean_snr_db}), time)
@@ -118,7 +129,8 @@ def _tried(candidate: Candidate, size: Size, time: int) -> _Tried:
     )
     # A floor that all share at the higher SNR must not hide how they differ at the lower.
     score = statistics.geometric_mean(ratios)
-    return _Tried(size, score, max(ratios) <= NEAR_THE_BOUND, candidate)
+    near = NEAR_THE_BOUND if size == Size.SEQUENCER else NEAR_FOR_A_FAST_CORE
+    return _Tried(size, score, max(ratios) <= near, candidate)
 
 
 def _affordable(plans: list[tuple[Planner, Layout]]) -> list[tuple[Planner, Layout]]:

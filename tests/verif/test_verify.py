@@ -66,11 +66,12 @@ def test_a_pipeline_takes_a_sample_on_every_clock_and_passes_the_bench(tmp_path,
     assert len(run_bench(core)) == 5
 
 
-def test_a_clock_that_a_short_program_misses_brings_an_unrolled_one(example, tmp_path):
+def test_a_clock_that_a_short_program_misses_brings_a_streamed_loop(example, tmp_path):
     short = example("paper_phase")
     clock_hz = 100 * (short.manifest.cycles_per_sample - 20)
     core = build(short.spec.with_input(clock_hz=clock_hz), tmp_path)
-    assert (short.manifest.datapath, core.manifest.datapath) == ("sequencer", "unrolled sequencer")
+    assert (short.manifest.datapath, core.manifest.datapath) == ("sequencer", "streamed loop")
+    assert core.design.changed(input=short.design.input) == short.design
     assert len(run_bench(core)) == 5
 
 

@@ -25,7 +25,8 @@ class FftRoutine(FrameSource):
         self._transform = RealFft(p, fft, is_given)
 
     def take_frame(self) -> None:
-        self._transform.take_frame()
+        if not self._is_given:
+            self._transform.take_frame()
 
     def arrivals(self) -> list[Cell]:
         return self._transform.arrivals()

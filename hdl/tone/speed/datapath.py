@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from amaranth import Module
+from amaranth import Module, signed, unsigned
 from amaranth.hdl import Fragment
-from amaranth.lib import stream
+from amaranth.lib import stream, wiring
 
+from ....model.fixed.integers import signed_bits
 from ....model.tone.design import ToneDesign
 from ....model.tone.fft.estimator import Fft
 from ....model.tone.frames.windows import WindowedDesign
 from ....model.tone.mlp.estimator import Mlp
 from ...engine.cut import Assistant, Frames, Measurer
+from ...lib.queues import Fifo, Serialiser, Series
 from ...pipeline.framing import Arrivals, WordFraming, count_arrivals
 from ...pipeline.machine import Pipeline
 from ...pipeline.schedule import Fabric, Schedule, Timed, shape_for
 from ..area.fft import FftRoutine
+from ..area.mlp import MlpRoutine
 from ..front_end import front_end, unshifted_front_end
 from . import fft, mlp
 from .serial import SerialFft, serial_clocks
@@ -86,6 +89,17 @@ def ways_to_measure(design: WindowedDesign, fabric: Fabric) -> list[Frames]:
         ways.append(
             frames._replace(measurer=Measurer(in_place, fft.clocks_in_place(measurement, fabric)))
         )
+    elif design.kernel().graph().carried:
+        # The sequencer runs the network itself, on words that wait for it in a queue.
+        words, part = design.frame + design.extra_words, signed(signed_bits(-half << zeros, 0))
+
+        def queue() -> wiring.Component:
+            if rails == 1:
+                return Fifo(part, words)
+            return Series(queue=Fifo(unsigned(2 * part.width), words), rails=Serialiser(part))
+
+        routine = partial(MlpRoutine, decimator=design.decimator, mlp=measurement)
+        ways.append(frames._replace(assistant=Assistant(queue, words, 0, routine)))
     if rails == 1:
         parallel = Measurer(partial(_from_a_burst, design), design.frame, is_parallel=True)
         ways.append(frames._replace(measurer=parallel))

@@ -46,6 +46,7 @@ from .estimator import Phase
 
 # Only a layout for speed has a longer frame, and no search is longer.
 MIN_FRAME, MAX_FRAME = 8, 1024
+FRAMES_FOR_SPEED = 256, 384, 512, 640, 768, 1024, 1536
 # The fit finds a tone from the band's centre if the band is under this many bins wide.
 CAPTURE_BINS = 0.7
 # With no search to lose the tone, a frame needs only this SNR for its phase to unwrap.
@@ -161,7 +162,7 @@ class PhasePlanner(Planner):
                 for one in every
                 if one.sweep_bins <= MAX_SWEEP_BINS and (one.frames == 1 or _is_safe(one))
             ]
-            for shortest in (MAX_FRAME // 4, MAX_FRAME // 2, MAX_FRAME):
+            for shortest in FRAMES_FOR_SPEED:
                 if long := [one for one in safe if one.frame >= shortest]:
                     layouts.append(_leanest(long))
         return list(dict.fromkeys(replace(one, is_hurried=True) for one in layouts))

@@ -62,7 +62,9 @@ NEAR_ERROR, NEAR_RESIDUAL = 1.05, 1.25
 # The rest of a wide band settles sooner.
 NEAR_AT_A_WIDE_BANDS_EDGE = 1.08
 # With no error bar to serve, a lean fit's residual need only stay under the worst noise.
-LEAN_NEAR, LEAN_RESIDUAL = 1.04, 4
+LEAN_NEAR, LEAN_RESIDUAL = 1.07, 4
+# Its error comes from the few tones that settle slowly, so it is tried on more.
+LEAN_TONES = 3000
 PASS_TONES = 600
 # The largest errors are left out: they are tones that the coarse search lost.
 TYPICAL_SHARE = 0.98
@@ -235,7 +237,7 @@ def with_enough_passes(
         rng,
         snr_db,
         weakest,
-        PASS_TONES,
+        LEAN_TONES if is_lean else PASS_TONES,
         at_edges=not is_lean,
         twice_instant=fit.twice_instant,
     )
@@ -251,7 +253,7 @@ def with_enough_passes(
             rms(np.sort(np.abs(errors[edge::2]))[: int(TYPICAL_SHARE * len(errors) / 2)])
             for edge in (0, 1)
         ]
-        return np.array([*typical, residual.mean()])
+        return np.array([*([rms(errors)] * 2 if is_lean else typical), residual.mean()])
 
     counts: tuple[int, ...] = (
         PASSES if layout.clearance_bins < MANY_CYCLES else PASSES[: 5 if fit.harmonics else 3]

@@ -2,7 +2,7 @@ import numpy as np
 from amaranth import Const, Module, Signal, signed
 from amaranth.sim import Simulator
 from hertzforge.hdl.pipeline.booth import times_table
-from hertzforge.hdl.pipeline.schedule import Schedule, Timed
+from hertzforge.hdl.pipeline.schedule import Fabric, Schedule, Timed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,7 +17,7 @@ def test_a_product_is_exact_or_else_its_sum_is(factors, plus, is_summed):
     m, number, index = Module(), Signal(signed(6)), Signal(range(len(factors)))
     operands = Timed(number, (-32, 31), 0, None), Timed(index, (0, len(factors) - 1), 0, None)
     product = times_table(
-        Schedule(m, Const(0), 9), operands[0], factors, operands[1], plus, is_summed
+        Schedule(m, Const(0), 9, Fabric()), operands[0], factors, operands[1], plus, is_summed
     )
     numbers, found = np.resize([-32, 31, 5, -1], len(factors)), []
     m.d.sync += Signal().eq(0)

@@ -70,7 +70,7 @@ def test_oversampled_noise_keeps_its_power_below_half_the_sample_rate():
 
 @given(st.floats(-20, 60), st.floats(1e-8, 1e-3))
 def test_samples_for_an_error_reach_it(snr_db, error):
-    samples = samples_for_error(snr_db, error)
+    samples = samples_for_error(snr_db, error, is_complex=False)
     assume(samples > 4)
     assert cramer_rao(snr_db, samples) <= error < cramer_rao(snr_db, samples - 2)
 

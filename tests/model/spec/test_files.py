@@ -70,7 +70,7 @@ def test_a_file_saved_on_windows_is_the_same_spec(tmp_path):
         ('name = "aclk"\n' + SHORTEST, "port"),
         ('name = "a; endmodule"\n' + SHORTEST, "only letters"),
         ('name = "a\\n"\n' + SHORTEST, "only letters"),
-        (SHORTEST + "[core]\nframe = 1000000000", "frame = 1000000000.*1024"),
+        (SHORTEST + "[core]\nframe = 1000000000", "frame = 1000000000.*2048"),
         (SHORTEST + "[core]\nhidden = [3, 5000]", "hidden holds 5000.*16"),
         (SHORTEST + "[input]\nclock_hz = 100", "clock_hz.*400 Hz"),
         (SHORTEST + "[input]\nformat = 'comparator'", "needs input.clock_hz"),

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from amaranth.sim import Simulator
+from hertzforge.hdl.component import BuiltComponent
 from hertzforge.model.signals.carriers import Scene
 from hertzforge.model.store.built import open_core
 from hertzforge.scripts import build, synth
 from hertzforge.verif.equality import check_in_volume, require_equal
 from hertzforge.verif.harness import compile_harness
-from hertzforge.verif.stimulus import mixed_stimulus
+from hertzforge.verif.stimulus import mixed_samples, mixed_stimulus
 from support import ROOT, cosines, results_of, simulated
 
 STORED = sorted((ROOT / "tests" / "stored").glob("format*/*"))
@@ -46,6 +48,38 @@ def test_its_design_in_todays_hardware_gives_what_its_own_verilog_gives(folder):
         compile_harness(core.verilog, core.spec, core.design) as then,
     ):
         require_equal(today.trace(words, 30).results, then.trace(words, 30).results)
+
+
+@pytest.mark.parametrize("name", ["format1/paper_fft", "format1/carrier", "format2/paper_phase"])
+def test_amaranths_simulator_runs_its_own_verilog(name):
+    dut = BuiltComponent(ROOT / "tests" / "stored" / name)
+    words, expected = mixed_stimulus(dut.core.spec, dut.core.design, np.random.default_rng(0), 1)
+
+    async def bench(ctx):
+        ctx.set(dut.i.valid, 1)
+        for word in words.tolist():
+            ctx.set(dut.i.payload, word)
+            await ctx.tick().until(dut.i.ready)
+        ctx.set(dut.i.valid, 0)
+        [result] = await ctx.tick().sample(dut.o.payload).until(dut.o.valid)
+        given.append((result.word, result.flags))
+
+    simulator, given = Simulator(dut), []
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert given == [(expected.words[0, 0], expected.flags[0])]
+
+
+def test_a_directory_keeps_its_results_when_the_code_of_its_kernel_changes(example, monkeypatch):
+    core = example("paper_phase")
+    samples = mixed_samples(core.spec, np.random.default_rng(0), 20, 32, first=0).ravel()
+    before = core.design.results(samples)
+    monkeypatch.setattr(type(core.design), "write_kernel", lambda *_: pytest.fail("it was run"))
+    again = open_core(core.folder)
+    require_equal(again.design.results(samples), before)
+    with simulated(again.spec, again.design, "streamed loop") as harness:
+        require_equal(harness.results(samples), before)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,19 @@
 import numpy as np
 import pytest
+from hertzforge.hdl.top.datapaths import size_of
 from hertzforge.model.arrays import rms
 from hertzforge.model.core.accuracy import measure
 from hertzforge.model.kinds import design_core
+from hertzforge.model.plan.cost import Size
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.spec import parse_spec
 from support import DEFAULTS, cosines, designed, results_of
 
 
 def planned(rate, band, **sections):
-    return design_core(parse_spec({"signal": {"sample_rate": rate, "band": band}, **sections}))
+    return design_core(
+        parse_spec({"signal": {"sample_rate": rate, "band": band}, **sections}), size_of
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,11 +66,21 @@ def test_hum_as_strong_as_the_tone_is_neither_flagged_nor_heard():
     assert rms(results.hertz(1) - truth) <= 2 * cramer_rao(20, 400)
 
 
-def test_a_clock_too_slow_for_the_fit_gets_a_core_without_one():
-    design = planned(
-        200e3, [20e3, 80e3], goal={"results_per_second": 200}, input={"clock_hz": 48e6}
-    )[1]
-    assert design.fit is None and design.guard.max_residuals
+def test_a_clock_too_slow_for_a_sequencer_still_gets_the_fit():
+    spec, design = planned(
+        200e3, [20e3, 80e3], goal={"results_per_second": 200}, input={"clock_hz": 24e6}
+    )
+    assert design.fit and size_of(spec, design) == Size.STREAMED
+    assert measure(spec, design, 10, samples=4_000_000).over_bound <= 1.1
+
+
+def test_an_error_goal_for_iq_is_planned_with_its_own_bound():
+    signal = {"sample_rate": 1000, "band": [100, 300], "dc": 0}
+    real, iq = (
+        design_core(parse_spec({"signal": signal | kind, "goal": {"rms_error_hz": 0.02}}))[1]
+        for kind in ({}, {"complex": True})
+    )
+    assert iq.samples_per_result / real.samples_per_result == pytest.approx(2 ** (-1 / 3), rel=0.06)
 
 
 def test_with_no_clock_a_slow_fit_is_chosen_over_a_poor_estimator():
