@@ -24,6 +24,7 @@ _RENAMED_IN_2 = {
     "reaches": "clamp_margins",
     "doubts": "max_disagreement",
 }
+_MIXER_KEYS_IN_ITS_GUARD_IN_3 = "curve", "max_residuals", "min_amplitude", "max_spread", "band"
 
 
 def migrated_design(design: Table, stored_format: int, spec: Spec) -> Table:
@@ -31,6 +32,11 @@ def migrated_design(design: Table, stored_format: int, spec: Spec) -> Table:
     if stored_format < 2:
         design = _renamed(design, _RENAMED_IN_2) | {"input": InputLayout.of(spec)}
         design["guard"].get("meter", {}).pop("first_sample", None)
+    if stored_format < 3 and "oscillator" in design:
+        guard = {key: design.pop(key) for key in _MIXER_KEYS_IN_ITS_GUARD_IN_3}
+        retuning = {"factor": 0, "shift": 0, "allowance": design.pop("max_retuning")}
+        guard["max_residuals"]["disagreement"] = {"highest": retuning}
+        design["guard"] = guard
     return design
 
 

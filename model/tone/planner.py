@@ -18,7 +18,7 @@ from .fft.planner import FftPlanner
 from .mixer.sizing import design_mixer, mixer_layout
 from .mlp.planner import MlpPlanner
 from .phase.planner import PhasePlanner
-from .search import best_candidate, error_of, say_what_stops_it
+from .search import best_candidate, error_of, outruns_a_sequencer, say_what_stops_it
 from .sizing.layout import (
     MAX_LEAD_IN,
     MAX_TRANSFERS,
@@ -69,9 +69,10 @@ def design_tone(
     spec = _with_implied_layout(with_loop_parts(spec))
     planners = _planners(spec)
     longest, allowed = _observation(spec)
-    may_mix = any(isinstance(planner, PhasePlanner) for planner in planners)
-    if may_mix and (layout := mixer_layout(spec, longest)):
-        return design_mixer(spec, layout)
+    for phase in (planner for planner in planners if isinstance(planner, PhasePlanner)):
+        # A mixer is smaller than any other engine but a sequencer.
+        if (layout := mixer_layout(spec, longest)) and outruns_a_sequencer(phase, longest, costing):
+            return design_mixer(spec, layout)
     best = _best_candidate(spec, planners, longest, costing)
     goal = spec.goal.planned_error_hz
     for _ in range(MAX_RETRIES):

@@ -75,11 +75,7 @@ def best_candidate(
             offered.append(plan)
 
     def size_of(candidate: Candidate) -> Size:
-        """The spec's own choice of `optimize` counts, and not the resolved one's default."""
-        asked = candidate.spec.with_core(
-            optimize=spec.core.optimize, dsp=spec.core.dsp is not False
-        )
-        size = costing(asked, drafted(*candidate))
+        size = _size(spec, candidate, costing)
         if size > Size.SEQUENCER and usual:
             offer({p: p.for_speed(longest, usual.pop(p)) for p in list(usual)}, Size.SEQUENCER)
         return size
@@ -113,11 +109,23 @@ def best_candidate(
     return min(good, key=lambda one: one.size).candidate if good else None
 
 
+def outruns_a_sequencer(planner: Planner, longest: int, costing: Costing) -> bool:
+    sketches = filter(None, map(planner.sketch, planner.worth_trying(longest, True)))
+    return all(_size(planner.spec, sketch, costing) > Size.SEQUENCER for sketch in sketches)
+
+
+def _size(spec: AskedToneSpec, candidate: Candidate, costing: Costing) -> Size:
+    """What the spec leaves open stays open, and is not the resolved spec's default."""
+    asked = candidate.spec.with_core(optimize=spec.core.optimize, dsp=spec.core.dsp is not False)
+    return costing(asked, drafted(*candidate))
+
+
 def _sketch(planner: Planner, layout: Layout) -> Candidate | None:
     """A network has none until it is trained, but costs no less than the fit that checks it."""
     if (own := planner.sketch(layout)) or layout.frame < MIN_FRAME or not needs_fit(layout):
         return own
-    return PhasePlanner(planner.spec).sketch(replace(layout, is_hurried=True))
+    checker = PhasePlanner(planner.spec.with_core(method="phase"))
+    return checker.sketch(replace(layout, is_hurried=True))
 
 
 def _tried(candidate: Candidate, size: Size, time: int) -> _Tried:

@@ -27,6 +27,7 @@ def analyse(
     combiner: Combiner,
     instruments: Instruments,
 ) -> Analysis:
+    assert instruments.meter
     span = decimator.span
     estimate = estimator.estimate(k, span)
     combined, fitted = combiner.combine(k, estimate), estimate.fitted

@@ -58,7 +58,8 @@ class SampleMeter(Frozen):
 class Instruments(Frozen):
     """How the guard measures."""
 
-    meter: SampleMeter
+    meter: SampleMeter | None = None
+    """None for a mixer, whose search looks at the samples."""
     fit: SineFit | None = None
     """For the residuals, where the estimator has no fit of its own. It starts from the estimate."""
     curve: Curve = Curve()
@@ -68,14 +69,14 @@ class Guard(Instruments):
     """Each limit lies just beyond what signals within the spec reach. None is no limit."""
 
     min_amplitude: int
-    max_amplitude: int | None
-    max_deviation: ProportionalLimit | None
+    max_amplitude: int | None = None
+    max_deviation: ProportionalLimit | None = None
     """Noise, and any tone outside the band, move the samples more than the amplitude explains."""
-    max_detuning: ProportionalLimit | None
-    max_excess: int
+    max_detuning: ProportionalLimit | None = None
+    max_excess: int = 0
     max_spread: int | None
     """Between the highest and the lowest of the combiner's terms."""
-    max_curvature: int | None
+    max_curvature: int | None = None
     band: tuple[int, int]
     """The lowest and highest unflagged result."""
     max_residuals: dict[Statistic, ResidualLimit] = Field(default_factory=dict)

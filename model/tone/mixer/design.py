@@ -15,7 +15,8 @@ from ...fixed.kernel import WORD_BITS, Kernel
 from ...fixed.spans import Span
 from ...fixed.values import Value, as_value
 from ...spec import Signal
-from ..checks.residuals import Curve, ResidualLimit, Residuals, Statistic, across_frames
+from ..checks.guard import Guard, Readings
+from ..checks.residuals import Residuals, across_frames
 from ..design import ToneDesign
 from ..fields.noise import NoiseScale
 from ..fields.readouts import MEAN_BITS, Observed, Readouts
@@ -53,9 +54,8 @@ class Oscillator(Frozen):
 class Mixed(NamedTuple):
     """Frequencies are in the result's unit."""
 
-    coarse: Value
-    """Of this result's own snapshot."""
     coarse_flags: Value
+    """Of this result's own snapshot."""
     tuning: Value
     estimate: FrameEstimate
     combined: Combined
@@ -75,13 +75,7 @@ class MixerDesign(Design):
     decimator: CicDecimator
     cordic: Cordic
     combiner: Combiner
-    curve: Curve
-    max_residuals: dict[Statistic, ResidualLimit]
-    min_amplitude: int
-    max_spread: int
-    max_retuning: int
-    """How far a result may be from its own snapshot's frequency."""
-    band: tuple[int, int]
+    guard: Guard
     noise_scale: NoiseScale | None = None
     readouts: Readouts | None = None
     sweeps: bool = False
@@ -146,23 +140,19 @@ class MixerDesign(Design):
             k.result_before(coarse),
         )
         combined = self.combiner.combine(k, estimate, tuning=tuning << shift)
-        residuals = across_frames(k, self.combiner, combined, self.curve)
+        residuals = across_frames(k, self.combiner, combined, self.guard.curve)
+        residuals.statistics["disagreement"] = op.fold(combined.frequency - (coarse << shift))
         residuals = residuals._replace(level=k.total(amplitude))
-        return Mixed(coarse << shift, k.last(flags), tuning << shift, estimate, combined, residuals)
+        return Mixed(k.last(flags), tuning << shift, estimate, combined, residuals)
 
     def write_kernel(self, rolled: bool) -> Kernel:
         k = Kernel(self.combiner.frames, rolled=rolled)
-        coarse, flags, tuning, estimate, (frequency, term, _), residuals = self.analyse(k)
+        flags, tuning, estimate, combined, residuals = self.analyse(k)
+        frequency, term, zero = combined.frequency, combined.term, as_value(0)
         for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
             # A bit is set where it is the sign of the bits up to it.
             k.flag_if(op.wrapped(flags, flag.place + 1) < 0, flag)
-        for name, limit in self.max_residuals.items():
-            k.flag_if(residuals.statistics[name] > limit.of(residuals, name), Flag.NO_SIGNAL)
-        k.flag_if(residuals.level < self.min_amplitude, Flag.NO_SIGNAL)
-        k.flag_if(k.highest(term) - k.lowest(term) > self.max_spread, Flag.NO_SIGNAL)
-        k.flag_if(op.fold(frequency - coarse) > self.max_retuning, Flag.NO_SIGNAL)
-        k.flag_if(frequency < self.band[0], Flag.OUT_OF_BAND)
-        k.flag_if(frequency > self.band[1], Flag.OUT_OF_BAND)
+        self.guard.check(k, Readings(residuals.level, zero, zero, zero), combined, residuals)
         self.give_frequency(k, frequency, self.combiner.result_bits)
         words = self.noise_scale.words(residuals) if self.noise_scale else {}
         if self.readouts:

@@ -13,20 +13,20 @@ from ...fixed.kernel import Kernel
 from ...fixed.limits import ProportionalLimit
 from ...fixed.numpy_backend import evaluate
 from ...fixed.spans import product_span
-from ...plan.cost import clocks_per_transfer
 from ...signals.converter import sample_range
 from ...signals.seeds import Purpose, generator
 from ...spec import AskedToneSpec, FftSpec, Goal, PhaseSpec
 from ...spec.asked import Choices
 from ...spec.sections import OutputKeys
 from ..assembly import complete
+from ..checks.guard import Guard
 from ..checks.residuals import ResidualLimit
 from ..design import ToneDesign
 from ..fft.planner import FRAMES as FFT_FRAMES
 from ..fft.sizing import design_fft
 from ..fields.noise import DB_PER_STEP, NoiseScale
 from ..fields.readouts import MEAN_BITS, Readouts
-from ..phase.planner import MIN_FRAME, SEARCH_SNR, PhasePlanner
+from ..phase.planner import SEARCH_SNR
 from ..sizing.combiner import offset_combiner
 from ..sizing.fit import ANGLE_SPARE_BITS
 from ..sizing.layout import Layout, overlapping_period, with_its_drift
@@ -59,14 +59,13 @@ DEVIATIONS = {"wander": 2.6, "bow": 3.8}
 
 
 def mixer_layout(spec: AskedToneSpec, longest: int) -> Layout | None:
-    """Its frames are the blocks. None unless a sequencer is too slow and a mixer can serve."""
+    """Its frames are the blocks. None unless a mixer can serve."""
     core, signal, port = spec.core, spec.signal, spec.input
     if port.is_stream or port.packets or core.optimize == "area" or core.combine == "mean":
         return None
     if signal.is_complex or signal.decay_s or port.channels > 1 or overlapping_period(spec):
         return None
-    decimation = max(PhasePlanner(spec).decimations_near_the_greatest(longest // MIN_FRAME))
-    if core.decimation not in (None, 1) or clocks_per_transfer(spec) * decimation >= 100:
+    if core.decimation not in (None, 1) or core.search:
         return None
     wanted = max(BLOCK_CLOCKS, -(-longest // MAX_BLOCKS))
     blocks = core.frames or longest // (core.frame or wanted)
@@ -131,14 +130,14 @@ def design_mixer(asked: AskedToneSpec, layout: Layout) -> tuple[PhaseSpec, Mixer
         decimator=CicDecimator(input_span=span, decimation=length, order=2, shift=shift),
         cordic=cordic,
         combiner=combiner,
-        curve=curve_for(blocks),
-        max_residuals={},
-        min_amplitude=int(
-            MIN_AMPLITUDE_SHARE * cordic.limit(round(weakest * 2**shift)) * blocks.frames
+        guard=Guard(
+            curve=curve_for(blocks),
+            min_amplitude=int(
+                MIN_AMPLITUDE_SHARE * cordic.limit(round(weakest * 2**shift)) * blocks.frames
+            ),
+            max_spread=int(MAX_SPREAD_TURNS * 2**cordic.phase_bits),
+            band=(math.floor((low - margin) * unit), math.ceil((high + margin) * unit)),
         ),
-        max_spread=int(MAX_SPREAD_TURNS * 2**cordic.phase_bits),
-        max_retuning=int(MAX_BLOCK_TURNS * 2 * unit / length),
-        band=(math.floor((low - margin) * unit), math.ceil((high + margin) * unit)),
     )
     if layout.wants(*READOUTS):
         full_scale = cordic.gain * weakest * 2**shift / signal.amplitudes[0]
@@ -195,7 +194,7 @@ def _with_limits(design: MixerDesign, blocks: Layout, amplitude: float) -> Mixer
         )
     )
     vectors = (amplitude * turning * (1 + noise / math.sqrt(blocks.frame_snr))).ravel()
-    inputs = {"real": vectors.real, "imaginary": vectors.imag}
+    inputs = {"real": vectors.real, "imaginary": vectors.imag, "coarse": 0 * vectors.real}
     k = Kernel(blocks.frames)
     residuals = design.analyse(k).residuals
     jitter, *found = evaluate(
@@ -205,7 +204,10 @@ def _with_limits(design: MixerDesign, blocks: Layout, amplitude: float) -> Mixer
     )
     drifting, limits = from_drift(blocks, design.cordic.phase_bits, None), {}
     for name, values in zip(residuals.statistics, found, strict=True):
-        allowance = math.ceil(beyond(values, DEVIATIONS[name]) + drifting[name])
+        # A result may be this far from its own snapshot's frequency.
+        allowance = int(MAX_BLOCK_TURNS * 2 * 2**design.combiner.result_bits / blocks.frame)
+        if name in DEVIATIONS:
+            allowance = math.ceil(beyond(values, DEVIATIONS[name]) + drifting[name])
         limits[name] = ResidualLimit(highest=ProportionalLimit.constant(allowance))
     worst, usual = signal.snr_db[0], float(jitter.mean())
     scale = NoiseScale(
@@ -214,4 +216,5 @@ def _with_limits(design: MixerDesign, blocks: Layout, amplitude: float) -> Mixer
         hertz_per_step=blocks.framing.bound(worst) * signal.sample_rate / usual,
         snr_offset=round((worst + 20 * math.log10(usual)) / DB_PER_STEP),
     )
-    return design.changed(max_residuals=limits, noise_scale=scale if wants_noise(blocks) else None)
+    guard = design.guard.changed(max_residuals=limits)
+    return design.changed(guard=guard, noise_scale=scale if wants_noise(blocks) else None)

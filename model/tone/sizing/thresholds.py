@@ -147,7 +147,6 @@ def size_guard(
             max(_highest(excess), CLIPPED_SHARE * samples * (decimator.span[1] - meter.clip_level))
         ),
         max_spread=_spread_limit(layout, estimator, [*trials, at_edges]),
-        max_curvature=None,
         band=(
             math.floor(max(low - margin, -0.5 * signal.is_complex) * 2**combiner.result_bits),
             math.ceil(min(high + margin, 0.5) * 2**combiner.result_bits),
@@ -169,10 +168,6 @@ def nominal_guard(
     limit = ResidualLimit(highest=ProportionalLimit.between(0.3, 0.3))
     return Guard(
         **dict(instruments),
-        max_amplitude=None,
-        max_deviation=None,
-        max_detuning=None,
-        max_curvature=None,
         min_amplitude=1,
         max_excess=1,
         max_spread=1 if layout.frames > 2 else None,

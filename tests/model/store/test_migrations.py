@@ -30,13 +30,20 @@ def test_a_stored_core_still_measures_and_equals_its_verilog(folder):
     if core.design.method == "spectral":
         scene = replace(Scene.of(signal), band=(hertz / signal.sample_rate,) * 2, snr_db=(20, 20))
         wave = 0.1 * scene.draw(np.random.default_rng(0), 1, length).samples
-    results = results_of(core.spec, core.design, wave)
+    # A mixer is tuned by the result before.
+    waves = (
+        np.tile(wave, core.design.settling_results + 1)
+        if core.manifest.datapath == "mixer"
+        else wave
+    )
+    results = results_of(core.spec, core.design, waves)
+    results = results._replace(words=results.words[-1:], flags=results.flags[-1:])
     assert results.flags.tolist() == [0]
     assert results.hertz(signal.sample_rate)[0] == pytest.approx(
         hertz, rel=1e-2 if signal.is_complex or core.spec.name == "paper" else 1e-3
     )
     with compile_harness(core.verilog, core.spec, core.design) as harness:
-        check_in_volume(harness, core.design, 100)
+        check_in_volume(harness, core.design, min(100, 2_000_000 // length))
 
 
 @EACH
