@@ -25,7 +25,7 @@ from support import carrier_spec, designed_carrier, simulated
 @pytest.mark.parametrize("shape", CARRIER_SHAPES | SPECTRAL_SHAPES)
 def test_each_shape_equals_its_model(shape):
     spec, design = designed_carrier(**(CARRIER_SHAPES | SPECTRAL_SHAPES)[shape])
-    [(datapath, _)] = datapaths_of(spec, design).candidates(may_pipeline=True)
+    [datapath] = datapaths_of(spec, design).candidates(may_pipeline=True)
     with simulated(spec, design, datapath) as harness:
         trace = check_in_volume(harness, design, 28 if design.method == "resnet" else 200)
     assert 0 < np.count_nonzero(trace.results.flags % 256) < len(trace.results.flags)

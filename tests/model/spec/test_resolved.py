@@ -39,7 +39,7 @@ def test_a_resolved_spec_holds_only_its_methods_keys_and_asks_for_itself(kind, a
     ("kind", "asked", "keys", "warned"),
     [
         (FftSpec, make_spec, {"hidden": [3, 3], "weights": "multibit"}, ["hidden"]),
-        (MlpSpec, make_spec, {"window": "none", "dsp": True}, ["dsp", "window"]),
+        (MlpSpec, make_spec, {"window": "none", "dsp": True}, ["window"]),
         (MlpSpec, make_spec, {"optimize": "speed", "dsp": True}, []),
         (FftSpec, make_spec, {"combine": "mean", "dsp": False}, ["combine"]),
         (AutocorrSpec, carrier_spec, {"weight_bits": 6, "decimation": 1}, ["weight_bits"]),
