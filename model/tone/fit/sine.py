@@ -58,7 +58,16 @@ class SineFit(Frozen):
 
     Each pass takes the tone found so far off the samples, mixes the residual down by that tone,
     and sums it in blocks. The `Solver` turns those into corrections of a, p and w. The first pass
-    starts from a coarse w and no tone.
+    starts from a coarse w and no tone. With n counted from the fit's instant, a pass is
+
+        t[n] = p + w n                          the oscillator
+        r[n] = x[n] - c - a cos t[n]            the residual
+        z[b] = 2 mean of r[n] exp(-j t[n])      over block b
+        v(n) = a + line through z, read at n    the tone's vector, at two nodes -m and m
+        p += (arg v(m) + arg v(-m)) / 2
+        w += (arg v(m) - arg v(-m)) / 2m
+        a  = (|v(m)| + |v(-m)|) / 2
+        c += mean of r[n]
 
     The tone's image and the DC are part of what is taken off, so they leave no bias. They do slow
     the convergence, and a frame of few cycles needs more passes. The model may also have
