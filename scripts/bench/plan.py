@@ -217,7 +217,9 @@ def sections(examples: Path, recordings: Path) -> dict[str, dict[str, Job]]:
         "examples": {
             f"`{name}.toml`": Job(challenged_core, (spec, "ecp5-25k" if "fast" in name else None))
             for name, spec in specs.items()
-            if not (name.startswith("paper") or spec == stream or spec.signal.kind == "cfo")
+            if not (
+                name.startswith(("paper", "fmcw")) or spec == stream or spec.signal.kind == "cfo"
+            )
         },
         "promised": {name: Job(challenged_core, (spec,)) for name, spec in _promised().items()},
         "mains": {
