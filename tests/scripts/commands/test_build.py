@@ -89,7 +89,7 @@ def test_a_users_file_is_never_replaced(tmp_path, name):
     [
         ("core.json", lambda text: text[:40], "damaged"),
         ("core.json", lambda text: "[]", "damaged"),
-        ("core.json", lambda text: text.replace('"format": 2', '"format": 3'), "upgrade"),
+        ("core.json", lambda text: text.replace('"format": 3', '"format": 4'), "upgrade"),
         ("core.json", lambda text: text.replace('"paper.v",', '"../paper.v",'), "file name"),
         ("design.json", lambda text: text.replace("1", "2"), "changed after the build"),
     ],
