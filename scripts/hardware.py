@@ -144,9 +144,11 @@ def _wants_dsp(hardware: Hardware) -> bool:
     """Whether it could have them, and does not keep up in a small device without."""
     if hardware.spec.core.dsp or not hardware.datapaths.uses_dsp(hardware.datapath):
         return False
-    small = DEVICES[DEFAULT_DEVICE]
-    is_too_fast = hardware.datapath == "lanes" and hardware.clock_hz > small.max_hz
-    return is_too_fast or hardware.estimates[DEFAULT_DEVICE].cells > small.capacity["lut"]
+    small, used = DEVICES[DEFAULT_DEVICE], hardware.estimates[DEFAULT_DEVICE]
+    if hardware.datapath == "lanes":
+        # With DSP blocks there are fewer lanes, and so fewer block RAMs too.
+        return hardware.clock_hz > small.max_hz or not fits(used, small)
+    return used.cells > small.capacity["lut"]
 
 
 def _keeps_up(hardware: Hardware) -> bool:
