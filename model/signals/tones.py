@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..spec import ToneSignal
 
 HARMONICS = (2, 3, 4, 5)
@@ -221,3 +221,11 @@ def clear_of_zero(tones: Tones, band: tuple[float, float], blind: float) -> Tone
     below, above = max(-blind - low, 0), max(high - blind, 0)
     place = (tones.frequency - low) / (high - low) * (below + above)
     return replace(tones, frequency=np.where(place < below, low + place, blind + place - below))
+
+
+def meets_a_harmonic(frequency: Floats, signal: ToneSignal, within: float) -> Bools:
+    """Whether sampling folds a harmonic so near each tone, or a real tone's image."""
+    signs = (-1,) if signal.is_complex else (-1, 1)
+    gaps = np.outer(frequency, [order + sign for order in HARMONICS for sign in signs])
+    is_folded = (np.abs(gaps - np.rint(gaps)) < within) & (np.rint(gaps) != 0)
+    return is_folded.any(axis=1) & (signal.harmonics_dbc > -math.inf)

@@ -15,6 +15,7 @@ from ..arrays import rms
 from ..plan.cost import Costing, Size
 from ..signals.bounds import tone_bound
 from ..signals.seeds import Purpose, generator
+from ..signals.tones import meets_a_harmonic
 from ..spec import AskedToneSpec, ResolvedToneSpec
 from ..threads import side_by_side
 from .assembly import drafted
@@ -36,6 +37,9 @@ WORTH_MORE_AREA = 1.06
 REMARKABLE = 1.25
 # Tones for each estimate of a candidate's error. This many give an RMS to about 2%.
 TRIAL_TONES = 2000
+# A harmonic that folds within this many bins of the tone moves it in any core. Where at most this
+# share of tones meet one, those few would decide a comparison by chance, so it leaves them out.
+FOLD_BINS, RARE_SHARE = 1.5, 0.05
 # With fewer cycles than this in a result, the tone's image and DC raise even the exact bound.
 FEW_CYCLES = 2.2
 # Overlapping windows may each be worked afresh for up to so many decimated samples a second.
@@ -130,7 +134,8 @@ def _sketch(planner: Planner, layout: Layout) -> Candidate | None:
 
 def _tried(candidate: Candidate, size: Size, time: int) -> _Tried:
     signal, core = candidate.spec.signal, candidate.spec.core
-    ratios = _over_the_bound(candidate, sorted({signal.snr_db[0], signal.clean_snr_db}), time)
+    snrs = sorted({signal.snr_db[0], signal.clean_snr_db})
+    ratios = _over_the_bound(candidate, snrs, time, skips_folds=True)
     log.info(
         "tried %s, decimation %d, frames %d: up to %.3g times the bound",
         *(candidate.estimator.summary(), core.decimation, core.frames, max(ratios)),
@@ -166,15 +171,23 @@ def _memory_bits(planner: Planner, layout: Layout) -> int:
     return footprint.bits(layout.frame)
 
 
-def _over_the_bound(candidate: Candidate, snrs: list[float], samples: int) -> list[float]:
+def _over_the_bound(
+    candidate: Candidate, snrs: list[float], samples: int, skips_folds: bool = False
+) -> list[float]:
     signal = candidate.spec.signal
     return side_by_side(
-        lambda snr: error_of(candidate, snr) / tone_bound(signal, snr, samples), snrs
+        lambda snr: error_of(candidate, snr, None, skips_folds) / tone_bound(signal, snr, samples),
+        snrs,
     )
 
 
 @functools.lru_cache(maxsize=64)
-def error_of(candidate: Candidate, snr_db: float, spec: ResolvedToneSpec | None = None) -> float:
+def error_of(
+    candidate: Candidate,
+    snr_db: float,
+    spec: ResolvedToneSpec | None = None,
+    skips_folds: bool = False,
+) -> float:
     """In cycles per sample at the weakest level, from results of a few frames."""
     layout = Layout.of(spec or candidate.spec)
     rng, weakest = generator(layout.spec.seed, Purpose.SIZING), layout.spec.signal.level_dbfs[0]
@@ -191,6 +204,9 @@ def error_of(candidate: Candidate, snr_db: float, spec: ResolvedToneSpec | None 
         Trial(layout, candidate.decimator, candidate.estimator, *drawn).errors,
         shortened(layout),
     )
+    folded = meets_a_harmonic(drawn[0].frequency, layout.spec.signal, FOLD_BINS / short.samples)
+    if skips_folds and folded.mean() <= RARE_SHARE:
+        errors = errors[~folded]
     # More frames wear noise down fast, but also bring more slips.
     slipped = np.abs(errors) > short.framing.gross_error(snr_db)
     noise = rms(errors * ~slipped) * layout.framing.bound(snr_db) / short.framing.bound(snr_db)
