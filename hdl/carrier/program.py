@@ -3,7 +3,7 @@
 from ...model.carrier.design import CarrierDesign
 from ...model.fixed.stages import stage
 from ..sequencer import Assembler, Cell, assemble
-from ..sequencer.backend import FrameSource, write_kernel
+from ..sequencer.backend import FrameSource, Words, write_kernel
 from ..sequencer.routines import polar
 from ..sequencer.steps import Program
 
@@ -11,13 +11,13 @@ from ..sequencer.steps import Program
 def write_program(design: CarrierDesign) -> Program:
     kernel = design.kernel()
     return assemble(
-        lambda p: write_kernel(p, kernel, _Words(p, design)),
+        lambda p: write_kernel(p, kernel, _Lags(p, design)),
         is_hurried=not design.network,
         may_double=False,
     )
 
 
-class _Words(FrameSource):
+class _Lags(FrameSource):
     """Takes each lag's sum, which it makes polar, and then the words that need no work."""
 
     def __init__(self, p: Assembler, design: CarrierDesign) -> None:
@@ -30,10 +30,7 @@ class _Words(FrameSource):
             spans["rails"] = 0, 1
         if design.network:
             spans["total"] = design.network.total_span(length)
-        for name, span in spans.items():
-            measured[name] = p.variable(*span)
-            p.take(measured[name])
-        return measured
+        return measured | Words(p, spans).measure()
 
     @stage("lags in polar form")
     def _vectors(self) -> dict[str, Cell]:

@@ -1,7 +1,7 @@
 """The middle pace: a sequencer for the work on frames, which has one streamed loop beside it."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from ..lib.results import result_stream
 from ..lib.tables import chosen_by, table_in_logic
 from ..pipeline.schedule import FOREVER, Fabric, Schedule, Timed, shape_for
 from ..sequencer import Assembler, Cell, Sequencer, assemble
-from ..sequencer.backend import FrameSource, KernelWriter
+from ..sequencer.backend import KernelWriter, Words
 from ..sequencer.steps import Program
 from .cut import (
     Frames,
@@ -130,11 +130,6 @@ def plan_streamed(
     )
 
 
-class _Unused(FrameSource):
-    def measure(self) -> Mapping[str, Cell]:
-        return {}
-
-
 class _Writer(KernelWriter):
     """Each loop over samples becomes: send its values, start its job, and take its sums."""
 
@@ -147,7 +142,9 @@ class _Writer(KernelWriter):
         orders: list[list[Value]],
         given: list[Value],
     ) -> None:
-        super().__init__(p, kernel, frames.assistant.routine(p) if frames.assistant else _Unused())
+        super().__init__(
+            p, kernel, frames.assistant.routine(p) if frames.assistant else Words(p, {})
+        )
         self._graph, self._orders, self._passes = graph, orders, _passes(graph)
         self._registers = {value: n for n, value in enumerate(given, 1 + len(orders))}
 

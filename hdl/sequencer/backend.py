@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from ...model.fixed.graph import for_each_sample, with_operands
 from ...model.fixed.kernel import RAILS, Kernel
-from ...model.fixed.spans import union
+from ...model.fixed.spans import Span, union
 from ...model.fixed.stages import stage
 from ...model.fixed.values import (
     AtFrame,
@@ -52,6 +52,20 @@ class FrameSource(abc.ABC):
     @abc.abstractmethod
     def measure(self) -> Mapping[str, Cell]:
         """The kernel's other inputs, for this frame. The samples may be overwritten."""
+
+
+class Words(FrameSource):
+    """Inputs that logic has measured, which come as one word each."""
+
+    def __init__(self, p: Assembler, spans: Mapping[str, Span]) -> None:
+        self._p, self._spans = p, spans
+
+    @stage("input")
+    def measure(self) -> dict[str, Cell]:
+        cells = {name: self._p.variable(*span) for name, span in self._spans.items()}
+        for cell in cells.values():
+            self._p.take(cell)
+        return cells
 
 
 def write_kernel(

@@ -17,8 +17,8 @@ from ..lib.queues import Fifo
 from ..lib.results import result_stream
 from ..pipeline.arithmetic import multiply
 from ..pipeline.schedule import Fabric, Schedule, Timed, shape_for
-from ..sequencer import Assembler, Cell, Sequencer, assemble
-from ..sequencer.backend import FrameSource, write_kernel
+from ..sequencer import Assembler, Sequencer, assemble
+from ..sequencer.backend import Words, write_kernel
 from ..sequencer.steps import Program
 from .area.datapath import AreaDatapath
 
@@ -155,20 +155,9 @@ class MixerDatapath(wiring.Component):
 
 def write_program(design: MixerDesign) -> Program:
     def write(p: Assembler) -> Program:
-        blocks = _Blocks(p, design)
+        blocks = Words(p, design.word_spans)
         # The first block after retuning is dropped.
         blocks.measure()
         return write_kernel(p, design.kernel(rolled=True), blocks)
 
     return replace(assemble(write, is_hurried=True), has_fast_clock=True)
-
-
-class _Blocks(FrameSource):
-    def __init__(self, p: Assembler, design: MixerDesign) -> None:
-        self._p = p
-        self._cells = {name: p.variable(*span) for name, span in design.word_spans.items()}
-
-    def measure(self) -> dict[str, Cell]:
-        for cell in self._cells.values():
-            self._p.take(cell)
-        return self._cells

@@ -8,9 +8,8 @@ from ....model.carrier.spectral.design import TUNERS_FLAGS, SpectralDesign
 from ....model.fixed.integers import signed_bits
 from ....model.fixed.kernel import Kernel
 from ....model.fixed.spans import Span, union
-from ....model.fixed.stages import stage
 from ...sequencer import Assembler, Cell, assemble
-from ...sequencer.backend import FrameSource, KernelWriter, write_kernel
+from ...sequencer.backend import FrameSource, KernelWriter, Words, write_kernel
 from ...sequencer.steps import Program
 
 TUNERS_WORDS = "tuning", "gain", "coherence", "narrowness"
@@ -23,7 +22,7 @@ def word_for(spans: Mapping[str, Span]) -> Shape:
 
 def program_for(kernel: Kernel, spans: Mapping[str, Span]) -> Program:
     """For a sequencer of its own, which has no clocks to spare."""
-    return assemble(lambda p: write_kernel(p, kernel, _Words(p, spans)), True, may_double=True)
+    return assemble(lambda p: write_kernel(p, kernel, Words(p, spans)), True, may_double=True)
 
 
 def joint_program(design: SpectralDesign) -> Program:
@@ -32,27 +31,15 @@ def joint_program(design: SpectralDesign) -> Program:
     return assemble(lambda p: write_kernel(p, kernel, _TunedWords(p, design)), may_double=False)
 
 
-class _Words(FrameSource):
-    def __init__(self, p: Assembler, spans: Mapping[str, Span]) -> None:
-        self._p, self._spans = p, spans
-
-    @stage("input")
-    def measure(self) -> dict[str, Cell]:
-        cells = {name: self._p.variable(*span) for name, span in self._spans.items()}
-        for cell in cells.values():
-            self._p.take(cell)
-        return cells
-
-
 class _TunedWords(FrameSource):
     def __init__(self, p: Assembler, design: SpectralDesign) -> None:
         self._p, self._design = p, design
 
     def measure(self) -> dict[str, Cell]:
         p, design, tuner = self._p, self._design, self._design.tuner.kernel(True)
-        words, flags = KernelWriter(p, tuner, _Words(p, design.tuner.word_spans)).as_a_routine()
+        words, flags = KernelWriter(p, tuner, Words(p, design.tuner.word_spans)).as_a_routine()
         cells = dict(zip(TUNERS_WORDS, words, strict=True))
         cells |= {name: flags.get(flag) or p.cell(0) for name, flag in TUNERS_FLAGS.items()}
         for name in MIXER_WORDS:
             p.load(cells[name]).put()
-        return cells | _Words(p, design.sum_spans | design.all_line_spans).measure()
+        return cells | Words(p, design.sum_spans | design.all_line_spans).measure()
