@@ -81,6 +81,8 @@ MAX_WHOLE_FRAME = 64
 # A short search's error is about this many times its own bound. The fit captures a tone from a
 # whole bin of the frame away, which is this many of those errors.
 SEARCH_OVER_BOUND, CAPTURE_DEVIATIONS = 2, 6.5
+# A search may be rougher than that by the first factor. Beyond the second it costs another pass.
+MAX_STRAIN, STRAIN_FOR_A_PASS, ROUGH_PASSES = 1.7, 1.3, 3
 # A fit of a sweep has three nodes, which lie closer together and so capture from further.
 SWEEP_CAPTURE = 1.4
 # Through the Hann window, a tone k bins away moves the search by its size / (this * k**3).
@@ -270,9 +272,12 @@ def _settled_fit(
         if is_lean and not (wants_noise(layout) or layout.sweeps)
         else signal.snr_db[1]
     )
-    return with_enough_passes(
+    fit = with_enough_passes(
         estimator.fit, layout, decimator, snr_db, coarse, estimator.measure, rng, is_lean
     )
+    size = _search_size(layout)
+    is_rough = is_lean and size < layout.frame / 2 and _strain(layout, size) > STRAIN_FOR_A_PASS
+    return fit.changed(passes=max(fit.passes, ROUGH_PASSES)) if is_rough else fit
 
 
 def coarse_search(layout: Layout, decimator: CicDecimator, size: int) -> Fft:
@@ -313,14 +318,21 @@ def _is_enough(layout: Layout, size: int) -> bool:
     )
 
 
+def _strain(layout: Layout, size: int) -> float:
+    """How far noise may move a search of this size, as a share of what the fit captures."""
+    within = replace(layout, frame=size, frames=1)
+    error = SEARCH_OVER_BOUND * within.framing.bound(layout.spec.signal.snr_db[0])
+    capture = SWEEP_CAPTURE if sweep_shows(layout) else 1
+    return CAPTURE_DEVIATIONS * error * layout.decimation * layout.frame / capture
+
+
 def _is_fine(layout: Layout, size: int) -> bool:
     """Whether neither noise, DC nor another tone takes it beyond what the fit captures."""
-    signal, within = layout.spec.signal, replace(layout, frame=size, frames=1)
-    error = SEARCH_OVER_BOUND * within.framing.bound(signal.snr_db[0]) * layout.decimation
+    signal = layout.spec.signal
     gap = interference_gap(signal) * size * layout.decimation
     leak = 10 ** (signal.interference_dbc / 20) * layout.frame / size
     return (
-        CAPTURE_DEVIATIONS * error * layout.frame <= (SWEEP_CAPTURE if sweep_shows(layout) else 1)
+        _strain(layout, size) <= (MAX_STRAIN if layout.is_pressed else 1)
         and (not leak or (gap >= MAIN_LOBE_BINS and leak <= LEAKAGE * gap**3))
         and not layout.blind
     )

@@ -72,6 +72,8 @@ class Layout:
     """Whether the spec's drift is more than slight. A layout made from another keeps the answer."""
     is_hurried: bool = False
     """Whether a sequencer is too slow for it, so that its search should be as short as will do."""
+    is_pressed: bool = False
+    """Whether even that search needs a parallel transform, so that a rougher one will pay."""
 
     def __post_init__(self) -> None:
         if self.sweeps is None:
