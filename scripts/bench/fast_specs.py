@@ -9,8 +9,8 @@ from ...model.spec import AskedSpec, load_spec, parse_spec
 from .plan import changed
 
 UP5K, ECP5 = "ice40up5k", "ecp5-25k"
-RANDOM_SPECS = 8
-RATES, WINDOWS = (1e4, 1e5, 1e6, 1e7, 1e8), (64, 256, 1024, 8192)
+RANDOM_SPECS = 6
+RATES, WINDOWS = (1e5, 1e6, 1e7, 1e8), (64, 256, 1024, 8192)
 
 
 def _spec(rate: float, band: tuple[float, float], samples: float | None, **keys: Any) -> AskedSpec:
@@ -116,6 +116,6 @@ def random_spec(number: int) -> AskedSpec:
 
 
 def grid_spec(rate: float, window: int) -> AskedSpec:
-    """At 12 MHz for the slowest rates, 30 MHz for 1 MS/s, and 100 MHz above."""
+    """At 12 MHz for the slowest rate, 30 MHz for 1 MS/s, and 100 MHz above."""
     clock_hz = 12e6 if rate < 1e6 else 30e6 if rate < 1e7 else 100e6
     return _spec(rate, (0.05 * rate, 0.4 * rate), window, clock_hz=clock_hz)
