@@ -214,9 +214,8 @@ def _on_the_ports(spec: ResolvedSpec, design: Design) -> Design:
 def _measured(datapaths: Datapaths, datapath: Datapath) -> Hardware:
     log.info("generating Verilog for a %s, and checking it against the model", datapath)
     spec, design = datapaths.spec, datapaths.design
-    optimize = "speed" if datapath in ("pipeline", "mixer") else spec.core.optimize or "area"
     is_idle = spec.signal.kind == "tone" and not datapaths.uses_dsp(datapath)
-    spec = spec.with_core(optimize=optimize, dsp=spec.core.dsp and not is_idle)
+    spec = spec.with_core(optimize=_optimize_for(datapaths, datapath), dsp=spec.core.dsp and not is_idle)
     verilog = verilog_of(spec, datapaths.core(datapath))
     with ThreadPoolExecutor() as pool:
         estimates = pool.submit(estimate, verilog, spec.core.dsp)
@@ -229,8 +228,14 @@ def _measured(datapaths: Datapaths, datapath: Datapath) -> Hardware:
             )
             if results > 3:
                 check_in_volume(harness, design, results)
-    if datapath in ("streamed loop", "lanes") and not (spec.input.clock_hz or optimize == "speed"):
-        # The resolved spec must build this core again, and not the smallest.
-        spec = spec.with_input(clock_hz=max(needed_clock_hz(spec, timing), spec.transfer_rate))
     verilog = with_header(verilog, spec, design, timing)
     return Hardware(spec, design, verilog, timing, datapath, datapaths, estimates.result())
+
+
+def _optimize_for(datapaths: Datapaths, datapath: Datapath) -> str | None:
+    """What a resolved spec must say to build this datapath again."""
+    spec = datapaths.spec
+    if datapath in ("pipeline", "mixer") and not datapaths.design.interface.is_gathered:
+        return "speed"
+    is_between = datapath in ("streamed loop", "lanes", "pipeline")
+    return spec.core.optimize or (None if is_between else "area")

@@ -72,8 +72,9 @@ def parse_spec(table: Mapping[str, Any]) -> AskedSpec:
 def load_resolved_spec(path: Path) -> ResolvedSpec:
     """A built directory's. Its idle keys were for `build` to warn of."""
     asked = _loaded(path)[0]
+    pace = {"optimize": asked.core.optimize} if asked.signal.kind == "tone" else {}
     try:
-        return SPEC_OF_METHOD[asked.core.method or ""].of(asked)
+        return SPEC_OF_METHOD[asked.core.method or ""].of(asked, **pace)
     except (KeyError, ValidationError):
         raise BadInput(f"{path} is damaged: [core] does not hold every choice") from None
 

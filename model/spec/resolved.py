@@ -24,7 +24,8 @@ class ResolvedCore(Section):
     method: str
     frame: int
     frames: int
-    optimize: Optimize = "area"
+    optimize: Optimize | None = "area"
+    """None for a core between the two, which is as fast as its clock needs."""
     dsp: bool = False
     device: DeviceName | None = None
 
