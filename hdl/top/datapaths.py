@@ -49,6 +49,8 @@ FAST_CLOCK_HZ, FAST_ICE40_CLOCK_HZ = 60e6, 27e6
 SLOW_CLOCK_HZ = {False: 2e6, True: 12e6}
 # A sequencer is not tried beside a streamed loop at a clock that it could not reach.
 MAX_SEQUENCER_HZ = 80e6
+# A network's pipeline is no larger than a streamed loop, up to so many units in a layer.
+FEW_UNITS = 3
 # What a shorter frame shows takes as much memory as its samples do.
 MIN_KEPT_FRAME = 32
 # A gatherer takes a transfer in this many clocks, and hands on a sample in about that many.
@@ -146,7 +148,9 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
             return Size.TOO_SLOW
         if self._has_passes:
             return Size.UNFIT
-        return Size.STREAMED if self.design.method == "mlp" else Size.PARALLEL
+        hidden = getattr(self.spec.core, "hidden", None)
+        is_small = hidden and (self.design.decimator.on_stream or max(hidden) <= FEW_UNITS)
+        return Size.STREAMED if is_small else Size.PARALLEL
 
     def _may_keep_up(self, datapath: Datapath, margin: float) -> bool:
         design = self.design

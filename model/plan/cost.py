@@ -20,13 +20,13 @@ class Size(enum.IntEnum):
 
     SEQUENCER = 0
     STREAMED = 1
-    """A streamed loop beside the sequencer, or a network's pipeline."""
+    """A streamed loop beside the sequencer, or a small network's pipeline."""
     STREAMED_SEARCH = 2
     """The same with a search that is all in logic."""
     ONE_LANE = 3
     LANES = 4
     PARALLEL = 5
-    """Logic for every step of a transform."""
+    """Logic for every step of a transform, or of a larger network."""
     UNFIT = 6
     """Logic for every step of a fit, which fills a small device several times."""
     TOO_SLOW = 7
