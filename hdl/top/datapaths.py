@@ -30,7 +30,7 @@ from ..engine.plan import LanePlan, plan_lanes
 from ..engine.streamed import StreamedEngine, StreamedPlan, plan_streamed
 from ..frames.gatherer import Gatherer
 from ..frames.plan import Gathering
-from ..lib.queues import Series
+from ..lib.queues import Fifo, Series
 from ..pipeline.schedule import Fabric
 from ..tone.area.datapath import AreaDatapath, Queue
 from ..tone.area.program import has_inbox, write_program
@@ -53,6 +53,8 @@ MAX_SEQUENCER_HZ = 80e6
 FEW_UNITS = 3
 # What a shorter frame shows takes as much memory as its samples do.
 MIN_KEPT_FRAME = 32
+# A packet of up to so many samples is queued whole, if it fills under 1 / this of the time.
+MAX_QUEUED_PACKET, SPARSE_PACKETS = 8192, 2
 # A gatherer takes a transfer in this many clocks, and hands on a sample in about that many.
 GATHERING_CLOCKS, COPYING_CLOCKS = 3, 2.1
 
@@ -116,8 +118,18 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
     def _clocks(self) -> float:
         """For each result. A core that holds a whole packet may work through the pause."""
         clocks = self.clocks_per_transfer * self.design.samples_per_result
-        holds_a_packet = self.design.frames == 1 or self._is_gathered
+        holds_a_packet = self.design.frames == 1 or self._is_gathered or self._queues_a_packet
         return max(clocks, clocks_per_packet(self.spec) * holds_a_packet)
+
+    @cached_property
+    def _queues_a_packet(self) -> bool:
+        """Of several frames, where a queue for all of them costs less than a faster engine."""
+        length = self.design.samples_per_result
+        steady = self.clocks_per_transfer * length
+        if self.design.frames == 1 or self._is_gathered or length > MAX_QUEUED_PACKET:
+            return False
+        is_sparse = clocks_per_packet(self.spec) >= SPARSE_PACKETS * steady
+        return is_sparse and PACKING * self._sequencer_clocks > steady
 
     @property
     def _pauses(self) -> bool:
@@ -238,6 +250,9 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
 
     def component(self, datapath: Datapath) -> wiring.Component:
         engine = self._engine(datapath)
+        if self._queues_a_packet:
+            queue = Fifo(engine.i.payload.shape(), self.design.samples_per_result)
+            return Series(packet=queue, engine=engine)
         if not self._is_gathered:
             return engine
         return Gatherer(self._gathering(datapath), engine, self._jobs_in_hand(datapath))
@@ -265,8 +280,10 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
         return Series(front=front, engine=StreamedEngine(self._streamed, words))
 
     def _fresh_frames(self, datapath: Datapath) -> int:
+        if not self._is_gathered:
+            return 0
         plan = self._gathering(datapath)
-        return plan.jobs_per_result * (self._is_gathered and plan.has_headers)
+        return plan.jobs_per_result * plan.has_headers
 
     def _gathering(self, datapath: Datapath) -> Gathering:
         design, port = self.design, self.design.input
@@ -289,6 +306,8 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
 
     def slack(self, datapath: Datapath) -> int:
         design = self.design
+        if self._queues_a_packet:
+            return design.samples_per_result
         if self._is_gathered:
             return design.decimator.ratio * self._gathering(datapath).step * design.input.channels
         return design.decimator.ratio * (design.frame + design.lead_in * (design.frames == 1))
