@@ -89,10 +89,11 @@ def _size(core: BuiltCore) -> dict[str, str]:
 
 def print_core(core: BuiltCore) -> None:
     stated, snr = core.manifest, core.spec.signal.snr_db[0]
+    steady = core.spec.input_rate / stated.samples_per_result
     rows = {
         "estimator": stated.summary,
         "samples a result": stated.samples_per_result,
-        "results a second": f"{core.spec.input_rate / stated.samples_per_result:.6g}",
+        "results a second": f"{core.spec.input.packets_per_second or steady:.6g}",
         f"RMS error at {snr:g} dB, Hz": _three_digits(stated.rms_error_hz),
         "Cramér–Rao bound, Hz": _three_digits(stated.bound_hz),
         "answering the centre, Hz": _three_digits(stated.band_centre_error_hz),

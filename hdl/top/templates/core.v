@@ -22,6 +22,9 @@
 //   {{ "%9.10g" % interface.delay }}  inputs from the instant that a result is for, to its last
 //   {{ "%9d" % timing.latency_cycles }}  clocks from that input to the result, at most
 //   {{ "%9d" % timing.cycles_per_sample }}  clocks between inputs, for a source that cannot wait
+{% if timing.cycles_in_a_packet %}
+//   {{ "%9d" % timing.cycles_in_a_packet }}  within a packet, if packets start as far apart as results do
+{% endif %}
 //   {{ "%9d" % timing.cycles_per_result }}  clocks between results, at full rate
 //
 // The spec, with seed {{ spec.seed }}
