@@ -29,6 +29,10 @@ from .report.synthesis import advice_to_fit
 log = logging.getLogger(__name__)
 
 CHECKED_CLOCKS = 10_000_000
+# A streamed loop and lanes reach about this share of the clock of a device's simplest cores.
+CUT_SPEED = 0.625
+# An estimate is within this factor of synthesis.
+ESTIMATE_MARGIN = 1.25
 
 
 class TooSlow(CheckFailed):
@@ -71,7 +75,10 @@ class Hardware:
         holding = [name for name, used in self.estimates.items() if fits(used, DEVICES[name])]
         if self.placed and self.placed.device not in holding:
             holding = sorted([*holding, self.placed.device], key=list(DEVICES).index)
-        return next((name for name in holding if clock_hz <= DEVICES[name].max_hz), None)
+        is_cut = self.datapath in ("streamed loop", "lanes")
+        reached = {name: DEVICES[name].max_hz * (CUT_SPEED if is_cut else 1) for name in holding}
+        reached |= {self.placed.device: math.inf} if self.placed else {}
+        return next((name for name in holding if clock_hz <= reached[name]), None)
 
 
 def checked_hardware(
@@ -88,6 +95,9 @@ def checked_hardware(
         if is_loop:
             own = hardware.spec.with_input(format="comparator")
             hardware = _measured(datapaths_of(own, _on_the_ports(own, design)), hardware.datapath)
+        name = spec.core.device
+        if refusal and name and not fits(hardware.estimates[name], DEVICES[name], ESTIMATE_MARGIN):
+            continue
         try:
             return _placed(hardware) if spec.core.device else hardware
         except CheckFailed as missed:
@@ -212,8 +222,12 @@ def _on_the_ports(spec: ResolvedSpec, design: Design) -> Design:
 
 
 def _measured(datapaths: Datapaths, datapath: Datapath) -> Hardware:
-    log.info("generating Verilog for a %s, and checking it against the model", datapath)
     spec, design = datapaths.spec, datapaths.design
+    has_dsp = spec.core.dsp and datapaths.uses_dsp(datapath)
+    log.info(
+        "generating Verilog (%s), and checking it against the model",
+        datapath + ", with DSP blocks" * has_dsp,
+    )
     is_idle = spec.signal.kind == "tone" and not datapaths.uses_dsp(datapath)
     spec = spec.with_core(optimize=_optimize_for(datapaths, datapath), dsp=spec.core.dsp and not is_idle)
     verilog = verilog_of(spec, datapaths.core(datapath))

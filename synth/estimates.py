@@ -52,9 +52,9 @@ def estimate(verilog: str, dsp: bool) -> dict[str, Estimate]:
     return {name: _on(device, found, dsp) for name, device in DEVICES.items()}
 
 
-def fits(used: Estimate, device: Device) -> bool:
+def fits(used: Estimate, device: Device, margin: float = 1) -> bool:
     there = device.capacity | {"cells": device.capacity["lut"]}
-    return all(count <= there.get(resource, 0) for resource, count in used)
+    return all(count <= margin * there.get(resource, 0) for resource, count in used)
 
 
 def census_of(verilog: str) -> Census:
