@@ -16,6 +16,8 @@ from ...model.core.accuracy import measure
 from ...model.kinds import design_core
 from ...model.spec import Spec, asked_spec, warn_of_idle_choices
 from ...model.store.built import BuiltCore
+from ...synth.devices import DEVICES
+from ...synth.estimates import fits
 from ..arguments import checks_arguments
 from ..bundle.files import bundle, file_names
 from ..hardware import Hardware, checked_hardware
@@ -61,7 +63,15 @@ def build(
 
 
 def _warn_if_it_fits_nothing(hardware: Hardware) -> None:
-    if hardware.smallest_device is None:
+    if hardware.smallest_device is not None:
+        return
+    if any(fits(used, DEVICES[name]) for name, used in hardware.estimates.items()):
+        log.warning(
+            "it needs a clock of %.4g MHz to keep up, which none of %s is likely to reach. "
+            "Ask for fewer goal.results_per_second, or let the source wait for s_axis_tready",
+            *(hardware.clock_hz / 1e6, ", ".join(hardware.estimates)),
+        )
+    else:
         name, used = list(hardware.estimates.items())[-1]
         log.warning(
             "it suits none of %s: on %s it would take about %d LUTs, %d block RAMs and %d DSP "
