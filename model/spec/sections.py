@@ -297,6 +297,14 @@ class Spec(Section):
                 f"input.clock_hz = {self.input.clock_hz:.10g}: must be at least the input's "
                 f"rate, {self.transfer_rate:.10g} Hz"
             )
+        packets = self.input.packets_per_second or 0
+        if packets > self.signal.sample_rate:
+            raise ValueError(f"input.packets_per_second = {packets:g}: is above signal.sample_rate")
+        if 0 < packets < (self.goal.results_per_second or 0):
+            raise ValueError(
+                f"goal.results_per_second = {self.goal.results_per_second:g}: each packet gives "
+                f"one result, and input.packets_per_second = {packets:g}"
+            )
         if self.input.is_stream and self.signal.is_complex:
             raise ValueError(f"input.format = {self.input.format!r}: must be 'pcm' for I/Q")
         if self.input.format == "comparator":

@@ -97,6 +97,11 @@ def test_a_board_is_never_given_a_core_that_cannot_fit(tmp_path):
     ("sections", "cause"),
     [
         ({"input": {"packets_per_second": 5}}, "needs input.packets = true"),
+        ({"input": {"packets": True, "packets_per_second": 500}}, "above signal.sample_rate"),
+        (
+            {"input": {"packets": True, "packets_per_second": 1}, "goal": {"results_per_second": 2}},
+            "each packet gives one result",
+        ),
         ({"core": {"device": "virtex"}}, "ice40up5k"),
         ({"core": {"frame": 32, "search": 256}}, "at most twice core.frame"),
     ],
