@@ -229,7 +229,9 @@ def _measured(datapaths: Datapaths, datapath: Datapath) -> Hardware:
         datapath + ", with DSP blocks" * has_dsp,
     )
     is_idle = spec.signal.kind == "tone" and not datapaths.uses_dsp(datapath)
-    spec = spec.with_core(optimize=_optimize_for(datapaths, datapath), dsp=spec.core.dsp and not is_idle)
+    spec = spec.with_core(
+        optimize=_optimize_for(datapaths, datapath), dsp=spec.core.dsp and not is_idle
+    )
     verilog = verilog_of(spec, datapaths.core(datapath))
     with ThreadPoolExecutor() as pool:
         estimates = pool.submit(estimate, verilog, spec.core.dsp)

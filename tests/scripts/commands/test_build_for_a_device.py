@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from hertzforge.model.signals.bounds import cramer_rao
+from hertzforge.model.store.built import open_core
 from hertzforge.scripts import BadInput, CheckFailed, bitstream, build, run, synth
 from hertzforge.verif.bench.runner import run_bench
 from hertzforge.verif.harness import compile_harness
@@ -24,6 +25,22 @@ def test_a_radar_works_through_its_pauses_on_the_device_that_it_names(example):
     with compile_harness(core.verilog, core.spec, core.design) as harness:
         taken = harness.trace(harness.words(np.zeros(2 * 1023, int)), 2).input_clocks
     assert taken[-1] - taken[0] < len(taken) + 8
+
+
+def test_sparse_packets_of_several_frames_wait_in_a_queue_for_a_sequencer(tmp_path):
+    port = {"packets": True, "packets_per_second": 20, "clock_hz": 10e6}
+    core = {"method": "fft", "frame": 16, "frames": 16}
+    signal = {"sample_rate": 10e6, "band": [2e6, 3e6]}
+    stated = build({"signal": signal, "input": port, "core": core}, tmp_path).manifest
+    assert (stated.datapath, stated.cycles_in_a_packet) == ("buffered sequencer", 1)
+
+
+def test_a_paced_core_with_no_clock_is_built_again_from_its_resolved_spec(tmp_path):
+    signal = {"sample_rate": 200e3, "band": [20e3, 80e3], "snr_db": 20}
+    first = build({"name": "a", "signal": signal, "core": {"frame": 128, "search": 32}}, tmp_path)
+    assert first.manifest.datapath == "streamed loop"
+    assert open_core(tmp_path).spec == first.spec
+    assert build(tmp_path / "resolved.toml", tmp_path / "again").verilog == first.verilog
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +116,10 @@ def test_a_board_is_never_given_a_core_that_cannot_fit(tmp_path):
         ({"input": {"packets_per_second": 5}}, "needs input.packets = true"),
         ({"input": {"packets": True, "packets_per_second": 500}}, "above signal.sample_rate"),
         (
-            {"input": {"packets": True, "packets_per_second": 1}, "goal": {"results_per_second": 2}},
+            {
+                "input": {"packets": True, "packets_per_second": 1},
+                "goal": {"results_per_second": 2},
+            },
             "each packet gives one result",
         ),
         ({"core": {"device": "virtex"}}, "ice40up5k"),
