@@ -58,11 +58,13 @@ def test_the_pipelines_are_small_and_fast(example, name, cells, brams):
     assert used.dsp == 0 and used.fmax_mhz >= 50
 
 
-def test_a_dsp_block_that_nextpnr_cannot_time_is_noticed():
+@pytest.mark.parametrize(("operand", "is_untimed"), [("a + b", True), ("a", False)])
+def test_a_dsp_block_that_nextpnr_cannot_time_is_noticed(operand, is_untimed):
     verilog = (
-        "module m(input aclk, input [15:0] a, b, output [31:0] y); assign y = a * b; endmodule"
+        "module m(input aclk, input [15:0] a, b, output [31:0] y);"
+        f"wire [15:0] x = {operand}; assign y = x * b; endmodule"
     )
-    assert count_resources(verilog, "m", "ice40up5k", dsp=True).has_untimed_paths
+    assert count_resources(verilog, "m", "ice40up5k", dsp=True).has_untimed_paths == is_untimed
 
 
 def test_rates_follow_from_fmax_and_xilinx_has_none(example):
