@@ -20,7 +20,7 @@ from ...pipeline.schedule import Fabric, Schedule, Timed, shape_for
 # From the address of a butterfly's first word to its products' operands.
 READ_CLOCKS = 2
 # From there to a word that can be read again, beyond the product's own latency.
-WRITE_CLOCKS = 6
+WRITE_CLOCKS = 7
 
 
 class _Butterflies(NamedTuple):
@@ -40,14 +40,14 @@ class _Butterflies(NamedTuple):
 
 def stage_clocks(fft: Fft, fabric: Fabric) -> int:
     """A short transform must wait for the words that its next stage begins with."""
-    latency = READ_CLOCKS + WRITE_CLOCKS + (5 if fabric.dsp else fft.twiddle_bits + 1)
+    latency = READ_CLOCKS + WRITE_CLOCKS + (4 if fabric.dsp else fft.twiddle_bits + 1)
     return max(fft.frame // 2, fft.frame // 4 + latency + latency % 2)
 
 
 def transform_clocks(fft: Fft, fabric: Fabric, bins: int) -> int:
     """From one frame to the next, if so many `bins` are read."""
     half, each = fft.frame // 2, stage_clocks(fft, fabric)
-    stages = (fft.stages - 1) * each + READ_CLOCKS + WRITE_CLOCKS + fft.twiddle_bits + 4
+    stages = (fft.stages - 1) * each + READ_CLOCKS + WRITE_CLOCKS + fft.twiddle_bits + 3
     # With an odd count of stages after the first, the bins lie in the half that is not loaded.
     return stages + (bins + half if fft.stages % 2 else max(bins, half))
 
@@ -74,6 +74,7 @@ def transform(s: Schedule, fft: Fft, rails: Sequence[Timed], bins: range) -> lis
         joined.append(word)
 
     time, start = joined[0][0].start, pairs[0][0].start
+    assert stage_clocks(fft, s.fabric) - half // 2 > time - steps.source.start
     loads, place = s.during(start, half), s.count(start, half).value
     for port, pair, word in zip(ports, pairs, joined, strict=True):
         s.m.d.comb += [
