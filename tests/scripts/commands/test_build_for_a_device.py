@@ -103,9 +103,8 @@ def test_build_prints_the_size_and_the_device(tmp_path):
 
 def test_a_board_is_never_given_a_core_that_cannot_fit(tmp_path):
     signal = {"sample_rate": 12e6, "band": [1e6, 5e6]}
-    core = build(
-        {"signal": signal, "core": {"method": "phase", "frame": 64, "optimize": "area"}}, tmp_path
-    )
+    slow = {"method": "fft", "frame": 64, "frames": 8, "optimize": "area"}
+    core = build({"signal": signal, "core": slow}, tmp_path)
     with pytest.raises(CheckFailed, match="too much for ice40up5k"):
         bitstream(core.folder, "icebreaker")
 
