@@ -232,7 +232,7 @@ def _measured(datapaths: Datapaths, datapath: Datapath) -> Hardware:
     spec = spec.with_core(
         optimize=_optimize_for(datapaths, datapath), dsp=spec.core.dsp and not is_idle
     )
-    verilog = verilog_of(spec, datapaths.core(datapath))
+    verilog = verilog_of(spec, datapaths, datapath)
     with ThreadPoolExecutor() as pool:
         estimates = pool.submit(estimate, verilog, spec.core.dsp)
         with compile_harness(verilog, spec, design) as harness:

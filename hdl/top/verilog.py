@@ -1,6 +1,7 @@
 """A Design as one self-contained Verilog-2005 module."""
 
 import json
+import re
 import textwrap
 
 from amaranth.back import rtlil
@@ -11,8 +12,7 @@ from ...model.fixed.kernel import WORD_BITS
 from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath, Timing
 from ..tools import run_yosys, scratch_folder
-from .core import Core
-from .datapaths import datapaths_of
+from .datapaths import Datapaths, datapaths_of
 from .ports import flags_of, ports_of
 
 HEADER_WIDTH = 86
@@ -25,15 +25,21 @@ SCRIPT = (
     "opt_expr -keepdc; opt_clean; attrmap -remove amaranth.decoding -remove hdlname; "
     "attrmap -modattr -remove generator -remove top; write_verilog core.v"
 )
+READ_REGISTER = re.compile(r"^  reg (?:\[\d+:0\] )?(_\d+_);\n(?=  always @\(posedge)", re.M)
+SIMULATED_START = "\\g<0>`ifndef SYNTHESIS\n  initial \\1 = 0;\n`endif\n"
 
 
 def to_verilog(spec: ResolvedSpec, design: Design, datapath: Datapath) -> str:
-    return verilog_of(spec, datapaths_of(spec, design).core(datapath))
+    return verilog_of(spec, datapaths_of(spec, design), datapath)
 
 
-def verilog_of(spec: ResolvedSpec, core: Core) -> str:
+def verilog_of(spec: ResolvedSpec, datapaths: Datapaths, datapath: Datapath) -> str:
     """The module alone, with no header."""
-    return netlist_to_verilog(rtlil.convert(core, name=spec.name, emit_src=False))
+    core = datapaths.core(datapath)
+    module = netlist_to_verilog(rtlil.convert(core, name=spec.name, emit_src=False))
+    # Lanes multiply stale words by zero, which four-state simulators take for unknown. A block
+    # RAM's read register cannot have an initial value, so only they are given one.
+    return READ_REGISTER.sub(SIMULATED_START, module) if datapath == "lanes" else module
 
 
 def with_header(module: str, spec: ResolvedSpec, design: Design, timing: Timing) -> str:

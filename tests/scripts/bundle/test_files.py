@@ -56,8 +56,9 @@ def test_an_examples_testbench_lint_and_c_model_pass(example, tmp_path, name):
         carrier_spec(
             CARRIER_SHAPES["a network on packets"]["signal"], core={"method": "resnet", "frame": 64}
         ),
+        make_spec(input={"clock_hz": 4000}, core=FFT | {"frames": 8, "dsp": False}),
     ],
-    ids=["a pipeline on packets, named as a C header is", "a network"],
+    ids=["a pipeline on packets, named as a C header is", "a network", "lanes"],
 )
 def test_so_do_those_of_the_other_datapaths(tmp_path, spec):
     check_bundle(build(spec, tmp_path / "core"), tmp_path)
