@@ -70,7 +70,7 @@ class FrameStore(wiring.Component):
                 Cat(folded(component)[-centring.rail_bits :].all() for component in kept).any()
             )
             for centred, component, mean in zip(given.iq, kept, means, strict=True):
-                if centring.removes_dc:
+                if centring.removes_dc and not self._has_one_port:
                     # The mean keeps step with the read port, as the next frame's may be ready.
                     mean, newest = Signal.like(mean, reset_less=True, name="mean"), mean
                     m.d.sync += mean.eq(newest)
