@@ -82,7 +82,8 @@ def _jobs(
             rewinds.append(s.tick(first := max(time - READ_CLOCKS - skipped, 0)))
             return rails_of(word, frames, first + READ_CLOCKS + skipped)
 
-        s.chains = fabric.is_slow and not (frames.measurer and not totals)
+        if fabric.is_slow and (totals or not frames.measurer):
+            s.max_depth = FOREVER
         if totals:
             found = summed(s, graph, totals, len(counted), steady, read)
         else:

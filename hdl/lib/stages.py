@@ -36,15 +36,18 @@ class Stages:
         return held
 
 
-def running_sum(m: Module, shape: Shape | range, term: Value, adds: Value, ends: Value) -> Value:
+def running_sum(
+    m: Module, shape: Shape | range, term: Value, adds: Value, ends: Value, inverts: bool = False
+) -> Value:
     """Integrate and dump: the sum so far plus `term`, in the same clock.
 
     A term is kept in each clock that `adds`, and the sum starts again after one that also `ends`.
-    `shape` must hold every sum, or it wraps.
+    `shape` must hold every sum, or it wraps. With `inverts`, the sum that ends a run is given as
+    its complement. An iCE40 does that in the adder's own LUTs, and subtracts it with no more.
     """
     total = Signal(shape, reset_less=True)
     following = Signal(shape)
-    m.d.comb += following.eq(total + term)
+    m.d.comb += following.eq((total + term) ^ (ends.as_signed() if inverts else 0))
     # As one condition with reset, clearing takes the flip-flops' own reset pin and no logic.
     with m.If(ResetSignal() | (adds & ends)):
         m.d.sync += total.eq(0)
@@ -63,20 +66,27 @@ def earlier(m: Module, value: Value, count: int, moves: Value, ends: Value) -> l
     return taps
 
 
-def one_by_one(m: Module, words: Sequence[Value], loads: Value, o: stream.Interface) -> Value:
+def one_by_one(
+    m: Module,
+    words: Sequence[Value],
+    loads: Value,
+    o: stream.Interface,
+    sooner: Sequence[Value] = (),
+) -> Value:
     """Takes `words` in a clock that `loads`, and offers them on `o` in turn.
 
-    It gives whether the last is on offer. Loading overwrites any that are left.
+    With `sooner`, each word has a clock of its own to be taken in. It gives whether the last is on
+    offer. Loading overwrites any that are left.
     """
-    held = [Signal(word.shape(), reset_less=True, name="word") for word in words]
-    turn = Signal(len(words))
-    offered = Const(0)
-    for is_its_turn, word in zip(turn, held, strict=True):
-        offered |= Mux(is_its_turn, word, 0)
+    turn, offered = Signal(len(words)), Const(0)
+    for is_its_turn, word, takes in zip(turn, words, sooner or [loads] * len(words), strict=True):
+        held = Signal(word.shape(), reset_less=True, name="word")
+        offered |= Mux(is_its_turn, held, 0)
+        with m.If(takes):
+            m.d.sync += held.eq(word)
     m.d.comb += o.payload.eq(offered)
     with m.If(o.ready):
         m.d.sync += [turn.eq(turn << 1), o.valid.eq(o.valid & ~turn[-1])]
     with m.If(loads):
-        m.d.sync += [slot.eq(word) for slot, word in zip(held, words, strict=True)]
         m.d.sync += [turn.eq(1), o.valid.eq(1)]
     return turn[-1]

@@ -14,7 +14,7 @@ from ...model.fixed.cordic import Cordic
 from ...model.fixed.integers import signed_bits, signed_digits
 from ...model.fixed.spans import Span, product_span
 from ..lib.memories import read_only
-from ..lib.tables import chosen_by, table_in_logic
+from ..lib.tables import chosen_by, is_within, table_in_logic
 from .schedule import Schedule, Timed, shape_for
 
 # A longer table goes in a memory.
@@ -75,6 +75,12 @@ def less(s: Schedule, first: Timed | int, second: Timed | int) -> Timed:
     """1 where first < second, else 0. Latency 1."""
     first, second = _timed(first), _timed(second)
     span = int(first.span[1] < second.span[0]), int(first.span[0] < second.span[1])
+    if s.max_depth > 1 and span[0] < span[1] and min(first.span[0], second.span[0]) >= 0:
+        # Beside other logic, gates are smaller and quicker than a carry chain.
+        if second.is_constant:
+            return s.apply(lambda a: is_within(a, range(second.span[0])), span, first)
+        if first.is_constant:
+            return s.apply(lambda b: ~is_within(b, range(first.span[0] + 1)), span, second)
     # Against a constant, a sum's sign needs only the carry chain, and no inverter.
     if second.span[0] == second.span[1]:
         return s.apply(lambda a: (a + _signed(-second.span[0]))[-1], span, first)
@@ -151,7 +157,9 @@ def _tree(s: Schedule, addends: list[tuple[int, Timed]]) -> Timed:
 def _add_above(s: Schedule, first: Timed, second: Timed, place: int) -> Timed:
     low, high = (a + (b << place) for a, b in zip(first.span, second.span, strict=True))
     return s.apply(
-        lambda a, b: under(a, place, a.shift_right(place) + b), (low, high), first, second
+        lambda a, b: under(a, place, a.shift_right(place) + b),
+        *((low, high), first, second),
+        is_wiring=first.span[0] >= 0 and not first.span[1] >> place,
     )
 
 
@@ -215,7 +223,7 @@ def _in_dsp_blocks(s: Schedule, number: Timed, factor: Timed) -> Timed:
 
 def times_fraction(s: Schedule, number: Timed, factor: Timed, bits: int) -> Timed:
     """number * factor / 2**bits, rounded half up, with the latency of `multiply`."""
-    return multiply(s, number, factor, plus=1 << (bits - 1)).shifted(-bits)
+    return multiply(s, number, factor, plus=1 << bits >> 1).shifted(-bits)
 
 
 def proper_fraction(s: Schedule, numerator: Timed | int, denominator: Timed, bits: int) -> Timed:

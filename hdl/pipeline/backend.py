@@ -24,13 +24,12 @@ from ...model.fixed.values import (
     RunningMinimum,
     RunningSum,
     Select,
-    Sum,
     Value,
 )
 from . import arithmetic as a
 from .framing import Arrivals
 from .loop import Loop
-from .operations import operation
+from .operations import is_negative, operation
 from .schedule import Timed
 
 Built = dict[Value, list[Timed]]
@@ -82,17 +81,7 @@ class _Builder:
             self._built = steady | following
 
     def negative(self, test: Value) -> Timed:
-        """A difference that is only compared needs a carry chain, and no sum."""
-        if not isinstance(test, Sum) or test.shift or len(self._graph.users[test]) > 1:
-            return self.timed(test).negative
-        terms = [(weight, self.timed(operand)) for weight, operand in test.terms]
-        plus, minus = (
-            a.weighted_sum(self._s, [(sign * w, v) for w, v in terms if sign * w > 0])
-            for sign in (1, -1)
-        )
-        if minus.span == (0, 0):
-            return a.less(self._s, plus, -test.constant)
-        return a.less(self._s, a.add(self._s, plus, test.constant), minus)
+        return is_negative(self._s, test, len(self._graph.users[test]) > 1, self.timed)
 
     def _logic(self, value: Value) -> list[Timed]:
         arrivals, operands = self._arrivals, value.operands

@@ -1,10 +1,12 @@
 """The logic for each of a kernel's operations that remembers nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from amaranth import Const
 
 from ...model.fixed.values import (
+    BITWISE,
+    Bitwise,
     Claim,
     Fold,
     Length,
@@ -30,6 +32,21 @@ def operation(s: Schedule, value: Value, x: Sequence[Timed]) -> list[Timed]:
     return [_plain(s, value, x).known_within(*value.span)]
 
 
+def is_negative(
+    s: Schedule, test: Value, is_shared: bool, timed: Callable[[Value], Timed]
+) -> Timed:
+    """A difference that is only compared needs a carry chain, and no sum."""
+    if not isinstance(test, Sum) or test.shift or is_shared:
+        return timed(test).negative
+    terms = [(weight, timed(operand)) for weight, operand in test.terms]
+    plus, minus = (
+        a.weighted_sum(s, [(sign * w, v) for w, v in terms if sign * w > 0]) for sign in (1, -1)
+    )
+    if minus.span == (0, 0):
+        return a.less(s, plus, -test.constant)
+    return a.less(s, a.add(s, plus, test.constant), minus)
+
+
 def _plain(s: Schedule, value: Value, x: Sequence[Timed]) -> Timed:
     match value:
         case Sum():
@@ -48,6 +65,8 @@ def _plain(s: Schedule, value: Value, x: Sequence[Timed]) -> Timed:
         case Maximum():
             below = x[0].negative if x[1].span == (0, 0) else a.less(s, x[0], x[1])
             return a.select(s, below, x[1], x[0])
+        case Bitwise():
+            return s.apply(BITWISE[value.symbol], value.span, *x, is_wiring=x[1].is_constant)
         case Product():
             return a.times_fraction(s, x[0], x[1], value.bits)
         case Quotient():

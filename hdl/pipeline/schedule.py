@@ -86,6 +86,8 @@ class Timed:
     element at `start` and another on each clock after."""
     register: "Register | None" = None
     """That it comes straight from."""
+    depth: int = 0
+    """The steps of logic since it last left a register."""
 
     @classmethod
     def constant(cls, number: int) -> "Timed":
@@ -139,7 +141,8 @@ class Schedule:
         self.m, self.interval, self.fabric = m, interval, fabric
         # Apart from `m`, so that a register asked for inside a caller's `If` is not subject to it.
         m.submodules.schedule = self._own = Module()
-        self.chains = False
+        self.max_depth = 1
+        """So many steps on streams may follow one another within a clock."""
         self.tables: dict[tuple[tuple[int, ...], Timed], Timed] = {}
         """Each that has been read, by its entries and its index."""
         self._ticks = {0: frame_ends}
@@ -261,13 +264,18 @@ class Schedule:
             self._own.d.sync += place.eq(lfsr.following(place))
         return self._places[bits, behind]
 
-    def apply(self, step: Callable[..., Value], span: Span, *inputs: Timed) -> Timed:
-        """One step, on streams or on held values. It is `registered`, unless steps may chain."""
-        if span[0] == span[1] or not self.chains or all(one.end is not None for one in inputs):
+    def apply(
+        self, step: Callable[..., Value], span: Span, *inputs: Timed, is_wiring: bool = False
+    ) -> Timed:
+        """One step, on streams or on held values. It is `registered`, unless more may follow it."""
+        time = max((timed.start for timed in inputs), default=0)
+        depth = max((one.depth for one in inputs if one.start == time), default=0) + (not is_wiring)
+        is_held = all(one.end is not None for one in inputs)
+        if span[0] == span[1] or is_held or max(depth, 1) >= self.max_depth:
             return self.registered(step, span, *inputs)
-        time, result = max(timed.start for timed in inputs), self.register(span)
+        result = self.register(span)
         self._own.d.comb += result.eq(step(*(self.at(timed, time) for timed in inputs)))
-        return Timed(result, span, time, None)
+        return Timed(result, span, time, None, depth=depth)
 
     def registered(self, step: Callable[..., Value], span: Span, *inputs: Timed) -> Timed:
         if span[0] == span[1]:

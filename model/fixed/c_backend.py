@@ -8,19 +8,15 @@ import jinja2
 import numpy as np
 
 from ..files.templates import templates_beside
-from .graph import for_each_sample, with_operands
+from .graph import ACROSS_FRAMES, for_each_sample, with_operands
 from .integers import signed_bits
 from .kernel import RAILS, Kernel
 from .values import (
     AtFrame,
     Constant,
-    FrameBefore,
     LastFrame,
     Rate,
     ResultBefore,
-    RunningMaximum,
-    RunningMinimum,
-    RunningSum,
     Value,
 )
 
@@ -35,37 +31,37 @@ class KernelInC(NamedTuple):
 
 def kernel_in_c(kernel: Kernel, prefix: str = "v") -> KernelInC:
     """A second kernel in one file needs another `prefix` for its names."""
-    graph = kernel.graph()
-    lasting = (
-        RunningSum,
-        RunningMinimum,
-        RunningMaximum,
-        FrameBefore,
-        LastFrame,
-        AtFrame,
-        ResultBefore,
-    )
-    templates = c_templates(__file__)
+    macros = _macros(kernel, prefix, is_stream=False)
+    return KernelInC(macros.state(), macros.functions())
+
+
+def stream_in_c(kernel: Kernel, name: str) -> KernelInC:
+    """A stream kernel, as the struct `name` and the function `name_step`.
+
+    The struct starts each frame as zeros, and has a member for each input and each output. The
+    function takes one sample, and returns whether that gave a block.
+    """
+    macros = _macros(kernel, f"{name}_", is_stream=True)
+    return KernelInC(macros.stream_state(name), macros.stream_step(name))
+
+
+def _macros(kernel: Kernel, prefix: str, is_stream: bool) -> Any:
+    graph, templates = kernel.graph(), c_templates(__file__)
+    looped = with_operands([*graph.carried.values(), *graph.loop_sums])
     templates.globals |= {
         "kernel": kernel,
+        "is_stream": is_stream,
         "order": graph.order,
-        "kept": graph.of_kind(*lasting),
-        "names": {
-            value: _name(f"{prefix}{number}", value) for number, value in enumerate(graph.order)
-        },
+        "kept": graph.of_kind(*ACROSS_FRAMES, LastFrame, AtFrame, ResultBefore),
+        "names": {value: _name(f"{prefix}{n}", value) for n, value in enumerate(graph.order)},
         "kind": lambda value: type(value).__name__,
         "graph": graph,
-        "looped": [
-            v
-            for v in graph.order
-            if v in with_operands([*graph.carried.values(), *graph.loop_sums])
-        ],
+        "looped": [value for value in graph.order if value in looped],
         "for_each_sample": _for_each_sample,
         "offset": lambda value: kernel.skipped + kernel.frame * RAILS.index(value.name),
         "Rate": Rate,
     }
-    macros: Any = templates.get_template("kernel.c").module
-    return KernelInC(macros.state(), macros.functions())
+    return templates.get_template("kernel.c").module
 
 
 def c_templates(module_file: str) -> jinja2.Environment:

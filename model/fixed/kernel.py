@@ -17,9 +17,11 @@ from .values import (
     Carried,
     Claim,
     Constant,
+    Delay,
     FrameBefore,
     FrameSum,
     Input,
+    Integral,
     LastFrame,
     Negative,
     Operand,
@@ -93,11 +95,25 @@ class Kernel:
 
     def block_sums(self, value: Value, length: int, order: int = 1) -> list[Value]:
         """As a CIC decimator of this order gives them, from within the frame."""
+        sums = self.decimating_sum(value, length, order)
+        count = (self.frame - self.skipped) // length - order + 1
+        return [Block((sums,), sums.span, Rate.FRAME, 0, number) for number in range(count)]
+
+    def decimating_sum(self, value: Value, length: int, order: int = 1) -> Value:
+        """The same blocks as one stream, which a stream kernel can `emit`."""
         _require_rate(value, Rate.SAMPLE)
         span = sum_span([(length**order, value.span)])
-        sums = BlockSums((value,), span, Rate.FRAME, 0, length, order)
-        count = (self.frame - self.skipped) // length - order + 1
-        return [Block((sums,), span, Rate.FRAME, 0, number) for number in range(count)]
+        return BlockSums((value,), span, Rate.FRAME, 0, length, order)
+
+    def delayed(self, value: Value, samples: int) -> Value:
+        """From zeros before each frame. Only a stream kernel may have it."""
+        _require_rate(value, Rate.SAMPLE)
+        return node(Delay, [value], union(value.span, (0, 0)), samples)
+
+    def moving_sum(self, value: Value, samples: int) -> Value:
+        """Of the latest samples of the frame. Only a stream kernel may have it."""
+        span = sum_span([(samples, union(value.span, (0, 0)))])
+        return node(Integral, [value - self.delayed(value, samples)], span)
 
     def ramp(
         self, start: Value, step: Value, bits: int, low_bits: int, curve: Value | None = None
@@ -218,6 +234,18 @@ class Kernel:
         half = 1 << WORD_BITS - 1
         require_within(shifted_span(value.span, shift), (-half, half - 1), f"the word for {name}")
         self.outputs.append(Output(name, value, shift, scale))
+
+    def emit(self, name: str, value: Value, dropped: int = 0) -> None:
+        """Give a value for each sample, block or frame, less its `dropped` lowest bits.
+
+        A kernel that gives its values so is a stream kernel. It sees each sample once, as it
+        passes, so none of its sums can go back into its work on samples.
+        """
+        self.outputs.append(Output(name, value, -dropped, 1))
+
+    @property
+    def output_spans(self) -> dict[str, Span]:
+        return {out.name: shifted_span(out.value.span, out.shift) for out in self.outputs}
 
     def graph(self) -> Graph:
         return Graph([*(test for _, test in self.flags), *(out.value for out in self.outputs)])

@@ -7,22 +7,26 @@ import numpy as np
 
 from ..arrays import Ints
 from .graph import Graph, with_operands
-from .integers import fold, proper_fraction, times_fraction, with_sign_of
+from .integers import fold, proper_fraction, shift_left, times_fraction, with_sign_of
 from .kernel import Kernel
 from .spans import require_within
 from .values import (
+    BITWISE,
     MACHINE_BITS,
     Angle,
     AtFrame,
+    Bitwise,
     Block,
     BlockSums,
     Carried,
     Claim,
     Constant,
+    Delay,
     Fold,
     FrameBefore,
     FrameSum,
     Input,
+    Integral,
     LastFrame,
     Length,
     Lookup,
@@ -45,6 +49,9 @@ from .values import (
     WithSign,
     Wrapped,
 )
+
+# A stream kernel goes over about so many samples at a time, which then stay in the cache.
+CHUNK_SAMPLES = 1 << 15
 
 
 def evaluate(
@@ -92,6 +99,19 @@ def kernel_results(
     return words, flags
 
 
+def emitted(kernel: Kernel, inputs: Mapping[str, Ints], checked: bool = False) -> dict[str, Ints]:
+    """What a stream kernel gives for each frame: a row of samples or of blocks, or one number."""
+    roots, rows = [out.value for out in kernel.outputs], max(CHUNK_SAMPLES // kernel.frame, 1)
+    chunks = [
+        evaluate(kernel, roots, {n: v[start : start + rows] for n, v in inputs.items()}, checked)
+        for start in range(0, len(next(iter(inputs.values()))), rows)
+    ]
+    return {
+        out.name: shift_left(np.concatenate(parts), out.shift)[:, 0]
+        for out, parts in zip(kernel.outputs, zip(*chunks, strict=True), strict=True)
+    }
+
+
 def _shaped(kernel: Kernel, value: Input, given: Ints) -> Ints:
     """Every array has axes for result, frame and sample."""
     if value.rate == Rate.SAMPLE:
@@ -110,6 +130,8 @@ def _own(value: Value, found: Any) -> Ints:
 
 
 def _trimmed(kernel: Kernel, value: Value, found: Any, count: int) -> Ints:
+    if isinstance(value, BlockSums):
+        return np.moveaxis(found[..., 0], 0, -1)
     found = _own(value, found)
     if value.rate == Rate.SAMPLE:
         return found
@@ -140,8 +162,15 @@ def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> 
             return np.minimum(*x)
         case Maximum():
             return np.maximum(*x)
+        case Bitwise():
+            return BITWISE[value.symbol](*x)
+        case Delay():
+            zeros = np.zeros_like(x[0][..., : value.samples])
+            return np.concatenate([zeros, x[0][..., : -value.samples]], axis=2)
+        case Integral():
+            return np.cumsum(x[0], axis=2)
         case Product():
-            return times_fraction(x[0], x[1], value.bits)
+            return times_fraction(x[0], x[1], value.bits) if value.bits else x[0] * x[1]
         case Quotient():
             # In a frame where they do not exist, the operands may hold anything.
             return proper_fraction(x[0], np.maximum(x[1], 0), value.bits)

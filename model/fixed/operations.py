@@ -100,6 +100,11 @@ def times_fraction(value: Value, factor: Value, bits: int) -> Value:
     return node(Product, [value, factor], (low, high), bits)
 
 
+def times(value: Value, factor: Value) -> Value:
+    """Exactly, for factors of either sign. Only a stream kernel may have it."""
+    return node(Product, [value, factor], product_span(value.span, factor.span), 0)
+
+
 def proper_fraction(numerator: Operand, denominator: Value, bits: int) -> Value:
     """numerator / (denominator + 1) to `bits` places, rounded down, and saturating just under 1."""
     numerator = as_value(numerator)

@@ -51,3 +51,12 @@ def radius_of(real: Span, imaginary: Span) -> int:
 def require_within(span: Span, room: Span, what: str) -> None:
     if not room[0] <= span[0] <= span[1] <= room[1]:
         raise OverflowError(f"a value within {span} might not fit {what}, which holds {room}")
+
+
+def bitwise_span(symbol: str, *spans: Span) -> Span:
+    """Of `&`, `|` or `^`."""
+    if symbol == "&" and (masks := [high for low, high in spans if low >= 0]):
+        return 0, min(masks)
+    low, high = union(*spans)
+    size = 1 << max(~low, high).bit_length()
+    return -size * (low < 0), size - 1

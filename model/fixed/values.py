@@ -4,12 +4,13 @@
 """
 
 import enum
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .cordic import Cordic
-from .spans import Span, narrowed_span, shifted_span, sum_span
+from .spans import Span, bitwise_span, narrowed_span, shifted_span, sum_span
 from .stages import current_stage
 
 MACHINE_BITS = 64
@@ -59,6 +60,15 @@ class Value:
 
     def __rshift__(self, places: int) -> "Value":
         return weighted_sum([(1, self)], places)
+
+    def __and__(self, other: "Operand") -> "Value":
+        return _bitwise("&", self, other)
+
+    def __or__(self, other: "Operand") -> "Value":
+        return _bitwise("|", self, other)
+
+    def __xor__(self, other: "Operand") -> "Value":
+        return _bitwise("^", self, other)
 
     def __lt__(self, other: "Operand") -> "Negative":
         return Negative(self - other)
@@ -156,6 +166,18 @@ class Maximum(Value):
 
 
 @dataclass(eq=False, repr=False)
+class Bitwise(Value):
+    symbol: str
+
+
+BITWISE: dict[str, Callable[[Any, Any], Any]] = {
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+}
+
+
+@dataclass(eq=False, repr=False)
 class Product(Value):
     """The first operand times the second / 2**bits, to the nearest."""
 
@@ -191,6 +213,17 @@ class Length(Value):
 
 class Angle(Value):
     """The other half of its operand, which is a `Length`."""
+
+
+@dataclass(eq=False, repr=False)
+class Delay(Value):
+    """Its operand, so many samples earlier in the frame, or 0 before the frame's first."""
+
+    samples: int
+
+
+class Integral(Value):
+    """The sum of its operand over the frame's samples so far, this one included."""
 
 
 class FrameSum(Value):
@@ -306,6 +339,13 @@ def node(kind: type[Value], operands: Sequence[Operand], span: Span, *details: A
     if Rate.SAMPLE in rates and first_frame:
         raise ValueError("a frame's samples cannot meet what needs the frame before")
     return kind(values, span, max(rates), first_frame, *details)
+
+
+def _bitwise(symbol: str, first: Value, second: Operand) -> Value:
+    if isinstance(first, Constant) and first.number == 0 and symbol != "&":
+        return as_value(second)
+    span = bitwise_span(symbol, first.span, as_value(second).span)
+    return node(Bitwise, [first, second], span, symbol)
 
 
 def weighted_sum(terms: Iterable[tuple[int, Operand]], shift: int = 0) -> Value:

@@ -5,7 +5,7 @@ typedef int64_t wide;
 #define UP(value, places) ((wide)(value) * ((wide)1 << (places)))
 #define DOWN(value, places) with_sign_of(value, fold(value) >> (places))
 #define SCALED(value, places) DOWN(UP(value, MAX(places, 0)), MAX(-(places), 0))
-#define TIMES_FRACTION(value, factor, bits) DOWN((wide)(value) * (factor) + UP(1, (bits) - 1), bits)
+#define TIMES_FRACTION(value, factor, bits) DOWN((wide)(value) * (factor) + UP(1, bits) / 2, bits)
 #define PROPER_FRACTION(above, below, bits) (UP(lesser(above, below), bits) / ((below) + 1))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -27,7 +27,8 @@
 {% macro expression(value) %}
 {%- set of, name = kind(value), names[value] %}
 {%- set a, b, c = names.get(value.operands[0] if value.operands else none), names.get(value.operands[1] if value.operands[1:] else none), names.get(value.operands[-1] if value.operands else none) %}
-{%- if of == "Input" %}{{ "samples[n%s]" % (" + %d" % offset(value) if offset(value) else "") if value.rate == Rate.SAMPLE else "in->" ~ value.name }}
+{%- if of == "Input" and is_stream %}s->{{ value.name }}
+{%- elif of == "Input" %}{{ "samples[n%s]" % (" + %d" % offset(value) if offset(value) else "") if value.rate == Rate.SAMPLE else "in->" ~ value.name }}
 {%- elif of == "Sum" %}{{ stages(value, value.in_stages() | length) }}
 {%- elif of == "Claim" %}{{ a }}
 {%- elif of == "Fold" %}fold({{ a }})
@@ -35,6 +36,9 @@
 {%- elif of == "Select" %}{{ a }} < 0 ? {{ b }} : {{ c }}
 {%- elif of == "Minimum" %}lesser({{ a }}, {{ b }})
 {%- elif of == "Maximum" %}greater({{ a }}, {{ b }})
+{%- elif of == "Bitwise" %}{{ a }} {{ value.symbol }} {{ b }}
+{%- elif of == "Delay" %}s->{{ name }}[n % {{ value.samples }}]
+{%- elif of in ("Integral", "FrameSum") %}s->{{ name }}[0] += {{ a }}
 {%- elif of == "Product" %}TIMES_FRACTION({{ a }}, {{ b }}, {{ value.bits }})
 {%- elif of == "Quotient" %}PROPER_FRACTION({{ a }}, {{ b }}, {{ value.bits }})
 {%- elif of == "Wrapped" %}(({{ a }} + {{ -value.span[0] }}) & {{ 2 ** value.bits - 1 }}) - {{ -value.span[0] }}
@@ -129,7 +133,7 @@ if (number > {{ first }}) {
 {% endfor %}
 {% endmacro %}
 
-{% macro functions() %}
+{% macro tables() %}
 {% for value in order %}
 {% if kind(value) == "Lookup" %}
 {{ value.table | c_table("table_" ~ names[value]) }}
@@ -137,6 +141,49 @@ if (number > {{ first }}) {
 {{ polar("polar_" ~ names[value], value.cordic) }}
 {% endif %}
 {% endfor %}
+{% endmacro %}
+
+{% macro stream_state(name) %}
+typedef struct {
+    int64_t n, {{ (order | selectattr("name", "defined") | map(attribute="name") | list + kernel.outputs | map(attribute="name") | list) | unique | join(", ") | wordwrap(84) | indent(12) }};
+{% for value in order if kind(value) in ("Delay", "Integral", "FrameSum", "BlockSums") %}
+    int64_t {{ names[value] }}[{{ value.samples if kind(value) == "Delay" else 1 + (kind(value) == "BlockSums") }}];
+{% endfor %}
+} {{ name }};
+{% endmacro %}
+
+{% macro stream_step(name) %}
+{{ tables() }}
+static bool {{ name }}_step({{ name }} *s) {
+    const wide n = s->n++;
+    bool gives = false;
+    (void)n;
+{% for value in order if kind(value) != "Constant" %}
+{% set own, term = names[value], names.get(value.operands[0] if value.operands else none) %}
+{% if kind(value) == "BlockSums" %}
+    const wide {{ own }} = s->{{ own }}[0] += {{ "(%d - n %% %d) * " % (value.length, value.length) if value.order == 2 }}{{ term }};
+{% if value.order == 2 %}
+    s->{{ own }}[1] += n % {{ value.length }} * {{ term }};
+{% endif %}
+    if (s->n % {{ value.length }} == 0) s->{{ own }}[0] = s->{{ own }}[1], s->{{ own }}[1] = 0, gives = s->n >= {{ value.order * value.length }};
+{% elif kind(value) == "FrameSum" %}
+    const wide {{ own }} = {{ expression(value) }};
+{% else %}
+    {{ statement(value) | trim | indent }}
+{% endif %}
+{% if kind(value) == "Delay" %}
+    {{ expression(value) }} = {{ term }};
+{% endif %}
+{% endfor %}
+{% for out in kernel.outputs %}
+    s->{{ out.name }} = SCALED({{ names[out.value] }}, {{ out.shift }});
+{% endfor %}
+    return gives;
+}
+{% endmacro %}
+
+{% macro functions() %}
+{{ tables() -}}
 {% if kernel.frame or kernel.frames > 1 %}
 /* The arithmetic for frame `number` of a result. */
 static void add_frame(core *state, const measured *in, const level *samples, wide number) {

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from hertzforge.model.fixed.kernel import Kernel
-from hertzforge.model.fixed.numpy_backend import evaluate, kernel_results
+from hertzforge.model.fixed.numpy_backend import emitted, evaluate, kernel_results
+from hertzforge.model.fixed.recording import RecordedKernel
 from hertzforge.model.fixed.values import Rate, weighted_sum
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kernels import RandomKernel
+from stream_kernels import RandomStream
 
 
 @settings(max_examples=500)
@@ -34,3 +36,10 @@ def test_a_false_claim_is_found():
     assert evaluate(k, [claimed], {"x": np.array([600])}, checked=True)[0] == 1800
     with pytest.raises(OverflowError, match="6000"):
         evaluate(k, [claimed], {"x": np.array([2000])}, checked=True)
+
+
+@given(st.integers(0, 10**6))
+def test_a_random_stream(seed):
+    case = RandomStream(seed)
+    found = emitted(RecordedKernel.of(case.kernel).kernel(), case.inputs, checked=True)
+    assert {name: each.tolist() for name, each in found.items()} == case.expected
