@@ -61,7 +61,7 @@ class FrameStore(wiring.Component):
             kept, valid, repeated, last = replay(m, kept, complete, advance)
         else:
             m.d.comb += self.i.ready.eq(advance)
-            means, valid, repeated, last = [Const(0)] * 2, self.i.valid, Const(0), complete
+            means, valid, repeated, last = [Const(-1)] * 2, self.i.valid, Const(0), complete
         given = Signal.like(self.o.payload, reset_less=True)
         m.d.comb += self.o.payload.eq(given)
         with m.If(advance):
@@ -74,14 +74,15 @@ class FrameStore(wiring.Component):
                     # The mean keeps step with the read port, as the next frame's may be ready.
                     mean, newest = Signal.like(mean, reset_less=True, name="mean"), mean
                     m.d.sync += mean.eq(newest)
-                m.d.sync += centred.eq((component << centring.fraction_bits) - mean)
+                m.d.sync += centred.eq((component << centring.fraction_bits) - ~mean)
         return m
 
     def _means(self, m: Module, kept: data.View, complete: Value) -> list[Value]:
+        """The complement of each."""
         centring, takes, means = self._centring, self.i.valid & self.i.ready, []
         for component in kept:
             shape = signed(len(component) + len(self._slot) - 1)
-            total = running_sum(m, shape, component, takes, complete)
+            total = running_sum(m, shape, component, takes, complete, inverts=True)
             means.append(Signal(signed(centring.bits - 1), reset_less=True, name="newest_mean"))
             with m.If(takes & complete):
                 m.d.sync += means[-1].eq(total >> centring.mean_shift)
