@@ -6,7 +6,7 @@ from ..carrier.spectral import polar, stages
 from ..carrier.spectral.design import TUNERS_FLAGS, SpectralDesign
 from ..core.design import Design
 from ..core.flags import Flag
-from ..fixed.c_backend import c_templates, kernel_in_c
+from ..fixed.c_backend import c_templates, kernel_in_c, stream_in_c
 from ..tone.mixer.design import MixerDesign
 from ..tone.synchrophasor.design import SynchrophasorDesign
 
@@ -29,11 +29,12 @@ def _rendered(name: str, design: Design, is_inner: bool) -> _Files:
     """Each method has a template of its own name, which gives both files."""
     values = {"name": name, "header": c_names(name)[0], "d": design, "is_inner": is_inner}
     values |= {"interface": design.interface, "kernel": kernel_in_c(design.kernel()), "Flag": Flag}
+    values["stream"] = lambda kernel: stream_in_c(design.named_kernel(kernel), kernel)
     kind = "unsearched" if isinstance(design, SynchrophasorDesign) else design.method
     if isinstance(design, MixerDesign):
         kind, values["search"] = "mixer", _rendered(f"{name}_search", design.search, is_inner=True)
     if isinstance(design, SpectralDesign):
         values |= {"polar": polar, "stages": stages, "tuners_flags": TUNERS_FLAGS}
-        values["tuning"] = kernel_in_c(design.tuner.kernel(), prefix="t")
+        values["tuning"] = kernel_in_c(design.named_kernel("tuner"), prefix="t")
     template = c_templates(__file__).get_template(f"{kind}.c")
     return _Files(*(template.render(values, is_header=is_header) for is_header in (True, False)))

@@ -1,10 +1,12 @@
 """A whole core as frozen data, and its golden model."""
 
 import abc
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from ..arrays import Floats, Ints
 from ..fixed.frozen import Frozen
@@ -15,6 +17,8 @@ from ..fixed.values import Value, as_value
 from ..spec import Signal
 from .flags import FLAGS_FIELD, Flag
 from .interface import InputLayout, Interface, ResultField
+
+RESULT_KERNELS = "result", "rolled result"
 
 
 class Results(NamedTuple):
@@ -47,8 +51,8 @@ class Design(Frozen, abc.ABC):
     settling_results: int = 0
     fields: tuple[str, ...] = ()
     """The result's words after the frequency."""
-    kernels: tuple[RecordedKernel, RecordedKernel] | None = None
-    """Unrolled and rolled, as they were built. A stored design keeps its results by these."""
+    kernels: dict[str, RecordedKernel] = Field(default_factory=dict)
+    """Each as it was built. A stored design keeps its results by these."""
 
     @property
     @abc.abstractmethod
@@ -65,12 +69,23 @@ class Design(Frozen, abc.ABC):
     @abc.abstractmethod
     def write_kernel(self, rolled: bool) -> Kernel: ...
 
+    @property
+    def kernel_writers(self) -> dict[str, Callable[[], Kernel]]:
+        """By name. A design may add kernels that its `measure` runs."""
+        return {name: partial(self.write_kernel, bool(n)) for n, name in enumerate(RESULT_KERNELS)}
+
+    def named_kernel(self, name: str) -> Kernel:
+        return self.kernels[name].kernel() if self.kernels else self.kernel_writers[name]()
+
     def kernel(self, rolled: bool = False) -> Kernel:
-        """`rolled` is for the sequencer: see `Kernel.scan`."""
-        return self.kernels[rolled].kernel() if self.kernels else self.write_kernel(rolled)
+        """That makes the result. `rolled` is for the sequencer: see `Kernel.scan`."""
+        return self.named_kernel(RESULT_KERNELS[rolled])
 
     def with_its_kernels(self) -> Self:
-        return self.changed(kernels=tuple(RecordedKernel.of(self.kernel(r)) for r in (False, True)))
+        recorded = {
+            name: RecordedKernel.of(self.named_kernel(name)) for name in self.kernel_writers
+        }
+        return self.changed(kernels=recorded)
 
     @abc.abstractmethod
     def measure(self, inputs: Ints) -> dict[str, Ints]:

@@ -1,23 +1,19 @@
 """From a stream of I/Q to a stream of results, by the spectral method."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ....model.carrier.spectral.design import SpectralDesign
+from ....model.carrier.spectral.design import TUNERS_FLAGS, TUNERS_WORDS, SpectralDesign
 from ....model.carrier.spectral.pace import Pace
-from ....model.fixed.kernel import Kernel
-from ....model.fixed.spans import Span
-from ...lib.queues import Fifo, Latch, SinglePortFifo, in_turn, joined
+from ....model.fixed.kernel import RAILS
+from ...lib.queues import Fifo, SinglePortFifo, joined
 from ...lib.results import result_stream
-from ...sequencer import Sequencer
+from ...pipeline.stream import StreamStage
+from ...sequencer.host import Runs, host
 from ..store import FrameStore, pair
-from .baseband import Downconverter, tuning_layout
-from .lags import PolarLags, polar_sample
-from .program import MIXER_WORDS, joint_program, program_for, word_for
-from .search import LineSearcher
-
-Runs = list[tuple[stream.Interface, int]]
+from .program import MIXER_WORDS, joint_program, program_for
+from .search import STREAM_DEPTH, LineSearcher
 
 
 class SpectralDatapath(wiring.Component):
@@ -40,64 +36,79 @@ class SpectralDatapath(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, design, is_slow = Module(), self._design, not self._pace.overlaps
-        queue = SinglePortFifo if is_slow else Fifo
+        kernel = design.named_kernel("baseband")
+        for name, span in design.tuned_spans.items() if self._pace.overlaps else ():
+            kernel.emit(name, kernel.input(name, span))
         m.submodules.store = store = FrameStore(design.centring, 1, has_one_port=is_slow)
-        m.submodules.lags = lags = PolarLags(design)
-        m.submodules.delay = delay = queue(polar_sample(design), 2 * design.centring.frame)
-        wanted = design.sum_spans if is_slow else design.frame_spans
-        m.submodules.baseband = baseband = Downconverter(design, wanted)
-        for source, sink in (
-            (wiring.flipped(self.i), store.i),
-            (store.o, lags.i),
-            (lags.o, delay.i),
-            (delay.o, baseband.i),
-        ):
-            joined(m, source, sink)
-        runs = [(baseband.words, len(wanted))]
+        m.submodules.lags = lags = StreamStage(design.named_kernel("lags"), STREAM_DEPTH)
+        m.submodules.baseband = baseband = StreamStage(kernel, STREAM_DEPTH, across=2)
+        m.submodules.delay = delay = (SinglePortFifo if is_slow else Fifo)(
+            lags.o.payload.shape(), 2 * design.centring.frame
+        )
+        joined(m, wiring.flipped(self.i), store.i)
+        joined(m, lags.o, delay.i)
+        stored, given = store.o.payload, lags.i.payload
+        m.d.comb += [given[name].eq(rail) for name, rail in zip(RAILS, stored.iq, strict=True)]
+        m.d.comb += [given.at_a_rail.eq(stored.clipped), given.last.eq(stored.last)]
+        m.d.comb += [lags.i.valid.eq(store.o.valid), store.o.ready.eq(lags.i.ready)]
+        runs = [
+            (baseband.words, len(design.sum_spans) + len(design.tuned_spans) * self._pace.overlaps)
+        ]
         if design.powers:
-            m.submodules.search = search = LineSearcher(design, self._pace)
+            m.submodules.search = search = LineSearcher(
+                design, self._pace, baseband.blocks.payload.shape()
+            )
             joined(m, baseband.blocks, search.i)
             runs.append((search.o, len(design.all_line_spans)))
-        (self._one_sequencer if is_slow else self._two_sequencers)(m, lags, baseband, runs)
+        programs = self._one_sequencer if is_slow else self._two_sequencers
+        is_tuned = programs(m, lags.words, baseband, runs)
+        m.d.comb += [
+            baseband.i.payload[name].eq(delay.o.payload[name])
+            for name, _ in delay.o.payload.shape()
+        ]
+        m.d.comb += baseband.i.valid.eq(delay.o.valid & is_tuned)
+        m.d.comb += delay.o.ready.eq(baseband.i.ready & is_tuned)
         return m
 
     def _one_sequencer(
-        self, m: Module, lags: PolarLags, baseband: Downconverter, runs: Runs
-    ) -> None:
+        self, m: Module, lags: stream.Interface, baseband: StreamStage, runs: Runs
+    ) -> Value:
+        """It gives whether the frame's tuning is there, and so does the next."""
         design = self._design
-        word = word_for(design.tuner.word_spans | design.word_spans)
-        m.submodules.sequencer = sequencer = Sequencer(joint_program(design), word.width)
-        in_turn(m, [(lags.words, len(design.tuner.word_spans)), *runs], sequencer.i)
+        runs = [(lags, len(design.tuner.word_spans)), *runs]
+        sequencer = host(m, "sequencer", joint_program(design), runs)
         frequency, *others = sequencer.o.payload.words
         for name in MIXER_WORDS:
-            m.d.comb += baseband.tuning.payload[name].eq(others.pop(0))
+            m.d.comb += baseband.i.payload[name].eq(others.pop(0))
         # The tuning is there once the program waits for what the mixer will give.
         has_mixed = Signal()
-        m.d.sync += has_mixed.eq(baseband.tuning.ready | has_mixed & ~lags.words.ready)
+        m.d.sync += has_mixed.eq(_ends_a_frame(baseband.i) | has_mixed & ~lags.ready)
         m.d.comb += [
-            baseband.tuning.valid.eq(baseband.words.ready & ~has_mixed),
             self.o.payload.words.eq(Cat(frequency, *others)),
             self.o.payload.flags.eq(sequencer.o.payload.flags),
             self.o.valid.eq(sequencer.o.valid),
             sequencer.o.ready.eq(self.o.ready),
         ]
+        return baseband.words.ready & ~has_mixed
 
     def _two_sequencers(
-        self, m: Module, lags: PolarLags, baseband: Downconverter, runs: Runs
-    ) -> None:
-        design = self._design
-        m.submodules.tuner = tuner = _sequencer(design.tuner.kernel(True), design.tuner.word_spans)
-        m.submodules.tuning = tuning = Latch(tuning_layout(design))
-        m.submodules.verdict = verdict = _sequencer(design.kernel(True), design.word_spans)
-        joined(m, lags.words, tuner.i)
-        given = [*tuner.o.payload.words, tuner.o.payload.flags]
-        for (name, _), word in zip(tuning_layout(design), given, strict=True):
-            m.d.comb += tuning.i.payload[name].eq(word)
-        m.d.comb += [tuning.i.valid.eq(tuner.o.valid), tuner.o.ready.eq(tuning.i.ready)]
-        joined(m, tuning.o, baseband.tuning)
-        in_turn(m, runs, verdict.i)
+        self, m: Module, lags: stream.Interface, baseband: StreamStage, runs: Runs
+    ) -> Value:
+        design, given, spans = self._design, baseband.i.payload, self._design.tuner.word_spans
+        program = program_for(design.named_kernel("rolled tuner"), spans)
+        tuner = host(m, "tuner", program, [(lags, len(spans))]).o
+        verdict = host(m, "verdict", program_for(design.kernel(True), design.word_spans), runs)
         joined(m, verdict.o, wiring.flipped(self.o))
+        tuned = dict(zip(TUNERS_WORDS, tuner.payload.words, strict=True))
+        tuned |= {name: tuner.payload.flags[flag.place] for name, flag in TUNERS_FLAGS.items()}
+        is_tuned = Signal()
+        m.d.comb += tuner.ready.eq(~is_tuned | _ends_a_frame(baseband.i))
+        held = {name: Signal.like(given[name], reset_less=True, name=name) for name in tuned}
+        m.d.comb += [given[name].eq(register) for name, register in held.items()]
+        with m.If(tuner.ready):
+            m.d.sync += [is_tuned.eq(tuner.valid), *(held[name].eq(tuned[name]) for name in held)]
+        return is_tuned
 
 
-def _sequencer(kernel: Kernel, spans: dict[str, Span]) -> Sequencer:
-    return Sequencer(program_for(kernel, spans), word_for(spans).width)
+def _ends_a_frame(samples: stream.Interface) -> Value:
+    return samples.valid & samples.ready & samples.payload.last

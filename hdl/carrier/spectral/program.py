@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from amaranth import Shape, signed
 
-from ....model.carrier.spectral.design import TUNERS_FLAGS, SpectralDesign
+from ....model.carrier.spectral.design import TUNERS_FLAGS, TUNERS_WORDS, SpectralDesign
 from ....model.fixed.integers import signed_bits
 from ....model.fixed.kernel import Kernel
 from ....model.fixed.spans import Span, union
@@ -12,7 +12,6 @@ from ...sequencer import Assembler, Cell, assemble
 from ...sequencer.backend import FrameSource, KernelWriter, Words, write_kernel
 from ...sequencer.steps import Program
 
-TUNERS_WORDS = "tuning", "gain", "coherence", "narrowness"
 MIXER_WORDS = TUNERS_WORDS[:2]
 
 
@@ -36,7 +35,7 @@ class _TunedWords(FrameSource):
         self._p, self._design = p, design
 
     def measure(self) -> dict[str, Cell]:
-        p, design, tuner = self._p, self._design, self._design.tuner.kernel(True)
+        p, design, tuner = self._p, self._design, self._design.named_kernel("rolled tuner")
         words, flags = KernelWriter(p, tuner, Words(p, design.tuner.word_spans)).as_a_routine()
         cells = dict(zip(TUNERS_WORDS, words, strict=True))
         cells |= {name: flags.get(flag) or p.cell(0) for name, flag in TUNERS_FLAGS.items()}

@@ -9,15 +9,17 @@ from ....model.carrier.spectral.design import SpectralDesign
 from ....model.carrier.spectral.pace import Pace
 from ....model.carrier.spectral.polar import ANGLE_BITS, SIZE_BITS
 from ....model.carrier.spectral.stages import SKIRT, Line
+from ....model.fixed.kernel import RAILS
+from ....model.fixed.values import Rate
 from ...lib.lfsr import maximal_lfsr
 from ...lib.queues import Fifo
-from ...lib.stages import Stages
-from .baseband import block_sum
+from ...pipeline.stream import StreamStage
 from .lanes import Lanes
-from .polar import saturated_polar
 from .program import word_for
 from .tracker import LineTracker
 
+# The samples are so short that this many steps on them fit a clock.
+STREAM_DEPTH = 2
 BLOCK = data.StructLayout({"length": SIZE_BITS, "angle": ANGLE_BITS})
 
 
@@ -29,12 +31,22 @@ class LineSearcher(wiring.Component):
     the lines a queue.
     """
 
-    def __init__(self, design: SpectralDesign, pace: Pace) -> None:
+    def __init__(self, design: SpectralDesign, pace: Pace, block: data.Layout) -> None:
         self._design, self._search, self._pace = design, design.search, pace
         self._powers, self._banks = len(design.powers), 1 + pace.overlaps
+        self._place = data.StructLayout(
+            {
+                "block": range(design.search.blocks),
+                "bank": range(self._banks),
+                "power": range(self._powers),
+            }
+        )
+        k = design.named_kernel("blocks")
+        k.emit("place", k.input("place", (0, (1 << self._place.size) - 1), Rate.SAMPLE))
+        self._polar = StreamStage(k, STREAM_DEPTH)
         super().__init__(
             {
-                "i": In(stream.Signature(block_sum(design))),
+                "i": In(stream.Signature(block)),
                 "o": Out(stream.Signature(word_for(design.line_spans))),
             }
         )
@@ -67,25 +79,26 @@ class LineSearcher(wiring.Component):
 
     def _write(self, m: Module, blocks: Memory, claimed: Value) -> tuple[Value, Value]:
         """Gives the bank that is claimed in this clock, and the one that becomes full."""
-        place = {"block": range(self._search.blocks), "bank": range(self._banks)}
-        layout = data.StructLayout(place | {"power": range(self._powers)})
-        tags = Signal(data.StructLayout({"valid": 1, "last": 1, "place": layout}))
-        at = Signal(layout)
-        write = blocks.write_port()
+        m.submodules.polar = polar = self._polar
+        at, write, given, found = (
+            Signal(self._place),
+            blocks.write_port(),
+            polar.i.payload,
+            polar.o.payload,
+        )
         ends_block = at.power == self._powers - 1
         m.d.comb += [
             self.i.ready.eq(~claimed.bit_select(at.bank, 1)),
-            tags.eq(Cat(self.i.valid & self.i.ready, ends_block & at.block.all(), at)),
+            *(given[name].eq(rail) for name, rail in zip(RAILS, self.i.payload, strict=True)),
+            *(given.place.eq(at), given.last.eq(ends_block & at.block.all())),
+            *(polar.i.valid.eq(self.i.valid & self.i.ready), polar.o.ready.eq(1)),
+            *(write.data.eq(Cat(found.length, found.angle)), write.addr.eq(found.place)),
+            write.en.eq(polar.o.valid),
         ]
-        with m.If(tags.valid):
+        with m.If(polar.i.valid):
             m.d.sync += at.power.eq(Mux(ends_block, 0, at.power + 1))
             m.d.sync += Cat(at.block, at.bank).eq(Cat(at.block, at.bank) + ends_block)
-        line = Stages(m, Value.cast(1), tags)
-        block = saturated_polar(m, line, self.i.payload, self._search.block_shift)
-        m.d.comb += [write.data.eq(Cat(block)), write.addr.eq(line.tags.place)]
-        m.d.comb += write.en.eq(line.tags.valid)
-        claims, fills = ((each.valid & each.last) << each.place.bank for each in (tags, line.tags))
-        return claims, fills
+        return (polar.i.valid & given.last) << at.bank, found.last << self._place(found.place).bank
 
     def _has_room(self, m: Module, starts: Value, max_owed: int) -> Value:
         owed = Signal(range(max_owed + 1))

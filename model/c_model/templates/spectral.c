@@ -1,9 +1,9 @@
 {% extends "carrier.c" %}
 
 {% block method_state %}
-    /* Each sample in polar form, and then after the mixer and the filter. */
+    /* Each sample in polar form, and each power's sums. */
     uint8_t sizes[{{ d.centring.frame }}], angles[{{ d.centring.frame }}];
-    int8_t mixed[{{ d.centring.frame }}][2];
+    int32_t blocks[{{ d.powers | length or 1 }}][{{ d.search.blocks }}][2];
 {% endblock %}
 
 {% block measured %}
@@ -13,19 +13,11 @@ typedef struct {
 {% endblock %}
 
 {% block method %}
-{% set tuner, baseband, search, tones = d.tuner, d.baseband, d.search, d.two_tones %}
-enum { TURN = {{ polar.TURN }}, SIZE_BITS = {{ polar.SIZE_BITS }}, LARGEST = {{ 2 ** polar.SIZE_BITS - 1 }} };
-
-{{ polar.QUADRANT_ANGLES | c_table("quadrant_angles") }}
-{{ polar.LENGTHS | c_table("lengths") }}
-{{ polar.LEVELS | c_table("levels") }}
-{{ polar.ON_AN_AXIS | c_table("on_an_axis") }}
-{{ tuner.lags.table | c_table("lag_terms") }}
-{{ baseband.table | c_table("mixer") }}
-{{ stages.SQUARES | c_table("squares") }}
-
+{% set tuner, search = d.tuner, d.search %}
+{% for name in ["lags", "baseband"] + ["blocks"] * (d.powers | length > 0) %}
+{{ stream(name) | join }}
+{% endfor %}
 typedef struct { int32_t word, gain, coherence, narrowness; uint8_t flags; } tuned;
-typedef struct { wide {{ tuner.word_spans | join(", ") }}; } lags;
 typedef struct {
 {{ tuning.state }}} tuner;
 
@@ -41,97 +33,52 @@ typedef struct {
 #undef add_frame
 #undef finish
 
-/* The cell of the polar tables for I and Q that lose `shift` bits and saturate. */
-static int cell_of(const wide iq[2], int shift, uint8_t *angle) {
-    const int cell = (int)(lesser(fold(iq[0]) >> shift, LARGEST) << SIZE_BITS | lesser(fold(iq[1]) >> shift, LARGEST));
-    *angle = (uint8_t)(quadrant_angles[cell] ^ (iq[0] < 0 ? TURN / 2 - 1 : 0) ^ (iq[1] < 0 ? TURN - 1 : 0));
-    return cell;
-}
-
-/* From the angle `lag` samples before. Those before the frame are 0. */
-static int advance(const core *state, int n, int lag) {
-    return (TURN + (n < 0 ? 0 : state->angles[n]) - (n < lag ? 0 : state->angles[n - lag])) % TURN;
-}
-
 static tuned first_pass(core *state) {
-    lags sums = {0};
+    lags s = {0};
     tuner scratch = {0};
     tuned found;
     for (int n = 0; n < FRAME; n++) {
-        const wide iq[2] = {state->frame[n][0], state->frame[n][1]};
-        int octaves = 0;
-        while ((fold(iq[0]) | fold(iq[1])) >> octaves > LARGEST) octaves++;
-        const int cell = cell_of(iq, octaves, &state->angles[n]);
-        sums.level += state->sizes[n] = (uint8_t)(levels[cell] + {{ polar.LEVELS_PER_OCTAVE }} * octaves);
-        sums.on_an_axis += on_an_axis[cell];
-{% for lag in tuner.lags.lags %}
-        sums.re_{{ lag }} += lag_terms[advance(state, n, {{ lag }}) & ~1];
-        sums.im_{{ lag }} += lag_terms[advance(state, n, {{ lag }}) | 1];
-{% endfor %}
+        s.samples = state->frame[n][0], s.quadrature = state->frame[n][1];
+        s.at_a_rail = n < state->clipped;
+        lags_step(&s);
+        state->sizes[n] = (uint8_t)s.log_length, state->angles[n] = (uint8_t)s.angle;
     }
-{% for lag in tuner.lags.lags %}
-    sums.re_{{ lag }} = DOWN(sums.re_{{ lag }}, {{ tuner.lags.shift }}), sums.im_{{ lag }} = DOWN(sums.im_{{ lag }}, {{ tuner.lags.shift }});
-{% endfor %}
-    sums.level /= FRAME;
-    sums.on_an_axis >>= {{ tuner.count_shift }};
-    sums.clipped = state->clipped >> {{ tuner.count_shift }};
     state->clipped = 0;
-    add_lags(&scratch, &sums, 0, 0);
-    tune(&scratch, &sums, &found);
+    add_lags(&scratch, &s, 0, 0);
+    tune(&scratch, &s, &found);
     return found;
 }
 
-static wide mixed(const core *state, int n, int rail) { return n < 0 ? 0 : state->mixed[n][rail]; }
-
 static void second_pass(core *state, const tuned *tuning, measured *in) {
-    wide filtered[2] = {0, 0};
+    baseband s = {0};
+    s.tuning = tuning->word, s.gain = tuning->gain;
     for (int n = 0; n < FRAME; n++) {
-        const wide row = clamp(state->sizes[n] + tuning->gain, 0, {{ baseband.lengths | length - 1 }});
-        const wide angle = (state->angles[n] - DOWN((wide)tuning->word * n, {{ baseband.tuning_bits - polar.ANGLE_BITS }})) & (TURN - 1);
-        for (int p = 0; p < 2; p++) {
-            state->mixed[n][p] = mixer[2 * (row * TURN + angle) + p];
-            filtered[p] += mixed(state, n, p) - mixed(state, n - {{ baseband.taps }}, p);
-{% if d.snrs %}
-            in->rough += fold(mixed(state, n, p) - 2 * mixed(state, n - 1, p) + mixed(state, n - 2, p));
-            in->size += fold(mixed(state, n, p));
-{% endif %}
-        }
-        in->length += state->sizes[n] = (uint8_t)lengths[cell_of(filtered, {{ baseband.shift }}, &state->angles[n])];
-        in->squares += squares[state->sizes[n]];
-{% if d.powers %}
-        if (n >= {{ (d.lag + 1) // 2 }} && state->sizes[n - {{ (d.lag + 1) // 2 }}] >= {{ stages.USUAL_LENGTH }})
-            in->strong += (advance(state, n, {{ d.lag }}) ^ TURN / 2) - TURN / 2;
-{% endif %}
-{% if tones %}
-        const int middle = advance(state, n - {{ tones.gap }}, {{ d.lag }});
-        const int falling = (advance(state, n, {{ d.lag }}) >= TURN / 2) + (middle >= TURN / 2) + (advance(state, n - {{ 2 * tones.gap }}, {{ d.lag }}) >= TURN / 2);
-        if (falling == 3) in->lower_sum += TURN - 1 - middle, in->lower_count++;
-        if (falling == 0) in->upper_sum += middle, in->upper_count++;
-{% endif %}
+        s.log_length = state->sizes[n], s.angle = state->angles[n];
+        if (!baseband_step(&s)) continue;
+{% for n in range(d.powers | length) %}
+        state->blocks[{{ n }}][n / {{ search.block }}][0] = (int32_t)s.samples_{{ n }};
+        state->blocks[{{ n }}][n / {{ search.block }}][1] = (int32_t)s.quadrature_{{ n }};
+{% endfor %}
     }
-{% for word in d.frame_spans if d.shift_of(word) %}
-    in->{{ word }} = DOWN(in->{{ word }}, {{ d.shift_of(word) }});
+{% for word in d.sum_spans %}
+    in->{{ word }} = s.{{ word }};
 {% endfor %}
 }
 
 {% if d.powers %}
-enum { BLOCK = {{ search.block }}, BLOCKS = {{ search.blocks }}, BINS = {{ search.bins }}, SKIRT = {{ stages.SKIRT }} };
+enum { BLOCKS = {{ search.blocks }}, BINS = {{ search.bins }}, SKIRT = {{ stages.SKIRT }} };
 {{ search.table | c_table("twiddled") }}
-{% for power in d.powers %}
-{{ power.table | c_table("power_%d" % loop.index0) }}
-{% endfor %}
 
 typedef struct { wide {{ d.line_spans | join(", ") }}; } line;
 
 /* The spectrum of one power, at every half bin. */
-static void scan(const core *state, const int8_t *power, int angle_bits, int32_t heights[BINS]) {
+static void scan(const core *state, int power, int32_t heights[BINS]) {
     uint8_t sizes[BLOCKS], angles[BLOCKS];
+    blocks s = {0};
     for (int b = 0; b < BLOCKS; b++) {
-        wide sum[2] = {0, 0};
-        for (int n = b * BLOCK; n < (b + 1) * BLOCK; n++)
-            for (int p = 0; p < 2; p++)
-                sum[p] += power[2 * (state->sizes[n] << angle_bits | state->angles[n] % (1 << angle_bits)) + p];
-        sizes[b] = (uint8_t)lengths[cell_of(sum, {{ search.block_shift }}, &angles[b])];
+        s.samples = state->blocks[power][b][0], s.quadrature = state->blocks[power][b][1];
+        blocks_step(&s);
+        sizes[b] = (uint8_t)s.length, angles[b] = (uint8_t)s.angle;
     }
     for (int k = 0; k < BINS; k++) {
         wide real = 0, imaginary = 0;
@@ -146,10 +93,10 @@ static void scan(const core *state, const int8_t *power, int angle_bits, int32_t
     }
 }
 
-static line strongest(const core *state, const int8_t *power, int angle_bits) {
+static line strongest(const core *state, int power) {
     int32_t heights[BINS];
     line best = {0};
-    scan(state, power, angle_bits, heights);
+    scan(state, power, heights);
     best.position = SKIRT;
     for (int k = SKIRT; k < BINS - SKIRT; k++) {
         const wide top = heights[k] > heights[k - 1] && heights[k] >= heights[k + 1] ? heights[k] : 0;
@@ -174,7 +121,7 @@ static bool take(core *state, wide i, wide q, answer *result) {
     second_pass(state, &tuning, &in);
 {% for power in d.powers %}
 {% set n = loop.index0 %}
-    const line line_{{ n }} = strongest(state, power_{{ n }}, {{ power.angle_bits }});
+    const line line_{{ n }} = strongest(state, {{ n }});
 {% for word in d.line_spans %}
     in.{{ word }}_{{ n }} = line_{{ n }}.{{ word }};
 {% endfor %}

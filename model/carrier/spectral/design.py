@@ -1,22 +1,23 @@
 """A core that finds a carrier by the line of one of its powers, or by FSK's two tones."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
-
-import numpy as np
 
 from ...arrays import Ints
 from ...core.flags import Flag
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
-from ...fixed.kernel import Kernel
-from ...fixed.numpy_backend import kernel_results
+from ...fixed.kernel import RAILS, Kernel, sample_inputs
+from ...fixed.numpy_backend import emitted, kernel_results
 from ...fixed.scaling import Scaling
 from ...fixed.spans import Span
-from ...fixed.values import Value, as_value
+from ...fixed.stages import stage
+from ...fixed.values import Rate, Value, as_value
 from ...spec import Signal
 from ..autocorr import INDEX_BITS
 from ..base import CentredDesign
-from .polar import SIZE_BITS, TURN, floating_polar
+from .polar import TURN, floating_polar, saturated_polar
 from .stages import (
     SKIRT,
     SQUARES,
@@ -25,18 +26,16 @@ from .stages import (
     LineSearch,
     Power,
     TwoTones,
-    advances,
-    envelope,
+    advance_of,
     roughness,
     strong_advance,
 )
 from .tuner import NARROWNESS_BITS, Tuner
 from .verdict import Finding, LineReader, ToneReader, both, first_believed
 
-MEAN_BITS = 1
-"""The mean length picks a limit on its scatter, to this many fraction bits."""
-STRONG_BITS = 5
-"""So many has the mean advance of the strong samples."""
+MEAN_BITS = {"length": 1, "strong": 5}
+"""Of these sums only the mean is kept, with so many fraction bits."""
+TUNERS_WORDS = "tuning", "gain", "coherence", "narrowness"
 ROUGHNESS_BITS, SNR_STEP_DB = 6, 0.25
 TUNERS_FLAGS = {"no_signal": Flag.NO_SIGNAL, "clipped": Flag.CLIPPED, "implausible": Flag.COARSE}
 
@@ -104,36 +103,77 @@ class SpectralDesign(CentredDesign):
         return f"{' and '.join(ways)} on {frames}{self.centring.frame} samples"
 
     @property
-    def frame_spans(self) -> dict[str, Span]:
-        """Of the kernel's inputs from the filter's pass and the tuner, in the order of arrival."""
+    def kernel_writers(self) -> dict[str, Callable[[], Kernel]]:
+        return {
+            **super().kernel_writers,
+            "lags": self._write_lags,
+            "tuner": self.tuner.kernel,
+            "rolled tuner": partial(self.tuner.kernel, rolled=True),
+            "baseband": self._write_baseband,
+            "blocks": self._write_blocks,
+        }
+
+    @stage("lags")
+    def _write_lags(self) -> Kernel:
+        """The first pass over a frame: each sample in polar form, and the tuner's inputs."""
+        k, tuner, half = Kernel(frame=self.centring.frame), self.tuner, 1 << self.centring.bits - 1
+        level, angle, on_an_axis = floating_polar(k.rails((-half, half - 1), is_complex=True))
+        k.emit("log_length", level := level.known_within(0, tuner.max_level))
+        k.emit("angle", angle)
+        tuner.lags.emit_sums(k, angle)
+        k.emit("level", k.frame_sum(level), k.frame.bit_length() - 1)
+        k.emit("clipped", k.frame_sum(k.input("at_a_rail", (0, 1), Rate.SAMPLE)), tuner.count_shift)
+        k.emit("on_an_axis", k.frame_sum(on_an_axis), tuner.count_shift)
+        return k
+
+    @stage("baseband")
+    def _write_baseband(self) -> Kernel:
+        """The second pass, once the frame's tuning is known: its sums, and each power's blocks."""
+        k, tuner, spans = Kernel(frame=self.centring.frame), self.tuner, self.tuned_spans
+        level = k.input("log_length", (0, tuner.max_level), Rate.SAMPLE)
+        level += k.input("gain", (tuner.usual_level - tuner.max_level, tuner.usual_level))
+        angle = k.input("angle", (0, TURN - 1), Rate.SAMPLE)
+        mixed = self.baseband.mixed(k, level, angle, k.input("tuning", spans["tuning"]))
+        length, angle = self.baseband.filtered(k, mixed)
+        advance, terms = advance_of(k, angle, self.lag), {"length": length}
+        terms["squares"] = op.lookup(SQUARES, length)
+        terms |= self.two_tones.terms(k, advance) if self.two_tones else {}
+        terms |= roughness(k, mixed) if self.snrs else {}
+        terms |= (
+            {"strong": strong_advance(k, length, advance, self.lag)} if self.line_reader else {}
+        )
+        for name, term in terms.items():
+            dropped = k.frame.bit_length() - 1 - MEAN_BITS[name] if name in MEAN_BITS else 0
+            k.emit(name, k.frame_sum(term), dropped)
+        for number, power in enumerate(self.powers):
+            for name, rail in zip(RAILS, power.raised(length, angle), strict=True):
+                k.emit(f"{name}_{number}", k.decimating_sum(rail, self.search.block))
+        return k
+
+    def _write_blocks(self) -> Kernel:
+        """Any power's blocks in polar form, for the line search."""
+        k, peaks = Kernel(frame=self.search.blocks), (abs(p.table).max() for p in self.powers)
+        most = int(max(peaks, default=1)) * self.search.block
+        found = saturated_polar(k.rails((-most, most), is_complex=True), self.search.block_shift)
+        for name, value in zip(("length", "angle"), found, strict=True):
+            k.emit(name, value)
+        return k
+
+    @property
+    def tuned_spans(self) -> dict[str, Span]:
+        """Of the kernel's inputs from the tuner."""
         half = 1 << self.baseband.tuning_bits - 1
-        tuned = {
+        return {
             "tuning": (-half, half - 1),
             "coherence": (0, (1 << INDEX_BITS) - 1),
             "narrowness": (0, (1 << NARROWNESS_BITS) - 1),
-        }
-        return self.sum_spans | tuned | dict.fromkeys(TUNERS_FLAGS, (0, 1))
+        } | dict.fromkeys(TUNERS_FLAGS, (0, 1))
 
     @property
     def sum_spans(self) -> dict[str, Span]:
-        frame = self.centring.frame
-        most = {"length": (1 << SIZE_BITS) - 1, "squares": int(SQUARES.max())}
-        if self.two_tones:
-            parts = {"sum": TURN // 2 - 1, "count": 1}
-            most |= {f"{side}_{k}": v for side in ("lower", "upper") for k, v in parts.items()}
-        if self.snrs:
-            size = 2 * int(np.abs(self.baseband.table).max())
-            most |= {"rough": 4 * size, "size": size}
-        sums = {name: (0, frame * each >> self.shift_of(name)) for name, each in most.items()}
-        if self.powers:
-            limit = frame * TURN // 2 >> self.shift_of("strong")
-            sums["strong"] = -limit, limit - 1
-        return sums
-
-    def shift_of(self, name: str) -> int:
-        """How many bits one of those sums loses."""
-        kept = {"length": MEAN_BITS, "strong": STRONG_BITS}
-        return self.centring.frame.bit_length() - 1 - kept[name] if name in kept else 0
+        """Of those from the second pass."""
+        spans = self.named_kernel("baseband").output_spans
+        return {name: span for name, span in spans.items() if not name.startswith(RAILS)}
 
     @property
     def line_spans(self) -> dict[str, Span]:
@@ -154,36 +194,26 @@ class SpectralDesign(CentredDesign):
 
     @property
     def word_spans(self) -> dict[str, Span]:
-        return self.frame_spans | self.all_line_spans
+        """In the order in which they come."""
+        return self.sum_spans | self.tuned_spans | self.all_line_spans
 
-    def first_pass(self, inputs: Ints) -> tuple[Ints, Ints, dict[str, Ints]]:
-        """Each sample's level and angle, and the tuner's inputs."""
-        frame, tuner = self.centring.frame, self.tuner
-        level, angle, on_an_axis = floating_polar(self.centring.apply(inputs))
-        counts = (
-            each.reshape(-1, frame).sum(axis=1) >> tuner.count_shift
-            for each in (self.centring.clipped(inputs), on_an_axis)
-        )
-        words = [*tuner.lags.sums(angle), level.sum(axis=1) // frame, *counts]
-        return level, angle, dict(zip(tuner.word_spans, words, strict=True))
+    def first_pass(self, inputs: Ints) -> dict[str, Ints]:
+        at_a_rail = self.centring.clipped(inputs).reshape(-1, self.centring.frame)
+        samples = sample_inputs(self.centring.apply(inputs)) | {"at_a_rail": at_a_rail}
+        return emitted(self.named_kernel("lags"), samples)
 
     def measure(self, inputs: Ints) -> dict[str, Ints]:
-        level, angle, lags = self.first_pass(inputs)
-        words, flags = kernel_results(self.tuner.kernel(), lags)
-        tuning, gain, coherence, narrowness = words.T
-        mixed = self.baseband.mixed(level, angle, gain, tuning)
-        length, angle = self.baseband.filtered(mixed)
-        advance = advances(angle, self.lag)
-        sums = envelope(length) | {"strong": strong_advance(length, advance, self.lag)}
-        sums |= self.two_tones.sums(advance) if self.two_tones else {}
-        sums |= roughness(mixed) if self.snrs else {}
-        found = {name: each >> self.shift_of(name) for name, each in sums.items()}
-        found |= {"tuning": tuning, "coherence": coherence, "narrowness": narrowness}
+        found = self.first_pass(inputs)
+        words, flags = kernel_results(self.named_kernel("tuner"), found)
+        found |= dict(zip(TUNERS_WORDS, words.T, strict=True))
         found |= {name: flags >> flag.place & 1 for name, flag in TUNERS_FLAGS.items()}
-        for number, power in enumerate(self.powers):
-            line = self.search.strongest(self.search.heights(power.raised(length, angle)))
+        found |= emitted(self.named_kernel("baseband"), found)
+        for number in range(len(self.powers)):
+            blocks = {rail: found[f"{rail}_{number}"] for rail in RAILS}
+            heights = self.search.heights(**emitted(self.named_kernel("blocks"), blocks))
+            line = self.search.strongest(heights)
             found |= {f"{name}_{number}": each for name, each in line._asdict().items()}
-        return found
+        return {name: found[name] for name in self.word_spans}
 
     def of_a_frame(self, words: dict[str, Value]) -> Estimate:
         envelope_doubt = words["squares"] - op.lookup(self.max_scatter, words["length"])

@@ -1,9 +1,13 @@
 """Between rectangular and polar form by tables. Products are then sums, and need no multiplier."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...arrays import Complexes, Floats, Ints
-from ...fixed.integers import fold
+from ...fixed import operations as op
+from ...fixed.stages import stage
+from ...fixed.values import Value, as_value
 
 SIZE_BITS = 4
 """Of a short I or Q, beside its sign. As everywhere here, an integer v stands for v + 1/2."""
@@ -22,25 +26,41 @@ ON_AN_AXIS: Ints = ((abs(_ACROSS - _UP) <= (_ACROSS + _UP > 16)) | (_ACROSS * _U
 )
 
 
-def cell_and_angle(pairs: Ints, sizes: Ints) -> tuple[Ints, Ints]:
-    """For I and Q on a last axis, and their short sizes. The angle is in 2**-ANGLE_BITS turns."""
-    cell, negative = sizes[..., 0] << SIZE_BITS | sizes[..., 1], pairs >> 63
-    mirroring = negative[..., 0] & TURN // 2 - 1 ^ negative[..., 1] & TURN - 1
-    return cell, QUADRANT_ANGLES[cell] ^ mirroring
+def _cell_and_angle(rails: Sequence[Value], sizes: Sequence[Value]) -> tuple[Value, Value]:
+    """For I and Q, and their short sizes. The angle is in 2**-ANGLE_BITS turns."""
+    cell = (sizes[0] << SIZE_BITS) + sizes[1]
+    mirroring = op.select(rails[0] < 0, TURN // 2 - 1, 0) ^ op.select(rails[1] < 0, TURN - 1, 0)
+    return cell, op.lookup(QUADRANT_ANGLES.tolist(), cell) ^ mirroring
 
 
-def saturated_polar(pairs: Ints, shift: int | Ints) -> tuple[Ints, Ints]:
-    """Length and angle, of pairs that lose `shift` bits and then saturate."""
-    cell, angle = cell_and_angle(pairs, np.minimum(fold(pairs) >> shift, (1 << SIZE_BITS) - 1))
-    return LENGTHS[cell], angle
+@stage("polar form")
+def saturated_polar(rails: Sequence[Value], shift: int) -> tuple[Value, Value]:
+    """Length and angle, of I and Q that lose `shift` bits and then saturate."""
+    sizes = [op.minimum(op.fold(rail) >> shift, (1 << SIZE_BITS) - 1) for rail in rails]
+    cell, angle = _cell_and_angle(rails, sizes)
+    return op.lookup(LENGTHS.tolist(), cell), angle
 
 
-def floating_polar(pairs: Ints) -> tuple[Ints, Ints, Ints]:
-    """Of any pairs: the length's logarithm, the angle, and whether it is a multiple of 45°."""
-    sizes = fold(pairs)
-    exponent = np.maximum(np.frexp(sizes[..., 0] | sizes[..., 1])[1] - SIZE_BITS, 0)
-    cell, angle = cell_and_angle(pairs, sizes >> exponent[..., None])
-    return LEVELS[cell] + LEVELS_PER_OCTAVE * exponent, angle, ON_AN_AXIS[cell]
+@stage("polar form")
+def floating_polar(rails: Sequence[Value]) -> tuple[Value, Value, Value]:
+    """Of any I and Q: the length's logarithm, the angle, and whether it is a multiple of 45°.
+
+    Each step shifts both sizes down by a power of two, if they are long enough to need it.
+    """
+    sizes, exponent = [op.fold(rail) for rail in rails], as_value(0)
+    for place in reversed(range(max(sizes[0].span[1].bit_length() - SIZE_BITS, 0).bit_length())):
+        most = (1 << SIZE_BITS + (1 << place) - 1) - 1
+        is_long = (sizes[0] | sizes[1]) > most
+        sizes = [op.select(is_long, s >> (1 << place), s).known_within(0, most) for s in sizes]
+        exponent |= op.select(is_long, 1 << place, 0)
+    cell, angle = _cell_and_angle(rails, sizes)
+    level = op.lookup(LEVELS.tolist(), cell) + LEVELS_PER_OCTAVE * exponent
+    return level, angle, op.lookup(ON_AN_AXIS.tolist(), cell)
+
+
+def looked_up(pairs: Ints, index: Value) -> list[Value]:
+    """I and Q from a table of them."""
+    return [op.lookup(rail, index) for rail in pairs.T.tolist()]
 
 
 def as_pairs(values: Complexes) -> Ints:

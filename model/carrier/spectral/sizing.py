@@ -10,7 +10,7 @@ from ...arrays import Floats, Ints, rms
 from ...core.interface import InputLayout
 from ...fixed.cordic import Cordic
 from ...fixed.kernel import Kernel
-from ...fixed.numpy_backend import evaluate, kernel_results
+from ...fixed.numpy_backend import evaluate
 from ...fixed.scaling import Scaling
 from ...signals.carriers import Scene, at_the_input
 from ...signals.converter import digitise
@@ -29,7 +29,7 @@ from ..sizing import (
 )
 from .design import MEAN_BITS, ROUGHNESS_BITS, SNR_STEP_DB, Limits, SpectralDesign
 from .polar import LEVELS, LEVELS_PER_OCTAVE, SIZE_BITS
-from .stages import USUAL_LENGTH, Baseband, LineSearch, PhaseLags, Power, TwoTones, roughness
+from .stages import USUAL_LENGTH, Baseband, LineSearch, PhaseLags, Power, TwoTones
 from .tuner import COUNT_BITS, NARROWNESS_BITS, Tuner
 from .verdict import (
     ADVANCE_BITS,
@@ -175,7 +175,7 @@ def _baseband(taps: int, tuning_bits: int) -> Baseband:
 
 def _max_scatter(frame: int) -> tuple[int, ...]:
     """No envelope is constant whose mean is far from where gain control puts one."""
-    means = (np.arange(1 << SIZE_BITS + MEAN_BITS) + 0.5) / 2**MEAN_BITS
+    means = (np.arange(1 << SIZE_BITS + MEAN_BITS["length"]) + 0.5) / 2 ** MEAN_BITS["length"]
     squares = (MAX_RIPPLE * (means + 0.5)) ** 2 + (means - USUAL_LENGTH) ** 2
     return tuple((frame * squares * (np.abs(means - USUAL_LENGTH) < 2.5)).astype(int).tolist())
 
@@ -294,7 +294,7 @@ def _with_its_tuner(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
     """The lags' gains and errors, and how narrow a listed signal can be."""
     (inputs, offsets, snrs), tuner = trials.played(TRIAL_SAMPLES), design.tuner
     k, turn = Kernel(frame=1), 2 * tuner.estimator.half_turn
-    lags = TrialLags(k, tuner.vectors(k), design.first_pass(inputs)[2])
+    lags = TrialLags(k, tuner.vectors(k), design.first_pass(inputs))
     tuner = tuner.changed(estimator=with_gains(tuner.estimator, lags, offsets * turn, snrs))
     frequency, _, coherence, *_ = lags.values(tuner.estimator.read(lags.vectors))
     errors = errors_by_coherence(frequency - offsets * turn, coherence)
@@ -304,7 +304,7 @@ def _with_its_tuner(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
         inputs, *_ = trials.played(
             FINE_TRIAL_SAMPLES // 2, modulations=shaped, samples_per_symbol=slowest, snr_db=(60, 60)
         )
-        [longest] = evaluate(k, lags.vectors.lengths[-1:], design.first_pass(inputs)[2])
+        [longest] = evaluate(k, lags.vectors.lengths[-1:], design.first_pass(inputs))
         whole = lags.vectors.lengths[0].span[0]
         # Real pulses may be squarer or slower than the spec's, so this is a third of the way on.
         tuner = tuner.changed(max_narrowness=int((2 * longest.max() + whole) / 3))
@@ -355,9 +355,7 @@ def _with_min_peaks(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
 
 def _snr_table(design: SpectralDesign, inputs: Ints, snrs: Floats) -> tuple[int, ...]:
     """The roughness falls as the SNR rises, so the two are matched rank for rank."""
-    level, angle, lags = design.first_pass(inputs)
-    tuning, gain, *_ = kernel_results(design.tuner.kernel(), lags)[0].T
-    sums = roughness(design.baseband.mixed(level, angle, gain, tuning))
+    sums = design.changed(powers=(), snrs=(0,)).measure(inputs)
     shares = np.sort(sums["rough"] / (4 * sums["size"] + 1)) * 2**ROUGHNESS_BITS
     table = np.interp(np.arange(1 << ROUGHNESS_BITS) + 0.5, shares, np.sort(snrs)[::-1])
     return tuple(np.rint(table / SNR_STEP_DB).astype(int).tolist())

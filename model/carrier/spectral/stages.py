@@ -7,8 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Ints
+from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.integers import fold
+from ...fixed.kernel import Kernel
+from ...fixed.stages import stage
+from ...fixed.values import Value, as_value
 from .polar import (
     ANGLE_BITS,
     LENGTHS,
@@ -16,6 +20,7 @@ from .polar import (
     SIZE_BITS,
     TURN,
     as_pairs,
+    looked_up,
     rectangular,
     saturated_polar,
 )
@@ -23,9 +28,9 @@ from .polar import (
 Number = TypeVar("Number")
 
 
-def delayed(values: Ints, samples: int) -> Ints:
-    """Along each frame, from zeros."""
-    return np.concatenate([np.zeros_like(values[:, :samples]), values[:, :-samples]], axis=1)
+def advance_of(k: Kernel, angle: Value, lag: int) -> Value:
+    """Of the phase, over `lag` samples. It is signed, and angles before the frame count as 0."""
+    return op.wrapped(angle - k.delayed(angle, lag), ANGLE_BITS)
 
 
 class PhaseLags(Frozen):
@@ -44,12 +49,11 @@ class PhaseLags(Frozen):
     def limit(self, frame: int) -> int:
         return ((self.peak + 1) * frame >> self.shift) + 2
 
-    def sums(self, angle: Ints) -> list[Ints]:
-        """Each lag's real and imaginary part in turn. Angles before the frame count as 0."""
-        steps = [(angle - delayed(angle, lag)) % TURN >> 1 for lag in self.lags]
-        return [
-            rail.take(each).sum(axis=1) >> self.shift for each in steps for rail in self.table.T
-        ]
+    def emit_sums(self, k: Kernel, angle: Value) -> None:
+        for lag in self.lags:
+            terms = looked_up(self.table, (advance_of(k, angle, lag) & TURN - 1) >> 1)
+            for rail, term in zip(("re", "im"), terms, strict=True):
+                k.emit(f"{rail}_{lag}", k.frame_sum(term), self.shift)
 
 
 class Baseband(Frozen):
@@ -66,44 +70,43 @@ class Baseband(Frozen):
         # The oscillator's phase is rounded down, as the angle was.
         return rectangular(np.array(self.lengths), TURN, lead=0)
 
-    def mixed(self, level: Ints, angle: Ints, gain: Ints, tuning: Ints) -> Ints:
-        phase = tuning[:, None] * np.arange(level.shape[1]) >> self.tuning_bits - ANGLE_BITS
-        row = np.clip(level + gain[:, None], 0, len(self.lengths) - 1)
-        return np.take(self.table, row << ANGLE_BITS | (angle - phase) % TURN, axis=0)
+    @stage("mixer")
+    def mixed(self, k: Kernel, level: Value, angle: Value, tuning: Value) -> list[Value]:
+        """I and Q. `level` has had its gain."""
+        bits = self.tuning_bits
+        phase = k.ramp(as_value(0), tuning & (1 << bits) - 1, bits, bits - ANGLE_BITS)[0]
+        row = op.clip(level, 0, len(self.lengths) - 1)
+        return looked_up(self.table, (row << ANGLE_BITS) + (angle - phase & TURN - 1))
 
-    def filtered(self, mixed: Ints) -> tuple[Ints, Ints]:
+    @stage("filter")
+    def filtered(self, k: Kernel, mixed: list[Value]) -> tuple[Value, Value]:
         """Its length and angle."""
-        total = np.cumsum(mixed, axis=1)
-        return saturated_polar(total - delayed(total, self.taps), self.shift)
+        return saturated_polar([k.moving_sum(rail, self.taps) for rail in mixed], self.shift)
 
 
-def roughness(mixed: Ints) -> dict[str, Ints]:
+def roughness(k: Kernel, mixed: list[Value]) -> dict[str, Value]:
     """A second difference leaves little of the signal, and so shows the noise beside it."""
-    rough = mixed - 2 * delayed(mixed, 1) + delayed(mixed, 2)
-    return {"rough": fold(rough).sum(axis=(1, 2)), "size": fold(mixed).sum(axis=(1, 2))}
+    steps = (rail - k.delayed(rail, 1) for rail in mixed)
+    rough = [step - k.delayed(step, 1) for step in steps]
+    return {
+        "rough": op.fold(rough[0]) + op.fold(rough[1]),
+        "size": op.fold(mixed[0]) + op.fold(mixed[1]),
+    }
 
 
 USUAL_LENGTH = 7
-SQUARES: Ints = np.minimum((np.arange(1 << SIZE_BITS) - USUAL_LENGTH) ** 2, 63)
+SQUARES = tuple(min((length - USUAL_LENGTH) ** 2, 63) for length in range(1 << SIZE_BITS))
+"""Their sum and that of the lengths say whether the envelope is constant."""
 
 
-def envelope(length: Ints) -> dict[str, Ints]:
-    """The sums that say whether it is constant."""
-    return {"length": length.sum(axis=1), "squares": SQUARES[length].sum(axis=1)}
+def strong_advance(k: Kernel, length: Value, advance: Value, lag: int) -> Value:
+    """The advances around samples of the usual length or more.
 
-
-def advances(angle: Ints, lag: int) -> Ints:
-    """Of the phase, over `lag` samples. They are signed."""
-    return (angle - delayed(angle, lag) + TURN // 2) % TURN - TURN // 2
-
-
-def strong_advance(length: Ints, advance: Ints, lag: int) -> Ints:
-    """The sum of the advances around samples of the usual length or more.
-
-    It says what is left of the offset. Most of the lags' error comes from where the signal passes
-    near zero, by one side or the other, and this leaves those samples out.
+    Their sum says what is left of the offset. Most of the lags' error comes from where the signal
+    passes near zero, by one side or the other, and this leaves those samples out.
     """
-    return (advance * (delayed(length, (lag + 1) // 2) >= USUAL_LENGTH)).sum(axis=1)
+    is_strong = op.select(length < USUAL_LENGTH, 0, -1)
+    return k.delayed(is_strong, (lag + 1) // 2) & advance
 
 
 class TwoTones(Frozen):
@@ -112,17 +115,17 @@ class TwoTones(Frozen):
     gap: int
     """An advance counts if those so far before it and after it have its sign."""
 
-    def sums(self, advance: Ints) -> dict[str, Ints]:
-        middle, earliest = delayed(advance, self.gap), delayed(advance, 2 * self.gap)
-        lower = (advance < 0) & (middle < 0) & (earliest < 0)
-        upper = (advance >= 0) & (middle >= 0) & (earliest >= 0)
-        found = {
-            "lower_sum": fold(middle) * lower,
-            "lower_count": lower,
-            "upper_sum": middle * upper,
-            "upper_count": upper,
+    def terms(self, k: Kernel, advance: Value) -> dict[str, Value]:
+        middle = k.delayed(advance, self.gap)
+        signs = [one >> ANGLE_BITS - 1 for one in (advance, middle)]
+        earliest = k.delayed(signs[1], self.gap)
+        lower, upper = signs[0] & signs[1] & earliest, (signs[0] | signs[1] | earliest) ^ -1
+        return {
+            "lower_sum": lower & (middle ^ -1) & TURN // 2 - 1,
+            "lower_count": lower & 1,
+            "upper_sum": upper & middle & TURN // 2 - 1,
+            "upper_count": upper & 1,
         }
-        return {name: each.sum(axis=1) for name, each in found.items()}
 
 
 class Power(Frozen):
@@ -147,9 +150,9 @@ class Power(Frozen):
         entries = turning - (leaning / np.bincount(LENGTHS))[:, None]
         return as_pairs(np.array(self.weights)[:, None] * entries)
 
-    def raised(self, length: Ints, angle: Ints) -> Ints:
-        cell = length << self.angle_bits | angle % (1 << self.angle_bits)
-        return np.take(self.table, cell, axis=0)
+    def raised(self, length: Value, angle: Value) -> list[Value]:
+        bits = self.angle_bits
+        return looked_up(self.table, (length << bits) + (angle & (1 << bits) - 1))
 
 
 class Line(NamedTuple, Generic[Number]):
@@ -206,15 +209,14 @@ class LineSearch(Frozen):
     def max_height(self) -> int:
         return (self.blocks * 17 >> self.shift) * 9 // 8
 
-    def heights(self, raised: Ints) -> Ints:
-        sums = raised.reshape(-1, self.blocks, self.block, 2).sum(axis=2)
-        length, angle = saturated_polar(sums, self.block_shift)
+    def heights(self, length: Ints, angle: Ints) -> Ints:
+        """From each frame's blocks in polar form."""
         steps = _twiddles(self)
         # Each block picks a row of terms, one for each bin. Both rails go through in one word.
         packed = (self.table @ [1, 1 << 16]).astype(np.int32)
         rows, total = (
             (length << TWIDDLE_BITS).astype(np.uint8),
-            np.zeros((len(sums), self.bins), np.int32),
+            np.zeros((len(length), self.bins), np.int32),
         )
         for block in range(self.blocks):
             total += packed.take(steps[angle[:, block], block] | rows[:, block, None])

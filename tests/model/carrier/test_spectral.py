@@ -7,6 +7,8 @@ from hertzforge.model.carrier.corrector import Corrector
 from hertzforge.model.carrier.spectral.polar import TURN, floating_polar
 from hertzforge.model.core.flags import Flag
 from hertzforge.model.errors import BadInput
+from hertzforge.model.fixed.kernel import Kernel, sample_inputs
+from hertzforge.model.fixed.numpy_backend import evaluate
 from hertzforge.model.kinds import design_core
 from hertzforge.model.signals.carriers import Scene, at_the_input
 from hypothesis import given
@@ -99,7 +101,9 @@ def test_the_line_is_where_floating_point_finds_it(five):
 
 @given(st.integers(-4096, 4095), st.integers(-4096, 4095))
 def test_the_polar_tables_follow_floating_point(i, q):
-    level, angle, _ = floating_polar(np.array([[i, q]]))
+    k, inputs = Kernel(frame=1), sample_inputs(np.array([[[i, q]]]))
+    found = evaluate(k, floating_polar(k.rails((-4096, 4095), is_complex=True)), inputs, True)
+    level, angle, _ = map(np.ravel, found)
     point = complex(i + 0.5, q + 0.5)
     assert abs(level[0] - max(4 * np.log2(abs(point)), 0)) < 1
     assert abs(np.angle(point / np.exp(2j * np.pi * (angle[0] + 0.5) / TURN))) < 0.13
