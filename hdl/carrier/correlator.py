@@ -21,7 +21,7 @@ class LagCorrelator(wiring.Component):
     Over each result it sums R[k] = s[n] conj(t[n - k]), where s is the sample after block scaling
     and t is s cut down to -1, 0 or 1. `o` gives each lag's real and imaginary sum, less `sum_shift`
     bits, then the count of clipped samples, less `clipped_shift` bits, then whether both
-    rails were alive. `last_word` marks the last.
+    rails were alive.
 
     It takes a sample every clock. The first word is offered about 6 clocks after a result's last
     sample, and the rest follow at one a clock. It stalls only if the words of one result are still
@@ -30,12 +30,12 @@ class LagCorrelator(wiring.Component):
 
     def __init__(self, design: CarrierDesign) -> None:
         self._design, self._correlator = design, design.correlator
+        self.word_count = 2 * len(design.correlator.lags) + 1 + design.correlator.watches_rails
         word = signed(signed_bits(*design.correlator.span(design.samples_per_result)))
         super().__init__(
             {
                 "i": In(stream.Signature(centred_layout(design.centring))),
                 "o": Out(stream.Signature(word)),
-                "last_word": Out(1),
             }
         )
 
@@ -152,7 +152,7 @@ class LagCorrelator(wiring.Component):
         counted = range(design.samples_per_result + 1)
         clipped = running_sum(m, counted, line.tags.clipped, line.moves, ends)
         words += [clipped[design.clipped_shift :], *rails]
-        m.d.comb += self.last_word.eq(one_by_one(m, words, line.moves & ends, self.o))
+        one_by_one(m, words, line.moves & ends, self.o)
         m.d.comb += self.i.ready.eq(~(line.tags.valid & ends & self.o.valid))
 
 

@@ -1,14 +1,13 @@
 """From a stream of I/Q to a stream of results."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.carrier.design import CarrierDesign
 from ...model.carrier.resnet.network import Network
-from ..lib.queues import joined
 from ..lib.results import result_stream
-from ..sequencer import Sequencer
+from ..sequencer.host import host
 from .convolver import Convolver
 from .correlator import LagCorrelator
 from .leveller import GainSearch
@@ -38,42 +37,32 @@ class CarrierDatapath(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, design, network = Module(), self._design, self._design.network
         passes = network.leveller.gain_bits + 2 if network else 1
-        program = write_program(design)
         m.submodules.store = store = FrameStore(design.centring, passes)
         m.submodules.lags = lags = LagCorrelator(design)
-        m.submodules.sequencer = sequencer = Sequencer(program, program.word_bits)
         wiring.connect(m, wiring.flipped(self.i), store.i)
-        wiring.connect(m, sequencer.o, wiring.flipped(self.o))
+        runs = [(lags.o, lags.word_count)]
         if network:
-            self._with_network(m, network, store.o, lags, sequencer.i)
+            runs.append((self._with_network(m, network, store.o, lags), 1))
         else:
             wiring.connect(m, store.o, lags.i)
-            joined(m, lags.o, sequencer.i)
+        wiring.connect(
+            m, host(m, "sequencer", write_program(design), runs).o, wiring.flipped(self.o)
+        )
         return m
 
     def _with_network(
-        self,
-        m: Module,
-        network: Network,
-        samples: stream.Interface,
-        lags: LagCorrelator,
-        words: stream.Interface,
-    ) -> None:
+        self, m: Module, network: Network, samples: stream.Interface, lags: LagCorrelator
+    ) -> stream.Interface:
+        """It gives the network's word."""
         m.submodules.gain = gain = GainSearch(network.leveller, self._design.centring)
         m.submodules.convolver = convolver = Convolver(self._design, network)
         wiring.connect(m, gain.o, convolver.i)
         repeated = samples.payload.repeated
-        networks_turn = Signal()
-        with m.If(words.valid & words.ready):
-            m.d.sync += networks_turn.eq(~networks_turn & lags.last_word)
         m.d.comb += [
             lags.i.payload.eq(samples.payload),
             lags.i.valid.eq(samples.valid & ~repeated),
             gain.i.payload.eq(samples.payload.iq),
             gain.i.valid.eq(samples.valid & repeated),
             samples.ready.eq(Mux(repeated, gain.i.ready, lags.i.ready)),
-            words.payload.eq(Mux(networks_turn, convolver.o.payload, lags.o.payload)),
-            words.valid.eq(Mux(networks_turn, convolver.o.valid, lags.o.valid)),
-            lags.o.ready.eq(words.ready & ~networks_turn),
-            convolver.o.ready.eq(words.ready & networks_turn),
         ]
+        return convolver.o
