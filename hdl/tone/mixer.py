@@ -10,7 +10,7 @@ from ...model.core.flags import FLAG_BITS
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.kernel import WORD_BITS
 from ...model.fixed.spans import union
-from ...model.tone.mixer.design import MixerDesign
+from ...model.tone.mixer.estimator import MixerDesign
 from ..lib.cic import Decimator
 from ..lib.memories import read_only
 from ..lib.queues import Fifo

@@ -21,7 +21,7 @@ from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath
 from ...model.tone.fit.sine import MIXER_BITS
 from ...model.tone.frames.windows import WindowedDesign
-from ...model.tone.mixer.design import MixerDesign
+from ...model.tone.mixer.estimator import MixerDesign
 from ..carrier.datapath import CarrierDatapath
 from ..carrier.derotator import Derotator
 from ..carrier.spectral.datapath import SpectralDatapath

@@ -7,7 +7,7 @@ from ..carrier.spectral.design import TUNERS_FLAGS, SpectralDesign
 from ..core.design import Design
 from ..core.flags import Flag
 from ..fixed.c_backend import c_templates, kernel_in_c, stream_in_c
-from ..tone.mixer.design import MixerDesign
+from ..tone.mixer.estimator import MixerDesign
 from ..tone.synchrophasor.design import SynchrophasorDesign
 
 

@@ -20,7 +20,7 @@ from ..files.atomic import finish_replacing
 from ..files.digest import digest
 from ..spec import ResolvedSpec, load_resolved_spec
 from ..tone.design import ToneDesign
-from ..tone.mixer.design import MixerDesign
+from ..tone.mixer.estimator import MixerDesign
 from ..tone.synchrophasor.conformance import Margin
 from ..tone.synchrophasor.design import SynchrophasorDesign
 from .migrations import FORMAT, migrated_design, migrated_manifest

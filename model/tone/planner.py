@@ -15,7 +15,7 @@ from .assembly import complete
 from .circuit import with_loop_parts
 from .fft.planner import FRAMES as FFT_FRAMES
 from .fft.planner import FftPlanner
-from .mixer.sizing import design_mixer, mixer_layout
+from .mixer.planner import design_mixer, mixer_layout
 from .mlp.planner import MlpPlanner
 from .phase.planner import PhasePlanner
 from .search import best_candidate, error_of, outruns_a_sequencer, say_what_stops_it

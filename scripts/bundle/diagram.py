@@ -14,7 +14,7 @@ from ...model.store.built import Block
 from ...model.tone.design import ToneDesign
 from ...model.tone.fft.estimator import Fft
 from ...model.tone.frames.windows import WindowedDesign
-from ...model.tone.mixer.design import MixerDesign
+from ...model.tone.mixer.estimator import MixerDesign
 from ...model.tone.mlp.estimator import Mlp
 
 Front = Iterator[tuple[str, str, int]]

@@ -13,7 +13,7 @@ from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
 from ...model.plan.cost import Size
 from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
-from ...model.tone.mixer.design import MixerDesign
+from ...model.tone.mixer.estimator import MixerDesign
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..arguments import checks_arguments

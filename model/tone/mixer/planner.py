@@ -33,7 +33,7 @@ from ..sizing.layout import Layout, overlapping_period, with_its_drift
 from ..sizing.readouts import READOUTS, size_droop, trend
 from ..sizing.residuals import DB_PER_BIT, beyond, curve_for, from_drift, wants_noise
 from ..sizing.thresholds import FULL_MARGIN_ERRORS, MAX_SPREAD_TURNS
-from .design import MixerDesign, Oscillator
+from .estimator import MixerDesign, Oscillator
 
 # The search keeps the band this many bins from DC and Nyquist.
 SEARCH_CLEARANCE_BINS = 2.4
