@@ -189,6 +189,13 @@ def in_turn(m: Module, runs: Sequence[tuple[stream.Interface, int]], o: stream.I
         m.d.sync += number.eq(0)
 
 
+def always(m: Module, word: Value) -> stream.Interface:
+    """A stream that has the word on offer in every clock."""
+    source = stream.Signature(word.shape()).create()
+    m.d.comb += [source.payload.eq(word), source.valid.eq(1)]
+    return source
+
+
 def joined(m: Module, source: stream.Interface, sink: stream.Interface) -> None:
     """As `wiring.connect`, for payloads of different widths."""
     m.d.comb += [sink.payload.eq(source.payload), sink.valid.eq(source.valid)]

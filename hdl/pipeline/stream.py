@@ -1,7 +1,6 @@
 """Stream kernels as logic, which works on samples as they come and keeps no frame."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 
 from amaranth import Cat, Const, EnableInserter, Module, Mux, ResetSignal, Signal, signed
@@ -42,7 +41,7 @@ class StreamStage(wiring.Component):
     """
 
     def __init__(self, kernel: Kernel, depth: int = 1, across: int = 1) -> None:
-        self._kernel, self._depth, self._across = kernel, depth, across
+        self._kernel, self._depth = kernel, depth
         spans, outputs = kernel.output_spans, kernel.outputs
         self._samples = [out for out in outputs if out.value.rate == Rate.SAMPLE]
         self._blocks = [out for out in outputs if isinstance(out.value, BlockSums)]
@@ -62,7 +61,9 @@ class StreamStage(wiring.Component):
                 "i": In(sample({value.name: value.span for value in inputs})),
                 "o": Out(sample({out.name: spans[out.name] for out in self._samples})),
                 "words": Out(stream.Signature(word)),
-                "blocks": Out(stream.Signature(data.ArrayLayout(block, across))),
+                "blocks": Out(
+                    stream.Signature(data.ArrayLayout(block, across) if across > 1 else block)
+                ),
             }
         )
 
@@ -118,9 +119,16 @@ class _Logic:
         [(length, order)] = {(one.length, one.order) for one in sums if isinstance(one, BlockSums)}
         time = max(self._settled(one.operands[0]).start for one in sums)
         ends = self._ends_of_runs(length)
-        rows = [Signal.like(o.payload, name="block") for _ in sums[:: len(o.payload)]]
-        for cell, out in zip(itertools.chain(*rows), outputs, strict=True):
+        layout = o.payload.shape()
+        shape, across = (
+            (layout.elem_shape, layout.length)
+            if isinstance(layout, data.ArrayLayout)
+            else (layout, 1)
+        )
+        cells = [Signal(shape, name="block") for _ in outputs]
+        for cell, out in zip(cells, outputs, strict=True):
             m.d.comb += cell.eq(self._block(out.value, order, time, ends).shift_left(out.shift))
+        rows = [Cat(cells[start : start + across]) for start in range(0, len(cells), across)]
         is_due = s.delayed(ends, time := time + 2 * (order - 1))
         if order == 2:
             # A frame's first run only starts a block.
@@ -128,7 +136,7 @@ class _Logic:
             with m.If(self._moves(ends, time)):
                 m.d.sync += has_begun.eq(~s.delayed(self._last, time))
             is_due &= has_begun
-        is_last = one_by_one(m, [row.as_value() for row in rows], is_due & self._i.ready, o)
+        is_last = one_by_one(m, rows, is_due & self._i.ready, o)
         return is_due & o.valid & ~(is_last & o.ready & (length <= len(rows)))
 
     def _block(self, value: Value, order: int, time: int, ends: Wire) -> Wire:

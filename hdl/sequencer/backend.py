@@ -25,7 +25,7 @@ from ...model.fixed.values import (
     Value,
 )
 from . import routines
-from .assembler import Assembler
+from .assembler import Assembler, assemble
 from .cells import Cell
 from .expressions import ValueWriter
 from .passes import BlockAccumulator, PhaseAccumulator
@@ -73,6 +73,11 @@ def write_kernel(
 ) -> Program:
     """Finish `p` with the steps of one whole result."""
     return KernelWriter(p, kernel, source, has_inbox).program()
+
+
+def program_for(kernel: Kernel, spans: Mapping[str, Span]) -> Program:
+    """For inputs that all come as words, to a sequencer that has no clocks to spare."""
+    return assemble(lambda p: write_kernel(p, kernel, Words(p, spans)), is_hurried=True)
 
 
 class KernelWriter(ValueWriter):

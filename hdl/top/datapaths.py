@@ -19,9 +19,9 @@ from ...model.plan.cost import Size, clocks_per_packet, clocks_per_transfer
 from ...model.signals.converter import sample_range
 from ...model.spec import ResolvedSpec
 from ...model.store.built import Datapath
+from ...model.tone.design import ToneDesign
 from ...model.tone.fit.sine import MIXER_BITS
 from ...model.tone.frames.windows import WindowedDesign
-from ...model.tone.mixer.estimator import MixerDesign
 from ..carrier.datapath import CarrierDatapath
 from ..carrier.derotator import Derotator
 from ..carrier.spectral.datapath import SpectralDatapath
@@ -319,7 +319,7 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
         return not datapath.endswith("sequencer")
 
 
-class MixerDatapaths(Datapaths[MixerDesign]):
+class MixerDatapaths(Datapaths[ToneDesign]):
     def candidates(self, may_pipeline: bool) -> Iterator[Datapath]:
         yield "mixer"
 
@@ -366,7 +366,7 @@ class CarrierDatapaths(Datapaths[CarrierDesign | SpectralDesign]):
 
 
 def datapaths_of(spec: ResolvedSpec, design: Design) -> Datapaths[Any]:
-    if isinstance(design, MixerDesign):
+    if isinstance(design, ToneDesign) and design.estimator.is_mixed:
         return MixerDatapaths(spec, design)
     if isinstance(design, CarrierDesign | SpectralDesign):
         return CarrierDatapaths(spec, design)

@@ -7,7 +7,7 @@ from ..carrier.spectral.design import TUNERS_FLAGS, SpectralDesign
 from ..core.design import Design
 from ..core.flags import Flag
 from ..fixed.c_backend import c_templates, kernel_in_c, stream_in_c
-from ..tone.mixer.estimator import MixerDesign
+from ..tone.design import ToneDesign
 from ..tone.synchrophasor.design import SynchrophasorDesign
 
 
@@ -29,9 +29,11 @@ def _rendered(name: str, design: Design, is_inner: bool) -> _Files:
     """Each method has a template of its own name, which gives both files."""
     values = {"name": name, "header": c_names(name)[0], "d": design, "is_inner": is_inner}
     values |= {"interface": design.interface, "kernel": kernel_in_c(design.kernel()), "Flag": Flag}
-    values["stream"] = lambda kernel: stream_in_c(design.named_kernel(kernel), kernel)
+    values["stream"] = lambda kernel, prefix="": stream_in_c(
+        design.named_kernel(kernel), prefix + kernel
+    )
     kind = "unsearched" if isinstance(design, SynchrophasorDesign) else design.method
-    if isinstance(design, MixerDesign):
+    if isinstance(design, ToneDesign) and design.search:
         kind, values["search"] = "mixer", _rendered(f"{name}_search", design.search, is_inner=True)
     if isinstance(design, SpectralDesign):
         values |= {"polar": polar, "stages": stages, "tuners_flags": TUNERS_FLAGS}

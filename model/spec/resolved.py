@@ -90,7 +90,7 @@ class ResolvedSpec(Spec):
     core: ResolvedCore
 
     @classmethod
-    def of(cls, asked: AskedSpec, **chosen: Any) -> Self:
+    def of(cls, asked: "AskedSpec | ResolvedSpec", **chosen: Any) -> Self:
         """The asked spec with these `[core]` keys filled in, and other methods' keys left out."""
         core: Any = cls.model_fields["core"].annotation
         keys = asked.core.table() | chosen

@@ -20,7 +20,6 @@ from ..files.atomic import finish_replacing
 from ..files.digest import digest
 from ..spec import ResolvedSpec, load_resolved_spec
 from ..tone.design import ToneDesign
-from ..tone.mixer.estimator import MixerDesign
 from ..tone.synchrophasor.conformance import Margin
 from ..tone.synchrophasor.design import SynchrophasorDesign
 from .migrations import FORMAT, migrated_design, migrated_manifest
@@ -214,7 +213,7 @@ def open_core(folder: Path) -> BuiltCore:
     spec = load_resolved_spec(folder / SPEC)
     with _blaming(folder / DESIGN):
         stored = migrated_design(json.loads(_read(folder / DESIGN)), listing.format, spec)
-        design = _type_of(spec, stored).model_validate(stored)
+        design = _type_of(spec).model_validate(stored)
     derived = stated_interface(design.interface)
     with _blaming(folder / MANIFEST):
         manifest = Manifest.model_validate(migrated_manifest(table, derived))
@@ -224,12 +223,10 @@ def open_core(folder: Path) -> BuiltCore:
     return BuiltCore(folder, manifest, spec, design, _read(folder / manifest.verilog))
 
 
-def _type_of(spec: ResolvedSpec, stored: Mapping[str, Any]) -> type[Design]:
+def _type_of(spec: ResolvedSpec) -> type[Design]:
     if spec.signal.kind == "cfo":
         return SpectralDesign if spec.core.method == "spectral" else CarrierDesign
-    if spec.goal.standard:
-        return SynchrophasorDesign
-    return MixerDesign if "oscillator" in stored else ToneDesign
+    return SynchrophasorDesign if spec.goal.standard else ToneDesign
 
 
 def _read(path: Path) -> str:

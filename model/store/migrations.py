@@ -33,11 +33,27 @@ def migrated_design(design: Table, stored_format: int, spec: Spec) -> Table:
         design = _renamed(design, _RENAMED_IN_2) | {"input": InputLayout.of(spec)}
         design["guard"].get("meter", {}).pop("first_sample", None)
     if stored_format < 3 and "oscillator" in design:
-        guard = {key: design.pop(key) for key in _MIXER_KEYS_IN_ITS_GUARD_IN_3}
-        retuning = {"factor": 0, "shift": 0, "allowance": design.pop("max_retuning")}
-        guard["max_residuals"]["disagreement"] = {"highest": retuning}
-        design["guard"] = guard
+        design = _mixer_as_an_estimator(design)
     return design
+
+
+def _mixer_as_an_estimator(design: Table) -> Table:
+    guard = {key: design.pop(key) for key in _MIXER_KEYS_IN_ITS_GUARD_IN_3}
+    retuning = {"factor": 0, "shift": 0, "allowance": design.pop("max_retuning")}
+    guard["max_residuals"]["disagreement"] = {"highest": retuning}
+    oscillator, blocks = design.pop("oscillator"), design["decimator"]
+    span = design["search"]["decimator"]["input_span"]
+    estimator = {
+        "method": "mixer",
+        "frame": blocks["decimation"],
+        "result_bits": oscillator["turn_bits"],
+        "sample_span": span,
+        "cosines": oscillator["cosines"],
+        "dropped_bits": -blocks["shift"],
+        "cordic": design.pop("cordic"),
+    }
+    front = {"decimator": {"input_span": span}, "lead_in": blocks["decimation"]}
+    return design | front | {"guard": guard, "estimator": estimator}
 
 
 def migrated_manifest(manifest: Table, from_the_design: Table) -> Table:

@@ -7,8 +7,10 @@ from ..spec import ResolvedToneSpec
 from .design import ToneDesign
 from .fft.estimator import Fft
 from .frames.estimator import Estimator
+from .mixer import Mixer
 from .mlp.estimator import Mlp
 from .phase.estimator import Phase
+from .phase.mixing import mixer_readouts, snapshot_search
 from .sizing.combiner import size_combiner
 from .sizing.layout import Layout
 from .sizing.readouts import READOUTS, size_readouts
@@ -22,11 +24,12 @@ def complete(
 
     `may_fit` is false for a coarse search, whose results something else will check.
     """
-    layout = Layout.of(spec)
+    layout = Layout.of(spec, estimator.is_mixed)
     combiner = size_combiner(layout, estimator)
     rng = generator(spec.seed, Purpose.SIZING)
     settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
-    assert isinstance(estimator, Mlp | Fft | Phase)
+    search = complete(*snapshot_search(layout), may_fit=False) if layout.is_mixed else None
+    assert isinstance(estimator, Mlp | Fft | Phase | Mixer)
     guard, noise_scale = size_guard(layout, decimator, estimator, combiner, rng, may_fit)
     design = ToneDesign(
         input=InputLayout.of(spec),
@@ -37,26 +40,29 @@ def complete(
         fields=spec.output.fields,
         noise_scale=noise_scale,
         lead_in=layout.lead_in,
-        settling_results=int(settles),
+        settling_results=int(settles or layout.is_mixed),
+        search=search,
         hop=layout.hop,
         sweeps=bool(layout.sweeps),
     )
     if design.hop:
         early = (design.window.length - 1) // design.samples_per_result
         design = design.changed(settling_results=early + (spec.input.format == "comparator"))
-    if layout.wants(*READOUTS):
-        readouts = size_readouts(
-            layout, decimator, estimator, combiner, design.fit, design.window.delay
-        )
-        design = design.changed(readouts=readouts)
-    return design
+    if not layout.wants(*READOUTS):
+        return design
+    if isinstance(estimator, Mixer):
+        return design.changed(readouts=mixer_readouts(layout, estimator, combiner))
+    delay = design.window.delay
+    return design.changed(
+        readouts=size_readouts(layout, decimator, estimator, combiner, design.fit, delay)
+    )
 
 
 def drafted(spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimator) -> ToneDesign:
     """With all of the guard's arithmetic and none of its trials. It is only for counting clocks."""
-    layout = Layout.of(spec)
+    layout = Layout.of(spec, estimator.is_mixed)
     combiner = size_combiner(layout, estimator)
-    assert isinstance(estimator, Mlp | Fft | Phase)
+    assert isinstance(estimator, Mlp | Fft | Phase | Mixer)
     return ToneDesign(
         input=InputLayout.of(spec),
         decimator=decimator,

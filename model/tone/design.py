@@ -1,11 +1,16 @@
 """A core that measures a tone: its four parts, and their golden model."""
 
 import math
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Self
 
 from pydantic import Field
 
 from ..arrays import Ints
+from ..core.design import Observation
+from ..core.flags import Flag
+from ..fixed import operations as op
 from ..fixed.kernel import Kernel, sample_inputs
 from ..fixed.linear import Linear
 from ..fixed.values import as_value
@@ -14,12 +19,13 @@ from .checks.analysis import Analysis, analyse
 from .checks.guard import BLIND_SHARE, Guard
 from .fft.estimator import Fft
 from .fields.noise import NoiseScale
-from .fields.readouts import Observed, Readouts, Words
+from .fields.readouts import MEAN_BITS, Observed, Readouts, Words
 from .fit.sine import SineFit
 from .frames.bounds import Framing
 from .frames.combiner import Combiner
 from .frames.estimator import FrameEstimate
 from .frames.windows import WindowedDesign
+from .mixer import Mixer
 from .mlp.estimator import Mlp
 from .phase.estimator import Phase
 
@@ -27,7 +33,9 @@ from .phase.estimator import Phase
 class ToneDesign(WindowedDesign):
     """decimator -> estimator, for each frame -> combiner -> result, with the guard beside them."""
 
-    estimator: Annotated[Mlp | Fft | Phase, Field(discriminator="method")]
+    estimator: Annotated[Mlp | Fft | Phase | Mixer, Field(discriminator="method")]
+    search: "ToneDesign | None" = None
+    """The core that tunes a mixer."""
     combiner: Combiner
     guard: Guard
     noise_scale: NoiseScale | None = None
@@ -60,12 +68,29 @@ class ToneDesign(WindowedDesign):
 
     @property
     def effort(self) -> int:
-        once = 1 + (self.fit.passes if self.fit else 0) // self.decimator.ratio
+        once = 1 + (self.fit.passes if self.fit else bool(self.search)) // self.decimator.ratio
         return once * self.window_length // (self.hop or self.window_length)
 
     @property
     def method(self) -> str:
-        return self.estimator.method
+        return "phase" if self.estimator.is_mixed else self.estimator.method
+
+    @property
+    def window(self) -> Observation:
+        length = self.samples_per_result
+        # A mixer is tuned by the result before, and its triangles start from nothing.
+        return Observation(2 * length, length / 2 - 1) if self.search else super().window
+
+    @property
+    def kernel_writers(self) -> dict[str, Callable[[], Kernel]]:
+        writers = super().kernel_writers
+        if isinstance(self.estimator, Mixer):
+            writers["mixer"] = partial(self.estimator.stream_kernel, self.frames)
+        return writers
+
+    def with_its_kernels(self) -> Self:
+        search = self.search and self.search.with_its_kernels()
+        return super().with_its_kernels().changed(search=search)
 
     @property
     def stream_layer(self) -> Linear | None:
@@ -88,6 +113,8 @@ class ToneDesign(WindowedDesign):
 
     def summary(self) -> str:
         parts = [self.estimator.summary()]
+        if self.search:
+            parts.append(f"tuned by FFT {self.search.frame}")
         if self.decimator.decimation > 1:
             parts.append(f"decimated by {self.decimator.decimation}")
         if self.combiner.frames > 1:
@@ -98,20 +125,35 @@ class ToneDesign(WindowedDesign):
         return ", ".join(parts)
 
     def measure(self, inputs: Ints) -> dict[str, Ints]:
+        if self.search and isinstance(self.estimator, Mixer):
+            rows = inputs.reshape(-1, self.samples_per_result)
+            searched = self.search.results(rows[:, : self.search.frame].ravel())
+            return self.estimator.mixed_down(self.named_kernel("mixer"), rows, searched)
         frames = self.framed(inputs)
         return sample_inputs(frames) | self.estimator.measure(frames)
 
     def write_kernel(self, rolled: bool) -> Kernel:
         k = Kernel(self.frames, self.frame, self.decimator.skipped, rolled)
         found = analyse(k, self.decimator, self.estimator, self.combiner, self.guard)
-        combined, readings, residuals, fitted, _ = found
+        combined, readings, residuals, fitted, estimate = found
+        if estimate.tuned:
+            for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
+                # A bit is set where it is the sign of the bits up to it.
+                k.flag_if(op.wrapped(estimate.tuned.flags, flag.place + 1) < 0, flag)
         self.guard.check(k, readings, combined, residuals)
         self.give_frequency(k, combined.frequency, self.combiner.result_bits)
         words: Words = {}
         if self.noise_scale:
             words |= self.noise_scale.words(residuals, fitted and k.last(fitted.setting))
         if self.readouts:
-            words |= self.readouts.words(k, self._observed(found), combined.frequency)
+            tuning = estimate.tuning(bits := self.combiner.result_bits)
+            # By the result's instant, halfway through it, a mixer has turned this far.
+            turned = (
+                tuning * self.samples_per_result >> bits + 1 - self.readouts.phase_bits - MEAN_BITS
+            )
+            words |= self.readouts.words(
+                k, self._observed(found), combined.frequency - tuning, turned
+            )
         self.give_fields(k, words)
         return k
 

@@ -15,10 +15,9 @@ from .assembly import complete
 from .circuit import with_loop_parts
 from .fft.planner import FRAMES as FFT_FRAMES
 from .fft.planner import FftPlanner
-from .mixer.planner import design_mixer, mixer_layout
 from .mlp.planner import MlpPlanner
 from .phase.planner import PhasePlanner
-from .search import best_candidate, error_of, outruns_a_sequencer, say_what_stops_it
+from .search import best_candidate, error_of, say_what_stops_it
 from .sizing.layout import (
     MAX_LEAD_IN,
     MAX_TRANSFERS,
@@ -69,10 +68,6 @@ def design_tone(
     spec = _with_implied_layout(with_loop_parts(spec))
     planners = _planners(spec)
     longest, allowed = _observation(spec)
-    for phase in (planner for planner in planners if isinstance(planner, PhasePlanner)):
-        # A mixer is smaller than any other engine but a sequencer.
-        if (layout := mixer_layout(spec, longest)) and outruns_a_sequencer(phase, longest, costing):
-            return design_mixer(spec, layout)
     best = _best_candidate(spec, planners, longest, costing)
     goal = spec.goal.planned_error_hz
     for _ in range(MAX_RETRIES):
@@ -91,8 +86,8 @@ def design_tone(
         longest = min(math.ceil(RETRY_OVERSHOOT * longest * shortfall**power), allowed)
         best = _best_candidate(spec, planners, longest, costing)
     core = spec.core
-    say_what_stops_it(best, Layout.of(best.spec).samples if core.frame and core.frames else longest)
-    _warn_of_limits(Layout.of(best.spec), best.decimator)
+    say_what_stops_it(best, best.layout.samples if core.frame and core.frames else longest)
+    _warn_of_limits(best.layout, best.decimator)
     resolved = with_its_drift(best.spec)
     return resolved, complete(resolved, best.decimator, best.estimator)
 

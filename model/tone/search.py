@@ -105,7 +105,8 @@ def best_candidate(
         elif plan.size < Size.UNFIT or not any(one.size < plan.size for one in tried):
             candidate = planner.design(layout)
             size = size_of(candidate)
-            if not (queue or tried):
+            # A mixer's words are sized to be near the bound, and its rivals are far larger.
+            if layout.is_mixed or not (queue or tried):
                 return candidate
             tried.append(_tried(candidate, size, time))
     near = [one for one in tried if one.is_near and one.size < Size.UNFIT]
@@ -114,11 +115,6 @@ def best_candidate(
     enough = WORTH_MORE_AREA * min((one.score for one in fitting), default=0)
     good = [one for one in fitting if one.is_near or one.score <= enough]
     return min(good, key=lambda one: one.size).candidate if good else None
-
-
-def outruns_a_sequencer(planner: Planner, longest: int, costing: Costing) -> bool:
-    sketches = filter(None, map(planner.sketch, planner.worth_trying(longest, True)))
-    return all(_size(planner.spec, sketch, costing) > Size.SEQUENCER for sketch in sketches)
 
 
 def _size(spec: AskedToneSpec, candidate: Candidate, costing: Costing) -> Size:
@@ -168,6 +164,8 @@ def _affordable(plans: list[tuple[Planner, Layout]]) -> list[tuple[Planner, Layo
 
 
 def _memory_bits(planner: Planner, layout: Layout) -> int:
+    if layout.is_mixed:
+        return 0
     footprint = planner.footprint(layout)
     if not isinstance(planner, PhasePlanner) and needs_fit(layout):
         footprint = footprint.with_fit(layout.frame)
@@ -192,7 +190,7 @@ def error_of(
     skips_folds: bool = False,
 ) -> float:
     """In cycles per sample at the weakest level, from results of a few frames."""
-    layout = Layout.of(spec or candidate.spec)
+    layout = candidate._replace(spec=spec or candidate.spec).layout
     rng, weakest = generator(layout.spec.seed, Purpose.SIZING), layout.spec.signal.level_dbfs[0]
     drawn = draw_trial(
         layout,
@@ -218,7 +216,7 @@ def error_of(
 
 def say_what_stops_it(candidate: Candidate, longest: int) -> None:
     """If the core is well short of the bound, find the cause by taking each suspect away."""
-    spec, layout = candidate.spec, Layout.of(candidate.spec)
+    spec, layout = candidate.spec, candidate.layout
     signal, worst = spec.signal, spec.signal.snr_db[0]
     snrs = sorted({worst, signal.clean_snr_db})
     ratios = dict(zip(snrs, _over_the_bound(candidate, snrs, longest), strict=True))

@@ -14,7 +14,7 @@ from ...model.store.built import Block
 from ...model.tone.design import ToneDesign
 from ...model.tone.fft.estimator import Fft
 from ...model.tone.frames.windows import WindowedDesign
-from ...model.tone.mixer.estimator import MixerDesign
+from ...model.tone.mixer import Mixer
 from ...model.tone.mlp.estimator import Mlp
 
 Front = Iterator[tuple[str, str, int]]
@@ -85,12 +85,12 @@ def _front(design: Design) -> Front:
                 f"words of {bits} bits; twiddles of {estimator.twiddle_bits}",
                 bits,
             )
-    elif isinstance(design, MixerDesign):
-        cic, cosines = design.decimator, design.oscillator.cosines
-        bits = signed_bits(min(cosines), max(cosines))
-        detail = f"cosines of {bits} bits, tuned by an FFT of {design.search.frame}"
-        yield "mixer", detail, signed_bits(*cic.input_span)
-        yield "block sums", f"CIC of order {cic.order}, by {cic.ratio}", signed_bits(*cic.span)
+        elif isinstance(estimator, Mixer) and design.search:
+            bits = signed_bits(min(estimator.cosines), max(estimator.cosines))
+            detail = f"cosines of {bits} bits, tuned by an FFT of {design.search.frame}"
+            yield "mixer", detail, bits + design.input.bits
+            sums = signed_bits(*estimator.word_spans["real"])
+            yield "block sums", f"CIC of order 2, by {estimator.frame}", sums
     elif isinstance(design, CarrierDesign | SpectralDesign):
         yield from _of_a_carrier(design)
 

@@ -13,7 +13,6 @@ from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
 from ...model.plan.cost import Size
 from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
-from ...model.tone.mixer.estimator import MixerDesign
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..arguments import checks_arguments
@@ -87,7 +86,7 @@ def try_variant(variant: AskedSpec, device: str) -> list[Point | str]:
         return [str(refusal)]
     outcomes: list[Point | str] = []
     architectures: list[Literal["area", "speed"]] = ["area", "speed"]
-    if isinstance(design, MixerDesign):
+    if resolved.core.optimize == "speed" != variant.core.optimize:
         architectures.remove("area")
     elif size_of(resolved.with_core(optimize="speed"), design) > _largest_for(device):
         # Finding that out would take minutes.

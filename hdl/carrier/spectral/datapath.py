@@ -10,9 +10,10 @@ from ....model.fixed.kernel import RAILS
 from ...lib.queues import Fifo, SinglePortFifo, joined
 from ...lib.results import result_stream
 from ...pipeline.stream import StreamStage
+from ...sequencer.backend import program_for
 from ...sequencer.host import Runs, host
 from ..store import FrameStore, pair
-from .program import MIXER_WORDS, joint_program, program_for
+from .program import MIXER_WORDS, joint_program
 from .search import STREAM_DEPTH, LineSearcher
 
 

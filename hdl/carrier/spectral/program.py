@@ -6,7 +6,6 @@ from amaranth import Shape, signed
 
 from ....model.carrier.spectral.design import TUNERS_FLAGS, TUNERS_WORDS, SpectralDesign
 from ....model.fixed.integers import signed_bits
-from ....model.fixed.kernel import Kernel
 from ....model.fixed.spans import Span, union
 from ...sequencer import Assembler, Cell, assemble
 from ...sequencer.backend import FrameSource, KernelWriter, Words, write_kernel
@@ -17,11 +16,6 @@ MIXER_WORDS = TUNERS_WORDS[:2]
 
 def word_for(spans: Mapping[str, Span]) -> Shape:
     return signed(signed_bits(*union(*spans.values())))
-
-
-def program_for(kernel: Kernel, spans: Mapping[str, Span]) -> Program:
-    """For a sequencer of its own, which has no clocks to spare."""
-    return assemble(lambda p: write_kernel(p, kernel, Words(p, spans)), True, may_double=True)
 
 
 def joint_program(design: SpectralDesign) -> Program:

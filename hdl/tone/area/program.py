@@ -4,6 +4,7 @@ import numpy as np
 
 from ....model.tone.design import ToneDesign
 from ....model.tone.frames.windows import WindowedDesign
+from ....model.tone.mixer import Mixer
 from ....model.tone.mlp.estimator import Mlp
 from ...sequencer import Assembler, assemble
 from ...sequencer.backend import FrameSource, write_kernel
@@ -49,6 +50,7 @@ def _source(p: Assembler, design: WindowedDesign) -> FrameSource:
     decimator, estimator = design.decimator, design.estimator
     if isinstance(estimator, Mlp):
         return MlpRoutine(p, decimator, estimator)
+    assert not isinstance(estimator, Mixer)
     if (fft := estimator.measurement) is None:
         return StoredFrame(p, decimator, design.frame)
     return SearchedFrame(p, decimator, estimator, fft) if design.fit else FftRoutine(p, fft)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ...blocks.cic import CicDecimator
 from ...fixed import operations as op
 from ...fixed.kernel import Kernel
+from ...fixed.stages import stage
+from ...fixed.values import as_value
 from ..fit.sine import Fitted
 from ..frames.combiner import Combined, Combiner
 from ..frames.estimator import Estimator, FrameEstimate
@@ -27,7 +29,6 @@ def analyse(
     combiner: Combiner,
     instruments: Instruments,
 ) -> Analysis:
-    assert instruments.meter
     span = decimator.span
     estimate = estimator.estimate(k, span)
     combined, fitted = combiner.combine(k, estimate), estimate.fitted
@@ -42,7 +43,14 @@ def analyse(
         elif instruments.fit and not combiner.unwrapping:
             own = estimate.frequency << fit.turn_bits - estimator.result_bits
             statistics["disagreement"] = op.fold(k.total(own - fitted.frequency))
-    readings = instruments.meter.read(k, k.rails(span, decimator.is_complex), estimate)
+    on_samples = [as_value(0)] * 2
+    if instruments.meter:
+        on_samples = instruments.meter.read(k, k.rails(span, decimator.is_complex))
+    with stage("level meter"):
+        readings = Readings(k.total(estimate.amplitude), k.total(estimate.detuning), *on_samples)
+    if tuned := estimate.tuned:
+        found = tuned.found << combiner.result_bits - tuned.bits
+        residuals.statistics["disagreement"] = op.fold(combined.frequency - found)
     if estimate.undertone:
         residuals.statistics["undertone"] = k.total(estimate.undertone)
     if not fitted:

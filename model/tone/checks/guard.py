@@ -13,7 +13,6 @@ from ...fixed.stages import stage
 from ...fixed.values import Value
 from ..fit.sine import SineFit
 from ..frames.combiner import Combined
-from ..frames.estimator import FrameEstimate
 from .residuals import Curve, ResidualLimit, Residuals, Statistic
 
 # Results are flagged within this share of the part of the band that DC hides.
@@ -42,7 +41,8 @@ class SampleMeter(Frozen):
     clip_level: int
 
     @stage("level meter")
-    def read(self, k: Kernel, rails: list[Value], estimate: FrameEstimate) -> Readings:
+    def read(self, k: Kernel, rails: list[Value]) -> list[Value]:
+        """The deviation and the excess."""
         distances, excesses = [], []
         for sample in rails:
             size = distance = op.fold(sample)
@@ -51,8 +51,7 @@ class SampleMeter(Frozen):
                 distance = op.fold(sample - mean)
             distances.append(distance >> self.size_shift)
             excesses.append(op.maximum(size - self.clip_level, 0))
-        totals = (k.total(sum(some[1:], some[0])) for some in (distances, excesses))
-        return Readings(k.total(estimate.amplitude), k.total(estimate.detuning), *totals)
+        return [k.total(sum(some[1:], some[0])) for some in (distances, excesses)]
 
 
 class Instruments(Frozen):

@@ -6,7 +6,7 @@ from ...fixed.frozen import Frozen
 from ...fixed.kernel import Kernel
 from ...fixed.spans import sum_span
 from ...fixed.stages import stage
-from ...fixed.values import Operand, Value, as_value
+from ...fixed.values import Value, as_value
 from .estimator import FrameEstimate, below_nyquist
 
 
@@ -64,8 +64,7 @@ class Combiner(Frozen):
     """Added before the shift, where `base` has no fraction to round with."""
 
     @stage("combining frames")
-    def combine(self, k: Kernel, estimate: FrameEstimate, tuning: Operand = 0) -> Combined:
-        """`tuning` is a frequency that the samples had been mixed down by."""
+    def combine(self, k: Kernel, estimate: FrameEstimate) -> Combined:
         frames = self.frames
         if self.unwrapping:
             # Each running sum of a running sum raises the degree of the weights by one.
@@ -78,5 +77,6 @@ class Combiner(Frozen):
         else:
             term, total = estimate.frequency, k.total(estimate.frequency)
             curvature = as_value(0)
-        frequency = (total * self.scale + self.rounding >> self.shift) + self.base + tuning
+        frequency = (total * self.scale + self.rounding >> self.shift) + self.base
+        frequency += estimate.tuning(self.result_bits)
         return Combined(below_nyquist(frequency, self.result_bits, self.is_signed), term, curvature)

@@ -1,7 +1,7 @@
 """What every tone method provides."""
 
 import abc
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ...arrays import Ints
 from ...fixed import operations as op
@@ -10,8 +10,19 @@ from ...fixed.kernel import Kernel, sample_inputs
 from ...fixed.linear import Linear
 from ...fixed.numpy_backend import evaluate
 from ...fixed.spans import Span
-from ...fixed.values import Value
+from ...fixed.values import Value, as_value
 from ..fit.sine import Fitted, SineFit
+
+
+class Tuned(NamedTuple):
+    """For a result whose samples were mixed down. Frequencies are in 2**-bits cycles per sample."""
+
+    tuning: Value
+    found: Value
+    """By the search of this result's own first samples."""
+    flags: Value
+    """Of that search."""
+    bits: int
 
 
 class FrameEstimate(NamedTuple):
@@ -29,6 +40,11 @@ class FrameEstimate(NamedTuple):
     """Where the estimator is itself a fit."""
     undertone: Value | None = None
     """The amplitude of the strongest lower tone, which may be the true fundamental."""
+    tuned: Tuned | None = None
+
+    def tuning(self, bits: int) -> Value:
+        """What the samples were mixed down by, in 2**-bits cycles per sample."""
+        return self.tuned.tuning << bits - self.tuned.bits if self.tuned else as_value(0)
 
 
 def below_nyquist(frequency: Value, bits: int, is_signed: bool) -> Value:
@@ -45,6 +61,8 @@ class FrameNumbers(NamedTuple):
 
 
 class Estimator(Frozen, abc.ABC):
+    is_mixed: ClassVar[bool] = False
+    """Whether its frames give only phases, behind a mixer that one more frame goes to fill."""
     method: str
     frame: int
     result_bits: int
@@ -55,9 +73,9 @@ class Estimator(Frozen, abc.ABC):
     def phase_bits(self) -> int:
         """Phases are in units of 2**-phase_bits turns."""
 
-    @abc.abstractmethod
     def measure(self, frames: Ints) -> dict[str, Ints]:
         """The part that each engine does in its own way: the kernel's inputs for each row."""
+        return {}
 
     @abc.abstractmethod
     def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:

@@ -39,10 +39,11 @@ from ..sizing.footprint import (
     HARMONIC_STEPS,
     Footprint,
 )
-from ..sizing.layout import SAFE_FRAME_SNR, Candidate, Layout, Planner, overlapping_period
+from ..sizing.layout import SEARCH_SNR, Candidate, Layout, Planner, overlapping_period
 from ..sizing.residuals import FEW_BLOCKS, blocks_for, sweep_shows, wants_noise
 from ..sizing.trial import Trial, draw_trial
 from .estimator import Phase
+from .mixing import design_mixer, mixer_layout
 
 # Only a layout for speed has a longer frame, and no search is longer.
 MIN_FRAME, MAX_FRAME = 8, 1024
@@ -51,10 +52,8 @@ FRAMES_FOR_SPEED = 256, 384, 512, 640, 768, 1024, 1536
 CAPTURE_BINS = 0.7
 # With no search to lose the tone, a frame needs only this SNR for its phase to unwrap.
 UNSEARCHED_FRAME_SNR = 50
-# A transform is enough if it keeps the band this many bins from DC and Nyquist,
+# A transform is enough if it keeps the band this many bins from DC and Nyquist.
 SEARCH_CLEARANCE_BINS = 2
-# and gives this SNR over its length. The Hann window and a tone between bins take half of it.
-SEARCH_SNR = 2 * SAFE_FRAME_SNR
 # Frames of a longer result are tried with each of these counts of cycles clear of DC and Nyquist.
 CLEARANCES = (3, 6, 12, 24)
 # A layout's few samples left over may cost this much error, where a smaller core is the gain.
@@ -155,7 +154,12 @@ class PhasePlanner(Planner):
         return list(dict.fromkeys(map(_leanest, filter(None, kinds))))
 
     def for_speed(self, longest: int, usual: Iterable[Layout]) -> list[Layout]:
-        """The same with a shorter search, and longer frames, which have more clocks to share."""
+        """The same with a shorter search, and longer frames, which have more clocks to share.
+
+        A mixer, where one can serve, is smaller than all of those.
+        """
+        if mixed := mixer_layout(self.spec, longest):
+            return [mixed]
         layouts = list(usual)
         if not (self.spec.core.frame or self.spec.signal.decay_s):
             every = self._fillings(longest, longest // MIN_FRAME, MAX_STEADY_FRAME)
@@ -208,10 +212,14 @@ class PhasePlanner(Planner):
         return spec, decimator.changed(shift=-spare_bits(layout, decimator, spec.signal.snr_db[1]))
 
     def sketch(self, layout: Layout) -> Candidate:
+        if layout.is_mixed:
+            return design_mixer(layout)
         spec, decimator = self._front(layout)
         return Candidate(spec, decimator, _with_fewest_passes(spec, layout, decimator, 1, False))
 
     def design(self, layout: Layout) -> Candidate:
+        if layout.is_mixed:
+            return design_mixer(layout)
         (spec, decimator), signal = self._front(layout), self.spec.signal
         rng, is_lean = generator(spec.seed, Purpose.SIZING), spec.core.search is not None
         # From the smallest: plain blocks, tapered blocks, and each with the harmonics fitted.

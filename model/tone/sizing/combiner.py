@@ -17,6 +17,8 @@ SLIGHT_SWEEP_BINS = 0.05
 
 def size_combiner(layout: Layout, estimator: Estimator) -> Combiner:
     frames, coarse_bits = layout.frames, estimator.result_bits
+    if layout.is_mixed:
+        return _offset_combiner(layout, estimator.phase_bits, coarse_bits)
     if frames == 1 and layout.decimation == 1:
         return Combiner(
             frames=1,
@@ -54,7 +56,7 @@ def size_unwrapping(layout: Layout, frequency_bits: int, phase_bits: int) -> Unw
     )
 
 
-def offset_combiner(layout: Layout, phase_bits: int, min_bits: int) -> Combiner:
+def _offset_combiner(layout: Layout, phase_bits: int, min_bits: int) -> Combiner:
     """For frames that were mixed down to within half a turn of one another."""
     unwrapping = Unwrapping(frame=layout.frame, frequency_bits=0, phase_bits=phase_bits, origin=0)
     unit = _slope_unit(layout, phase_bits)

@@ -42,6 +42,8 @@ FITTED_FRAME_COUNTS = range(2, 9)
 
 # Below this SNR over a whole frame, one frame in thousands is lost in the noise.
 SAFE_FRAME_SNR = 120
+# The Hann window and a tone between bins take half of a search's SNR.
+SEARCH_SNR = 2 * SAFE_FRAME_SNR
 # A result's decimated samples and its input transfers. Whole results are simulated, so these
 # bound the time and memory of a build.
 MAX_FRAME_SAMPLES = 1 << 20
@@ -75,19 +77,24 @@ class Layout:
     is_pressed: bool = False
     """Whether even that search needs a parallel transform, so that a rougher one will pay."""
 
+    is_mixed: bool = False
+    """Whether its frames are a mixer's blocks. One more then goes ahead of them."""
+
     def __post_init__(self) -> None:
         if self.sweeps is None:
             asked = self.spec.signal.drift_hz_per_s or 0
             object.__setattr__(self, "sweeps", asked > 0 and asked > self.slight_drift_hz_per_s)
 
     @classmethod
-    def of(cls, spec: ResolvedToneSpec) -> "Layout":
-        return cls(spec, spec.core.frame, spec.core.decimation, spec.core.frames)
+    def of(cls, spec: ResolvedToneSpec, is_mixed: bool = False) -> "Layout":
+        core = spec.core
+        return cls(spec, core.frame, core.decimation, core.frames - is_mixed, is_mixed=is_mixed)
 
     @property
     def choices(self) -> dict[str, int]:
         """As `[core]` keys."""
-        return {"frame": self.frame, "decimation": self.decimation, "frames": self.frames}
+        frames = self.frames + self.is_mixed
+        return {"frame": self.frame, "decimation": self.decimation, "frames": frames}
 
     @property
     def samples(self) -> int:
@@ -260,6 +267,8 @@ class Layout:
     @property
     def lead_in(self) -> int:
         """A ring-down's first window is its best, so that too must not wait for a decimator."""
+        if self.is_mixed:
+            return self.frame
         is_ring_down = self.spec.signal.decay_s and not overlapping_period(self.spec)
         return self._order() - 1 if self.spec.input.packets or is_ring_down else 0
 
@@ -268,6 +277,10 @@ class Candidate(NamedTuple):
     spec: ResolvedToneSpec
     decimator: CicDecimator
     estimator: Estimator
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.spec, self.estimator.is_mixed)
 
 
 class Planner(abc.ABC):

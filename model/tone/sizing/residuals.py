@@ -121,6 +121,8 @@ def curve_for(layout: Layout) -> Curve:
 def needs_fit(layout: Layout) -> bool:
     """Whether the residuals must come from the samples, since the frames' phases are too few."""
     (low, high), worst = layout.spec.signal.relative_band, layout.spec.signal.snr_db[0]
+    if layout.is_mixed:
+        return False
     if layout.wants("amplitude", "phase_rad") or must_fit_sweep(layout):
         return True
     # Near zero, a harmonic of I/Q lies within the fundamental's own bins.
@@ -280,7 +282,7 @@ def beyond(values: Floats | Ints, deviations: float) -> float:
 
 def _growth(layout: Layout) -> dict[Statistic, float]:
     """From a trial's few frames to a whole result, for white noise on the frames' phases."""
-    if not layout.coherent or layout.frames <= TRIAL_FRAMES:
+    if not layout.coherent or layout == shortened(layout):
         return {"disagreement": layout.frames / shortened(layout).frames}
     allows_drift = drift_shows(layout)
 

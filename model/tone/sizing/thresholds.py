@@ -137,15 +137,16 @@ def size_guard(
     samples, any_fit = (layout.frame - decimator.skipped) * layout.frames, fit or estimator.own_fit
     # Only the start of a ring-down can clip.
     samples = int(samples / max(2 * layout.time_constants, 1))
+    headroom = decimator.span[1] - meter.clip_level if meter else 0
     guard = Guard(
         **dict(instruments),
         min_amplitude=max(int(weakest), layout.frames),
         max_amplitude=int(strongest) if estimator.needs_known_level else None,
-        max_deviation=None if any_fit else _deviation_limit(layout, deviation, amplitude),
+        max_deviation=None
+        if any_fit or not meter
+        else _deviation_limit(layout, deviation, amplitude),
         max_detuning=max_detuning,
-        max_excess=int(
-            max(_highest(excess), CLIPPED_SHARE * samples * (decimator.span[1] - meter.clip_level))
-        ),
+        max_excess=int(max(_highest(excess), CLIPPED_SHARE * samples * headroom)),
         max_spread=_spread_limit(layout, estimator, [*trials, at_edges]),
         band=(
             math.floor(max(low - margin, -0.5 * signal.is_complex) * 2**combiner.result_bits),
@@ -266,7 +267,9 @@ def _detuning_at(
     return float(estimate.detuning.sum() / max(estimate.amplitude.sum(), 1))
 
 
-def _meter(layout: Layout, decimator: CicDecimator) -> SampleMeter:
+def _meter(layout: Layout, decimator: CicDecimator) -> SampleMeter | None:
+    if layout.is_mixed:
+        return None
     samples = layout.frame - decimator.skipped
     dc = 0 if decimator.mirrored else largest_dc(layout.spec)
     weakest = layout.spec.signal.amplitudes[0]

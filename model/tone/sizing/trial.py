@@ -14,6 +14,7 @@ from ...signals.tones import Tones, clear_of_zero, draw_tones, sweeping
 from ..checks.analysis import analyse
 from ..checks.guard import Instruments
 from ..frames.estimator import Estimator
+from ..mixer import Mixer
 from .combiner import size_combiner
 from .layout import Layout
 from .samples import Budget, affordable, draw_samples
@@ -27,7 +28,7 @@ MIN_TONES = 200
 
 
 def shortened(layout: Layout) -> Layout:
-    return replace(layout, frames=min(layout.frames, TRIAL_FRAMES))
+    return layout if layout.is_mixed else replace(layout, frames=min(layout.frames, TRIAL_FRAMES))
 
 
 def draw_trial(
@@ -47,7 +48,8 @@ def draw_trial(
     `twice_instant` is that of a frame's estimate, where a sweep makes it matter.
     """
     spec, length = layout.spec, layout.frame * shortened(layout).frames
-    count = affordable(decimator, length, Budget(MIN_TONES, max_tones, INPUTS_PER_TONE * max_tones))
+    budget = Budget(MIN_TONES, max_tones, INPUTS_PER_TONE * max_tones)
+    count = affordable(decimator, layout.frames if layout.is_mixed else length, budget)
     tones = draw_tones(
         spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs), rng, count, at_edges
     )
@@ -64,6 +66,9 @@ def draw_trial(
         near = np.resize([1, 1, -1, -1], count) * (layout.blind + inward / 2)
         near = np.where((low <= near) & (near <= high), near, -near)
         tones = replace(tones, frequency=np.where(np.arange(count) % 2, near, tones.frequency))
+    if layout.is_mixed:
+        # Its blocks will be drawn without their samples, from this seed.
+        return tones, rng.integers(1 << 32, size=1)
     if twice_instant is None:
         twice_instant = 0 if spec.signal.decay_s else layout.frame - 1
     instant = (length - layout.frame + twice_instant) / 2
@@ -98,9 +103,11 @@ class Trial:
             wanted |= {str(name): value for name, value in residuals.statistics.items()}
             wanted |= {f"{name} yardstick": value for name, value in residuals.yardsticks.items()}
         wanted |= {"frequency": combined.frequency, "terms": combined.term}
-        found = evaluate(
-            k, list(wanted.values()), sample_inputs(frames) | estimator.measure(frames)
-        )
+        if isinstance(estimator, Mixer):
+            inputs = estimator.drawn(tones, layout.frames, np.random.default_rng(frames))
+        else:
+            inputs = sample_inputs(frames) | estimator.measure(frames)
+        found = evaluate(k, list(wanted.values()), inputs)
         self.tones, self.found = tones, dict(zip(wanted, found, strict=True))
         self.errors: Floats = self.found["frequency"] / 2**combiner.result_bits - tones.frequency
         """In cycles per sample, at the instant that the tones were drawn for."""

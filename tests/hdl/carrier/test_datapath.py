@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from hertzforge.hdl.carrier.spectral.program import program_for
+from hertzforge.hdl.sequencer.backend import program_for
 from hertzforge.hdl.sequencer.interpreter import interpret
 from hertzforge.hdl.top.datapaths import datapaths_of
 from hertzforge.hdl.top.verilog import to_verilog

@@ -1,11 +1,13 @@
 """The phase method's form for a fast ADC."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from c_model import check_c_model
+from hertzforge.hdl.sequencer.backend import program_for
 from hertzforge.hdl.sequencer.microcode import microcode_of
 from hertzforge.hdl.sequencer.steps import Mode
-from hertzforge.hdl.tone.mixer import write_program
 from hertzforge.model.arrays import rms
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.scripts import run
@@ -55,7 +57,8 @@ def test_the_c_model(core, tmp_path):
 
 
 def test_one_bit_of_the_rom_says_that_a_step_is_gated(core):
-    kinds = microcode_of(write_program(core.design)).kinds
+    program = program_for(core.design.kernel(rolled=True), core.design.estimator.word_spans)
+    kinds = microcode_of(replace(program, has_fast_clock=True)).kinds
     half = len(kinds) // 2
     assert half.bit_count() == 1
     assert [mode == Mode.GATED for _, mode in kinds] == [False] * half + [True] * half

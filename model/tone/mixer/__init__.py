@@ -1,1 +1,0 @@
-"""The phase method for a fast ADC."""
