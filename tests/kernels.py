@@ -88,7 +88,7 @@ class RandomKernel:
         steps += {
             Rate.SAMPLE: [self.polar],
             Rate.FRAME: [self.polar, self.quotient, self.running, self.earlier_frame, self.scan],
-            Rate.RESULT: [self.polar, self.quotient, self.earlier_result, self.scan],
+            Rate.RESULT: [self.polar, self.quotient, self.scan],
         }[rate]
         for _ in range(count):
             a, x = self.pick(rate)
@@ -177,10 +177,6 @@ class RandomKernel:
         if a.first_frame + 1 >= self.kernel.frames:
             return a, x
         return self.kernel.frame_before(a), np.roll(self.each_frame(x), 1, axis=1)
-
-    def earlier_result(self, a, x, *_):
-        later = np.arange(RESULTS)[:, None, None] > 0
-        return self.kernel.result_before(a), np.roll(np.broadcast_to(x, later.shape), 1, 0) * later
 
     def loop(self):
         """An oscillator, whose step and start are corrected by the sums of its blocks."""

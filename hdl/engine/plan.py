@@ -60,8 +60,6 @@ def plan_lanes(kernel: Kernel, frames: Frames, fabric: Fabric, clocks: float) ->
     A loop is larger than a lane, so the passes share one wherever they have the time. A lone lane
     with time to spare also does the CORDIC's work.
     """
-    if kernel.graph().earlier_results:
-        return None
     digit_bits = DSP_DIGIT_BITS if fabric.dsp else LOGIC_DIGIT_BITS
     may_share = 1 < kernel.graph().passes <= clocks / kernel.frame
     for shares_loop, has_cordic in itertools.product((True, False)[not may_share :], (False, True)):

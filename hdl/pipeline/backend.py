@@ -19,7 +19,6 @@ from ...model.fixed.values import (
     FrameSum,
     Input,
     LastFrame,
-    ResultBefore,
     RunningMaximum,
     RunningMinimum,
     RunningSum,
@@ -105,8 +104,6 @@ class _Builder:
                 return [arrivals.in_frame(x[0], value.number)]
             case FrameBefore():
                 return [arrivals.in_frame_before(x[0])]
-            case ResultBefore():
-                return [arrivals.in_result_before(x[0])]
             case RunningSum() | RunningMinimum() | RunningMaximum():
                 first = self._is_frame(value.first_frame)
                 return [arrivals.over_frames(x[0], value.span, STEPS[type(value)], first)]

@@ -8,7 +8,7 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
-from ...model.fixed.spans import Span, union
+from ...model.fixed.spans import Span
 from ..lib.lfsr import maximal_lfsr
 from .schedule import Fabric, Schedule, Timed, shape_for
 
@@ -106,15 +106,6 @@ class Arrivals:
         with s.m.If(s.tick(time) & (s.at(self.frame_number, time) == number)):
             s.m.d.sync += kept.eq(s.at(value, time))
         return Timed(kept, value.span, time + 1, time + 1 + s.interval)
-
-    def in_result_before(self, value: Timed) -> Timed:
-        """0 after reset."""
-        s, span = self.schedule, union(value.span, (0, 0))
-        time = max(value.start, self.last_frame.start)
-        kept = Signal(shape_for(span))
-        with s.m.If(s.tick(time) & s.at(self.last_frame, time)):
-            s.m.d.sync += kept.eq(s.at(value, time))
-        return s.hold(Timed(kept, span, time, time + 1))
 
     def in_frame_before(self, value: Timed) -> Timed:
         s = self.schedule

@@ -16,7 +16,7 @@ from ...model.fixed.spans import (
     shifted_span,
     unfolded_span,
 )
-from ...model.fixed.stages import current_stage, stage
+from ...model.fixed.stages import current_stage
 from .allocation import FIRST_SCALAR, Array, Layout, free_addresses, laid_out, shared_words
 from .cells import Cell, Operand
 from .steps import (
@@ -73,7 +73,6 @@ class Assembler:
         self._pending: Op | None = None
         self._complemented = False
         self._just_stored: Cell | None = None
-        self._lasting: list[Cell] = []
         self._put_words: list[ResultWord] = []
         self._accumulator_bits = 1
         self._multiplier_bits = self._reversed_bits = self._restart = 0
@@ -124,11 +123,6 @@ class Assembler:
         outer, self._sharing = self._sharing, (self._shared[routine], itertools.count())
         yield
         self._sharing = outer
-
-    def state(self, low: int, high: int) -> Cell:
-        """A word that lasts from one result to the next, and is 0 after reset."""
-        self._lasting.append(self.variable(min(low, 0), max(high, 0)))
-        return self._lasting[-1]
 
     def bit_reversible_array(self, low: int, high: int, address_bits: int, spare: int) -> Cell:
         """An array for `Mode.REVERSED`, which mirrors whole addresses and so starts at 0."""
@@ -315,20 +309,7 @@ class Assembler:
         """End the program by giving the value, times 2**shift, as the result's first word."""
         self._settle()
         self._append(Step(Op.GIVE))
-        body, zero, self._steps = self._steps, self.cell(0), []
-        if self._lasting:
-            self._just_stored = None
-            with stage("after reset"):
-                self.load(zero)
-                for cell in self._lasting:
-                    self.store(cell)
-                self._append(Step(Op.HOLD))
-        opening = len(self._steps)
-        self._steps += [
-            step._replace(address=step.address + opening * (step.op == Op.JUMP_IF_NEGATIVE))
-            for step in body
-        ]
-        return self._placed(opening + self._restart, zero.address, shift)
+        return self._placed(self._restart, self.cell(0).address, shift)
 
     def _placed(self, restart: int, zero: int, shift: int) -> Program:
         self._groups = shared_words(self._steps, restart)

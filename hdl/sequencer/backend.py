@@ -18,7 +18,6 @@ from ...model.fixed.values import (
     LastFrame,
     Ramp,
     Rate,
-    ResultBefore,
     RunningMaximum,
     RunningMinimum,
     RunningSum,
@@ -284,18 +283,9 @@ class KernelWriter(ValueWriter):
     @stage("result")
     def _finish(self) -> Program:
         p, (first, *others) = self._p, self._kernel.outputs
-        lasting = self._graph.of_kind(ResultBefore)
-        for value in lasting:
-            self._cells[value] = p.state(*value.span)
         for flag, test in self._kernel.flags:
             with stage("flags"):
                 self._load(test).flag_if_negative(flag)
         for out in others:
             self._load(out.value).put(out.shift)
-        if not lasting:
-            return self._load(first.value).finish(first.shift)
-        word = self._load(first.value).keep()
-        following = [self._operand(value.operands[0]) for value in lasting]
-        for value, operand in reversed(list(zip(lasting, following, strict=True))):
-            p.load(operand).store(self._cells[value])
-        return p.load(word).finish(first.shift)
+        return self._load(first.value).finish(first.shift)

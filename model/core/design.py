@@ -133,7 +133,7 @@ class Design(Frozen, abc.ABC):
         return Interface(
             input=self.input,
             hop=hop,
-            window=self.window.length + hop * kernel.graph().earlier_results,
+            window=self.window.length,
             delay=self.window.delay,
             settling_results=self.settling_results,
             is_corrected=self.is_corrected,

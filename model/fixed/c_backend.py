@@ -16,7 +16,6 @@ from .values import (
     Constant,
     LastFrame,
     Rate,
-    ResultBefore,
     Value,
 )
 
@@ -52,7 +51,7 @@ def _macros(kernel: Kernel, prefix: str, is_stream: bool) -> Any:
         "kernel": kernel,
         "is_stream": is_stream,
         "order": graph.order,
-        "kept": graph.of_kind(*ACROSS_FRAMES, LastFrame, AtFrame, ResultBefore),
+        "kept": graph.of_kind(*ACROSS_FRAMES, LastFrame, AtFrame),
         "names": {value: _name(f"{prefix}{n}", value) for n, value in enumerate(graph.order)},
         "kind": lambda value: type(value).__name__,
         "graph": graph,

@@ -9,7 +9,6 @@ from .values import (
     FrameBefore,
     FrameSum,
     Rate,
-    ResultBefore,
     RunningMaximum,
     RunningMinimum,
     RunningSum,
@@ -90,15 +89,6 @@ class Graph:
             if not spans_frames and all(operand in own for operand in value.operands):
                 own[value] = None
         return own
-
-    @property
-    def earlier_results(self) -> int:
-        """How many results before its own a result depends on."""
-        depths: dict[Value, int] = {}
-        for value in self.order:
-            deepest = max((depths[operand] for operand in value.operands), default=0)
-            depths[value] = deepest + isinstance(value, ResultBefore)
-        return max(depths.values(), default=0)
 
 
 def with_operands(

@@ -28,7 +28,6 @@ from .values import (
     Ramp,
     RampFraction,
     Rate,
-    ResultBefore,
     RunningMaximum,
     RunningMinimum,
     RunningSum,
@@ -217,11 +216,6 @@ class Kernel:
 
     def highest(self, value: Value) -> Value:
         return self._extreme(RunningMaximum, value)
-
-    def result_before(self, value: Value) -> Value:
-        """State that lasts from one result to the next. It is 0 after reset."""
-        _require_rate(value, Rate.RESULT)
-        return node(ResultBefore, [value], union(value.span, (0, 0)))
 
     def flag_if(self, condition: Negative, flag: int) -> None:
         _require_rate(condition.test, Rate.RESULT)

@@ -37,7 +37,6 @@ from .values import (
     Ramp,
     RampFraction,
     Rate,
-    ResultBefore,
     RunningMaximum,
     RunningMinimum,
     RunningSum,
@@ -192,9 +191,6 @@ def _computed(value: Value, operands: list[Any], kernel: Kernel, count: int) -> 
             return _block_sums(value, x[0])
         case FrameSum():
             return np.einsum("rfs->rf", x[0])[..., None]
-        case ResultBefore():
-            earlier = np.broadcast_to(x[0], (count, 1, 1))[:-1]
-            return np.concatenate([np.zeros((min(count, 1), 1, 1), np.int64), earlier])
     return _across_frames(value, np.broadcast_to(x[0], (count, kernel.frames, 1)))
 
 

@@ -317,10 +317,6 @@ class AtFrame(Value):
     number: int
 
 
-class ResultBefore(Value):
-    """Its operand, one result earlier, or 0 after reset."""
-
-
 def as_value(operand: Operand) -> Value:
     if isinstance(operand, Value):
         return operand

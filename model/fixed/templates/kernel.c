@@ -48,7 +48,7 @@
 {%- elif of == "Ramp" %}{{ ramp(value) }} >> {{ value.low_bits }} & {{ value.span[1] }}
 {%- elif of == "RampFraction" %}{{ ramp(value.operands[0]) }} & {{ value.span[1] }}
 {%- elif of == "Angle" %}{{ a }}_angle
-{%- elif of in ("FrameBefore", "LastFrame", "AtFrame", "ResultBefore") %}{{ slot(value) }}
+{%- elif of in ("FrameBefore", "LastFrame", "AtFrame") %}{{ slot(value) }}
 {%- else %}{{ slot(value) }} = number == {{ value.first_frame }} ? {{ a }} :
 {{- " %s + %s" % (slot(value), a) if of == "RunningSum" else " %s(%s, %s)" % ("lesser" if of == "RunningMinimum" else "greater", slot(value), a) }}
 {%- endif %}
@@ -197,9 +197,6 @@ static void finish(core *state, const measured *in, answer *result) {
     (void)state, (void)in;
 {% for value in order if value.rate == Rate.RESULT and kind(value) != "Constant" %}
     {{ statement(value) | trim | indent }}
-{% endfor %}
-{% for value in kept if kind(value) == "ResultBefore" %}
-    {{ slot(value) }} = {{ names[value.operands[0]] }};
 {% endfor %}
     result->flags = 0;
 {% for flag, test in kernel.flags %}

@@ -3,7 +3,6 @@ import pytest
 from hertzforge.hdl.top.ports import ports_of
 from hertzforge.model.core.design import Replay
 from hertzforge.model.signals.converter import sample_range
-from hertzforge.model.tone.design import ToneDesign
 from hypothesis import given
 from hypothesis import strategies as st
 from shapes import SHAPES
@@ -29,20 +28,14 @@ def test_a_result_depends_on_its_window_and_on_nothing_earlier(shape):
     assert not np.array_equal(frames(-interface.window), frames(np.s_[:0]))
 
 
-class WithChange(ToneDesign):
-    def kernel(self, rolled=False):
-        k = super().kernel(rolled)
-        frequency = k.outputs[0].value
-        k.give("change", frequency - k.result_before(k.result_before(frequency)), 0.5)
-        return k
-
-
-@given(st.lists(st.integers(0, 220), max_size=8))
-def test_a_field_with_state_widens_the_port_and_the_window_and_replays_in_pieces(cuts):
-    design = WithChange(**dict(designed(core=PAPER)[1]))
-    interface, inputs = design.interface, np.random.default_rng(0).integers(-2048, 2048, 220)
-    assert (interface.hop, interface.window, interface.result_width) == (11, 33, 64)
-    pieces = map(Replay(design).feed, np.split(inputs, sorted(cuts)))
+@given(st.lists(st.integers(0, 900), max_size=8))
+def test_a_window_that_reaches_into_the_result_before_replays_in_pieces(cuts):
+    signal, port, core = SHAPES["decimated"]
+    design = designed(signal, input=port, core=core, output={"fields": ["flags"]})[1]
+    interface = design.interface
+    inputs = np.random.default_rng(0).integers(-2048, 2048, 4 * interface.hop)
+    assert interface.window > interface.hop and interface.result_width == 64
+    pieces = map(Replay(design).feed, np.split(inputs, sorted(4 * cut for cut in cuts)))
     words = design.results(inputs).words
     assert np.array_equal(np.concatenate([piece.words for piece in pieces]), words)
     assert np.array_equal(interface.unpacked([*map(interface.packed, words.tolist())]), words)
