@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from amaranth.hdl import Fragment
@@ -15,7 +15,7 @@ from ..model.core.design import Design
 from ..model.core.goals import USUAL_CLOCK_HZ
 from ..model.core.interface import InputLayout
 from ..model.errors import CheckFailed
-from ..model.plan.cost import SLACK, Size, clocks_per_packet, needed_clock_hz
+from ..model.plan.cost import SLACK, Size, clocks_per_packet, needed_clock_hz, planned_clock_hz
 from ..model.spec import ResolvedSpec
 from ..model.store.built import Datapath, Estimate, Timing
 from ..synth.devices import DEFAULT_DEVICE, DEVICES
@@ -66,19 +66,74 @@ class Hardware:
         return self.spec.input.clock_hz or max(self.needed_hz, USUAL_CLOCK_HZ)
 
     @property
-    def smallest_device(self) -> str | None:
-        """That holds it, and can run at its clock. Packets may pause for any time."""
+    def binding_hz(self) -> float:
+        """That its device must reach. Packets with no stated rate may pause for any time."""
         port = self.spec.input
-        clock_hz = port.clock_hz or self.needed_hz * (
-            not port.packets or bool(port.packets_per_second)
+        may_pause = port.packets and not port.packets_per_second
+        return port.clock_hz or self.needed_hz * (not may_pause)
+
+    @property
+    def smallest_device(self) -> str | None:
+        """That holds it, and can run at its clock."""
+        for name, used in self.estimates.items():
+            is_placed = self.placed and self.placed.device == name
+            if is_placed or _suits(name, used, self.datapath, self.binding_hz):
+                return name
+        return None
+
+
+def _suits(device: str, used: Estimate, datapath: Datapath, clock_hz: float) -> bool:
+    speed = CUT_SPEED if datapath in ("streamed loop", "lanes") else 1
+    return fits(used, DEVICES[device]) and clock_hz <= speed * DEVICES[device].max_hz
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """Verilog that has not yet been simulated."""
+
+    datapaths: Datapaths
+    datapath: Datapath
+    spec: ResolvedSpec
+    verilog: str
+    estimates: Future[dict[str, Estimate]]
+
+    @classmethod
+    def of(cls, datapaths: Datapaths, datapath: Datapath) -> "_Draft":
+        spec, uses_dsp = datapaths.spec, datapaths.uses_dsp(datapath)
+        has_dsp = spec.core.dsp and (uses_dsp or spec.signal.kind != "tone")
+        log.info("generating Verilog (%s)", datapath + ", with DSP blocks" * (has_dsp and uses_dsp))
+        spec = spec.with_core(optimize=_optimize_for(datapaths, datapath), dsp=has_dsp)
+        verilog, pool = verilog_of(spec, datapaths, datapath), ThreadPoolExecutor()
+        estimates = pool.submit(estimate, verilog, has_dsp)
+        pool.shutdown(wait=False)
+        return cls(datapaths, datapath, spec, verilog, estimates)
+
+    def wants_dsp(self) -> bool:
+        """Whether it could have them, and does not keep up in a small device without."""
+        if self.spec.core.dsp or not self.datapaths.uses_dsp(self.datapath):
+            return False
+        used = self.estimates.result()[DEFAULT_DEVICE]
+        if self.datapath != "lanes":
+            return used.cells > DEVICES[DEFAULT_DEVICE].capacity["lut"]
+        # With DSP blocks there are fewer lanes, and so fewer block RAMs too.
+        return not _suits(DEFAULT_DEVICE, used, "lanes", planned_clock_hz(self.datapaths.spec))
+
+    def measured(self) -> Hardware:
+        log.info("checking it against the model")
+        datapaths, datapath, design = self.datapaths, self.datapath, self.datapaths.design
+        with compile_harness(self.verilog, self.spec, design) as harness:
+            timing = measure_timing(
+                harness, design, datapaths.slack(datapath), datapaths.lag(datapath)
+            )
+            results = CHECKED_CLOCKS // max(
+                timing.cycles_per_result, 20 * design.samples_per_result
+            )
+            if results > 3:
+                check_in_volume(harness, design, results)
+        verilog = with_header(self.verilog, self.spec, design, timing)
+        return Hardware(
+            self.spec, design, verilog, timing, datapath, datapaths, self.estimates.result()
         )
-        holding = [name for name, used in self.estimates.items() if fits(used, DEVICES[name])]
-        if self.placed and self.placed.device not in holding:
-            holding = sorted([*holding, self.placed.device], key=list(DEVICES).index)
-        is_cut = self.datapath in ("streamed loop", "lanes")
-        reached = {name: DEVICES[name].max_hz * (CUT_SPEED if is_cut else 1) for name in holding}
-        reached |= {self.placed.device: math.inf} if self.placed else {}
-        return next((name for name in holding if clock_hz <= reached[name]), None)
 
 
 def checked_hardware(
@@ -94,7 +149,9 @@ def checked_hardware(
     for hardware in _keeping_up(tried, design, may_pipeline, may_choose_dsp):
         if is_loop:
             own = hardware.spec.with_input(format="comparator")
-            hardware = _measured(datapaths_of(own, _on_the_ports(own, design)), hardware.datapath)
+            hardware = _Draft.of(
+                datapaths_of(own, _on_the_ports(own, design)), hardware.datapath
+            ).measured()
         name = spec.core.device
         if refusal and name and not fits(hardware.estimates[name], DEVICES[name], ESTIMATE_MARGIN):
             continue
@@ -113,30 +170,34 @@ def _keeping_up(
     """Smallest first. It gives at least one, or raises `TooSlow`."""
     may_pipeline |= spec.core.optimize == "speed"
     is_free = may_pipeline and spec.core.optimize != "speed"
-    found, slow, large = False, list[Hardware](), list[Hardware]()
+    found, slow, large = False, list[Hardware](), list[_Draft]()
     unstated = spec.with_core(optimize=None) if is_free else spec
-    for choice in _with_and_without_dsp(unstated, design) if may_choose_dsp else [unstated]:
-        datapaths = datapaths_of(choice, _on_the_ports(choice, design))
-        for datapath in datapaths.candidates(may_pipeline):
-            hardware = _measured(datapaths, datapath)
-            if not _keeps_up(hardware):
-                log.info("it would need %d clocks a sample", hardware.timing.cycles_per_sample)
-                slow.append(hardware)
-            elif may_choose_dsp and not spec.core.device and _wants_dsp(hardware):
-                large.append(hardware)
-                break
-            else:
-                found = True
-                yield hardware
-                # What follows is larger, and no easier to route.
-                if hardware.datapath == "lanes":
+
+    def drafts() -> Iterator[_Draft]:
+        for choice in _with_and_without_dsp(unstated, design) if may_choose_dsp else [unstated]:
+            datapaths = datapaths_of(choice, _on_the_ports(choice, design))
+            for datapath in datapaths.candidates(may_pipeline):
+                draft = _Draft.of(datapaths, datapath)
+                if may_choose_dsp and not spec.core.device and draft.wants_dsp():
+                    large.append(draft)
                     break
-    if found:
-        return
-    fastest = min(large or slow, key=lambda one: one.timing.cycles_per_result)
-    if not large:
+                yield draft
+                # What follows is larger, and no easier to route.
+                if found and datapath == "lanes":
+                    break
+        yield from () if found else large
+
+    for draft in drafts():
+        if _keeps_up(hardware := draft.measured()):
+            found = True
+            yield hardware
+        else:
+            log.info("it would need %d clocks a sample", hardware.timing.cycles_per_sample)
+            slow.append(hardware)
+    if not found:
+        fastest = min(slow, key=lambda one: one.timing.cycles_per_result)
         _refuse_if_bound(fastest, spec)
-    yield fastest
+        yield fastest
 
 
 def _with_and_without_dsp(spec: ResolvedSpec, design: Design) -> list[ResolvedSpec]:
@@ -148,17 +209,6 @@ def _with_and_without_dsp(spec: ResolvedSpec, design: Design) -> list[ResolvedSp
         return [with_dsp, plain]
     is_hopeless = size_of(plain, design) > max(size_of(with_dsp, design), Size.PARALLEL)
     return [with_dsp] if is_hopeless else [plain, with_dsp]
-
-
-def _wants_dsp(hardware: Hardware) -> bool:
-    """Whether it could have them, and does not keep up in a small device without."""
-    if hardware.spec.core.dsp or not hardware.datapaths.uses_dsp(hardware.datapath):
-        return False
-    small, used = DEVICES[DEFAULT_DEVICE], hardware.estimates[DEFAULT_DEVICE]
-    if hardware.datapath == "lanes":
-        # With DSP blocks there are fewer lanes, and so fewer block RAMs too.
-        return hardware.clock_hz > small.max_hz or not fits(used, small)
-    return used.cells > small.capacity["lut"]
 
 
 def _keeps_up(hardware: Hardware) -> bool:
@@ -206,8 +256,7 @@ def _placed(hardware: Hardware) -> Hardware:
     if used.exhausted:
         advice = advice_to_fit(spec, hardware.datapath, hardware.timing, name, used.exhausted)
         raise CheckFailed(f"{stated} needs {used.exhausted}. {advice}")
-    may_pause = spec.input.packets and not spec.input.packets_per_second
-    clock_hz = spec.input.clock_hz or hardware.needed_hz * (not may_pause)
+    clock_hz = hardware.binding_hz
     if used.fmax_mhz and used.fmax_mhz * 1e6 * SLACK < clock_hz:
         raise CheckFailed(
             f"{stated} reaches {used.fmax_mhz:g} MHz there, and needs {clock_hz / 1e6:g} MHz. "
@@ -219,33 +268,6 @@ def _placed(hardware: Hardware) -> Hardware:
 
 def _on_the_ports(spec: ResolvedSpec, design: Design) -> Design:
     return design.changed(input=InputLayout.of(spec))
-
-
-def _measured(datapaths: Datapaths, datapath: Datapath) -> Hardware:
-    spec, design = datapaths.spec, datapaths.design
-    has_dsp = spec.core.dsp and datapaths.uses_dsp(datapath)
-    log.info(
-        "generating Verilog (%s), and checking it against the model",
-        datapath + ", with DSP blocks" * has_dsp,
-    )
-    is_idle = spec.signal.kind == "tone" and not datapaths.uses_dsp(datapath)
-    spec = spec.with_core(
-        optimize=_optimize_for(datapaths, datapath), dsp=spec.core.dsp and not is_idle
-    )
-    verilog = verilog_of(spec, datapaths, datapath)
-    with ThreadPoolExecutor() as pool:
-        estimates = pool.submit(estimate, verilog, spec.core.dsp)
-        with compile_harness(verilog, spec, design) as harness:
-            timing = measure_timing(
-                harness, design, datapaths.slack(datapath), datapaths.lag(datapath)
-            )
-            results = CHECKED_CLOCKS // max(
-                timing.cycles_per_result, 20 * design.samples_per_result
-            )
-            if results > 3:
-                check_in_volume(harness, design, results)
-    verilog = with_header(verilog, spec, design, timing)
-    return Hardware(spec, design, verilog, timing, datapath, datapaths, estimates.result())
 
 
 def _optimize_for(datapaths: Datapaths, datapath: Datapath) -> str | None:

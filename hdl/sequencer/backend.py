@@ -282,7 +282,7 @@ class KernelWriter(ValueWriter):
 
     @stage("result")
     def _finish(self) -> Program:
-        p, (first, *others) = self._p, self._kernel.outputs
+        first, *others = self._kernel.outputs
         for flag, test in self._kernel.flags:
             with stage("flags"):
                 self._load(test).flag_if_negative(flag)

@@ -41,6 +41,12 @@ def unhurried(spec: ResolvedSpec, design: Design) -> Size:
     return Size.SEQUENCER
 
 
+def planned_clock_hz(spec: Spec) -> float:
+    """That a core is made to keep up at."""
+    is_speed = getattr(spec.core, "optimize", None) == "speed"
+    return spec.input.clock_hz or max(UNSTATED_CLOCK_HZ * (not is_speed), spec.transfer_rate)
+
+
 def clocks_per_transfer(spec: Spec, is_for_a_fast_stream: bool = False) -> float:
     """The most that the core may take while input is coming."""
     port, optimize = spec.input, getattr(spec.core, "optimize", None)
@@ -61,8 +67,7 @@ def clocks_per_packet(spec: Spec) -> float:
     port = spec.input
     if not port.packets_per_second or getattr(spec.core, "optimize", None) == "speed":
         return 0
-    clock_hz = port.clock_hz or max(UNSTATED_CLOCK_HZ, spec.transfer_rate)
-    return clock_hz / (port.packets_per_second * port.channels) * SLACK
+    return planned_clock_hz(spec) / (port.packets_per_second * port.channels) * SLACK
 
 
 class Paced(Protocol):

@@ -95,9 +95,7 @@ def best_candidate(
             continue
         if not plan.is_costed and (sketch := _sketch(planner, layout)):
             size, hurried = size_of(sketch), (planner, replace(layout, is_hurried=True))
-            may_press = isinstance(planner, PhasePlanner) and layout.is_hurried
-            if size == Size.PARALLEL and may_press and not layout.is_pressed:
-                offer({planner: [replace(layout, is_pressed=True)]}, Size.SEQUENCER)
+            offer({planner: planner.smaller(layout, size)}, Size.SEQUENCER)
             if size == Size.SEQUENCER or layout.is_hurried or hurried not in offered:
                 # Lanes are the fewer for a longer frame, which gives them more time.
                 bits = -layout.frame * layout.decimation if size >= Size.LANES else plan.bits

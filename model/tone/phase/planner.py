@@ -14,6 +14,7 @@ from ...blocks.cic import CicDecimator
 from ...errors import BadInput
 from ...fixed.kernel import Kernel
 from ...fixed.values import Value
+from ...plan.cost import Size
 from ...signals.seeds import Purpose, generator
 from ...signals.tones import interference_gap
 from ...spec import PhaseSpec
@@ -172,6 +173,10 @@ class PhasePlanner(Planner):
                 if long := [one for one in safe if one.frame >= shortest]:
                     layouts.append(_leanest(long))
         return list(dict.fromkeys(replace(one, is_hurried=True) for one in layouts))
+
+    def smaller(self, layout: Layout, size: Size) -> list[Layout]:
+        may_press = size == Size.PARALLEL and layout.is_hurried and not layout.is_pressed
+        return [replace(layout, is_pressed=True)] * may_press
 
     def _fillings(
         self, longest: int, max_decimation: int, max_frame: int = MAX_FRAME

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...blocks.cic import CicDecimator
 from ...core.goals import samples_at_rate
 from ...errors import BadInput
+from ...plan.cost import Size
 from ...signals.converter import sample_range
 from ...spec import AskedToneSpec, ResolvedToneSpec, Spec, ToneSpec
 from ...spec.asked import MAX_DECIMATION, MAX_FRAMES
@@ -323,6 +324,10 @@ class Planner(abc.ABC):
 
     def for_speed(self, longest: int, usual: Iterable[Layout]) -> list[Layout]:
         """Further layouts, for when a sequencer is too slow for the `usual` ones."""
+        return []
+
+    def smaller(self, layout: Layout, size: Size) -> list[Layout]:
+        """Further layouts that may need less than the hardware that this one does."""
         return []
 
     @abc.abstractmethod
