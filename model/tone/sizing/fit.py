@@ -130,6 +130,8 @@ def size_fit(layout: Layout, decimator: CicDecimator, snr_db: float, shape: FitS
     has_envelope = bool(signal.decay_s) or bool(
         shape.with_sweep and layout.sweeps and layout.frames < 3
     )
+    # An envelope that may grow starts below 1, so the samples show only this much of a step.
+    headroom = math.exp(-geometry.max_growth * has_envelope)
     beyond = np.array([-1, 1]) * BEYOND_THE_BAND_BINS / samples
     low, high = np.clip(np.add(layout.band, beyond), -0.5 * signal.is_complex, 0.5) * 2**turn_bits
     return SineFit(
@@ -154,7 +156,7 @@ def size_fit(layout: Layout, decimator: CicDecimator, snr_db: float, shape: FitS
             turn_bits,
             sweep.extra_bits if sweep else 0,
             vector_shift,
-            gain * geometry.block_length ** (shape.order - 1),
+            gain * geometry.block_length ** (shape.order - 1) * headroom,
             full_scale,
         ),
         length_gain=length_gain(

@@ -65,6 +65,11 @@ class Geometry:
         return DECAY_MARGIN * self.time_constants
 
     @property
+    def max_growth(self) -> float:
+        """Of an envelope, in nepers a frame."""
+        return 0 if self.time_constants else DECAY_MARGIN * SWELL
+
+    @property
     def gain_bits(self) -> int:
         """A table's entries grow as the square of the decay."""
         return STEERING_BITS + math.ceil(2 * math.log2(1 + 2 * self.max_decay))
@@ -154,7 +159,7 @@ def length_gain(geometry: Geometry, cordic: Cordic, has_envelope: bool, bits: in
 def size_envelope(geometry: Geometry, purity: float, bits: int) -> Envelope:
     """`purity` is the share of the amplitude that the table may be off by."""
     per_neper = 1 << max(math.ceil(-math.log2(8 * purity) / 2), 1)
-    growth = 0 if geometry.time_constants else DECAY_MARGIN * SWELL
+    growth = geometry.max_growth
     fastest = geometry.max_decay or growth
     entries = math.ceil(per_neper * min(growth + fastest, (bits + 1) * math.log(2))) + 2
     table = np.rint(((1 << bits) - 1) * np.exp(-np.arange(entries) / per_neper)).astype(int)
