@@ -26,8 +26,6 @@ MIN_LINE_FRAMES = 6
 LINE_BLOCKS, PARABOLA_BLOCKS, MAX_GROUPS = 8, 12, 16
 # A group more or fewer than that is taken if it cuts the groups' overlap by this share.
 GROUP_COST = 0.12
-# They are taken off to a share of 2**-this, since an allowed drift can be far above the noise.
-PROJECTION_BITS = 10
 # Of the residual over the amplitude, as a yardstick.
 RELATIVE_BITS = 12
 
@@ -72,6 +70,8 @@ class Curve(Frozen):
     """A parabola, rather than a line."""
     fraction_bits: int = 0
     """Of its coefficients."""
+    projection_bits: int = 10
+    """It is taken off to a share of 2**-this, since a drift can be far above the noise."""
     advance_shift: int = 1
     """Advances of phase saturate at 2**-advance_shift turns from the first."""
 
@@ -201,7 +201,7 @@ def misfit_of(
     moments = moments_of(k, values, polynomials.tolist(), shift)
     fitted = polynomials[: 2 + curve.allows_drift]
     coefficients = [
-        Scaling.near(2**bits / int(row @ row), PROJECTION_BITS).of(moment)
+        Scaling.near(2**bits / int(row @ row), curve.projection_bits).of(moment)
         for row, moment in zip(fitted, moments, strict=False)
     ]
     # The curve goes from value to value by its differences.

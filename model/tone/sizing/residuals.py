@@ -47,6 +47,8 @@ FEW_BLOCKS = 4
 BLOCKS_PER_TIME_CONSTANT, MAX_BLOCKS = 5, 64
 # A line's coefficients, and a parabola's, keep this many bits below those that the noise reaches.
 CURVE_BITS, DB_PER_BIT = {False: 4, True: 7}, 6
+# The curve is taken off to this many bits below the noise.
+PROJECTION_BITS = 4
 # Advances of phase are followed this many deviations of a frame's phase from the first, and this
 # many turns further for the estimator's bias. One beyond that is flagged, whatever its size.
 ADVANCE_DEVIATIONS, ADVANCE_BIAS = 20, 0.01
@@ -115,7 +117,13 @@ def curve_for(layout: Layout) -> Curve:
     drift = allowed_drift(layout) * layout.frame * layout.decimation
     reach = ADVANCE_DEVIATIONS / math.sqrt(layout.frame_snr) / math.tau + 2 * drift + ADVANCE_BIAS
     shift = max(math.floor(-math.log2(reach)), 1)
-    return Curve(allows_drift=drift_shows(layout), fraction_bits=fraction_bits, advance_shift=shift)
+    over_noise = allowed_drift(layout) / layout.framing.bound(worst)
+    return Curve(
+        allows_drift=drift_shows(layout),
+        fraction_bits=fraction_bits,
+        projection_bits=max(int(over_noise).bit_length() + PROJECTION_BITS, Curve().projection_bits),
+        advance_shift=shift,
+    )
 
 
 def needs_fit(layout: Layout) -> bool:
