@@ -38,10 +38,15 @@ class StreamStage(wiring.Component):
     must hold steady through it. `o` has each output for a sample, and `last`. `words` gives those
     for the frame in turn, and `blocks` the decimating sums, `across` at a time. All of it stands
     still while one of the three is behind. Up to `depth` steps of logic share a clock.
+
+    If it `is_prompt`, it has only blocks, far apart, and stands still from the clock after one is
+    refused. Its enable then comes straight from a register, which suits a fast clock.
     """
 
-    def __init__(self, kernel: Kernel, depth: int = 1, across: int = 1) -> None:
-        self._kernel, self._depth = kernel, depth
+    def __init__(
+        self, kernel: Kernel, depth: int = 1, across: int = 1, is_prompt: bool = False
+    ) -> None:
+        self._kernel, self._depth, self._is_prompt = kernel, depth, is_prompt
         spans, outputs = kernel.output_spans, kernel.outputs
         self._samples = [out for out in outputs if out.value.rate == Rate.SAMPLE]
         self._blocks = [out for out in outputs if isinstance(out.value, BlockSums)]
@@ -81,6 +86,9 @@ class StreamStage(wiring.Component):
             is_there = logic.offer_samples(self._samples, self.o.payload)
             m.d.comb += self.o.valid.eq(is_there & ~stalls)
             stalls |= is_there & ~self.o.ready
+        if self._is_prompt:
+            stalls = Signal()
+            m.d.sync += stalls.eq(self.blocks.valid & ~self.blocks.ready)
         m.d.comb += advance.eq(~stalls)
         return m
 

@@ -40,7 +40,7 @@ class MixerDatapath(wiring.Component):
         assert design.search and isinstance(design.estimator, Mixer)
         spans = design.estimator.word_spans
         m.submodules.search = search = AreaDatapath(design.search, "frame", has_fast_clock=True)
-        m.submodules.mixer = mixer = StreamStage(design.named_kernel("mixer"))
+        m.submodules.mixer = mixer = StreamStage(design.named_kernel("mixer"), is_prompt=True)
         word = signed(signed_bits(*union(*spans.values())))
         m.submodules.queue = queue = Fifo(word, len(spans) * MAX_WAITING_BLOCKS)
         program = replace(program_for(design.kernel(rolled=True), spans), has_fast_clock=True)
