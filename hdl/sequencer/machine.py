@@ -131,10 +131,9 @@ class Sequencer(wiring.Component):
         sources = {
             Mode.POINTER: self._operand,
             Mode.REVERSED: self._operand[: program.reversed_bits][::-1],
-            Mode.GATED: Mux(multiplier[0], given, program.zero_address),
             Mode.INDEXED: given + index,
         }
-        chosen = given
+        other, overrides = Const(program.zero_address, bits), Const(0)
         for mode in sorted({step.mode for step in program.steps} - {Mode.DIRECT}):
             is_chosen = fetcher.passes(lambda one, mode=mode: one.mode == mode)  # type: ignore[misc]
             if mode in POINTERS:
@@ -142,7 +141,17 @@ class Sequencer(wiring.Component):
                     m, fetcher, Signal(reset_less=True, name="points"), is_chosen
                 )
                 points |= is_chosen
-            chosen = Mux(is_chosen, sources[mode], chosen)
+            if mode == Mode.GATED:
+                is_chosen &= ~multiplier[0]
+            else:
+                other = Mux(is_chosen, sources[mode], other)[:bits]
+            overrides |= is_chosen
+        if program.has_fast_clock:
+            # Both memories answer late, so each must be only two LUTs from this address.
+            kept = Signal(bits + 1, attrs={"keep": 1}, name="other_address")
+            m.d.comb += kept.eq(Cat(other, overrides))
+            other, overrides = kept[:-1], kept[-1]
+        chosen = Mux(overrides, other, given)
         # Only a literal needs the bits above those of the memory's addresses.
         address = Signal(self._address_bits, name="address")
         m.d.comb += address.eq(Cat(chosen[:bits], given[bits:]))

@@ -121,7 +121,9 @@ def curve_for(layout: Layout) -> Curve:
     return Curve(
         allows_drift=drift_shows(layout),
         fraction_bits=fraction_bits,
-        projection_bits=max(int(over_noise).bit_length() + PROJECTION_BITS, Curve().projection_bits),
+        projection_bits=max(
+            int(over_noise).bit_length() + PROJECTION_BITS, Curve().projection_bits
+        ),
         advance_shift=shift,
     )
 
