@@ -27,6 +27,8 @@ SCRIPT = (
 )
 READ_REGISTER = re.compile(r"^  reg (?:\[\d+:0\] )?(_\d+_);\n(?=  always @\(posedge)", re.M)
 SIMULATED_START = "\\g<0>`ifndef SYNTHESIS\n  initial \\1 = 0;\n`endif\n"
+# Yosys reads an initial block in a time that grows as the square of its length, so they are cut.
+ROWS_OF_A_MEMORY = re.compile(r"(?:^    \S+ ?\[\d+\] = .*\n){64}(?=    )", re.M)
 
 
 def to_verilog(spec: ResolvedSpec, design: Design, datapath: Datapath) -> str:
@@ -76,4 +78,5 @@ def netlist_to_verilog(netlist: str) -> str:
         (folder / "core.il").write_text(netlist, "utf-8")
         run_yosys(SCRIPT, folder)
         # The first line is Yosys's banner, which names the paths that it was compiled in.
-        return (folder / "core.v").read_text("utf-8").partition("\n")[2].strip()
+        module = (folder / "core.v").read_text("utf-8").partition("\n")[2].strip()
+    return ROWS_OF_A_MEMORY.sub("\\g<0>  end\n  initial begin\n", module)
