@@ -9,7 +9,7 @@ from ...model.core.flags import FLAG_BITS
 from ...model.fixed.integers import signed_digits
 from ...model.fixed.kernel import WORD_BITS
 from ..lib.queues import Fifo, HalvedFifo, joined
-from ..lib.stages import Stages
+from ..lib.stages import Stages, plus_or_minus
 from .store import pair
 
 RESULT = data.StructLayout({"word": WORD_BITS, "flags": FLAG_BITS})
@@ -82,8 +82,8 @@ class Derotator(wiring.Component):
         for step, angle in enumerate(self._corrector.angles):
             is_past = left[-1]
             turned = (
-                _plus_or_minus(real, imaginary.shift_right(step), is_past),
-                _plus_or_minus(imaginary, real.shift_right(step), ~is_past),
+                _resized(plus_or_minus(real, imaginary.shift_right(step), is_past), width),
+                _resized(plus_or_minus(imaginary, real.shift_right(step), ~is_past), width),
                 _resized(left + Mux(is_past, angle, -angle), len(left)),
             )
             [(real, imaginary, left)] = line.next("turned", turned)
@@ -115,10 +115,3 @@ class Derotator(wiring.Component):
 def _resized(value: Value, width: int) -> Value:
     """Of a signed value. It wraps."""
     return Cat(value, value[-1].replicate(width))[:width].as_signed()
-
-
-def _plus_or_minus(first: Value, second: Value, subtracts: Value) -> Value:
-    """With one adder, whose carry in makes a complement a negation."""
-    width = len(first)
-    term = _resized(second, width) ^ subtracts.replicate(width)
-    return (Cat(1, first) + Cat(subtracts, term[:width]))[1 : width + 1].as_signed()

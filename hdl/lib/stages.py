@@ -36,6 +36,11 @@ class Stages:
         return held
 
 
+def plus_or_minus(first: Value, second: Value, subtracts: Value) -> Value:
+    """With one adder, whose carry in makes a complement a negation."""
+    return first + (second ^ subtracts.as_signed()) + subtracts
+
+
 def running_sum(
     m: Module, shape: Shape | range, term: Value, adds: Value, ends: Value, inverts: bool = False
 ) -> Value:

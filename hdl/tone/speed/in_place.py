@@ -14,6 +14,7 @@ from amaranth.lib.memory import Memory
 
 from ....model.fixed.stages import stage
 from ....model.tone.fft.estimator import Fft
+from ...lib.stages import plus_or_minus
 from ...pipeline import arithmetic as a
 from ...pipeline.schedule import Fabric, Schedule, Timed, shape_for
 
@@ -191,7 +192,7 @@ def _butterfly(
         a.times_fraction(s, Timed(part, span, time + 1, None), factor, fft.twiddle_bits)
         for part, factor in zip(odd, steps.factors, strict=True)
     )
-    turned = s.apply(_plus_or_minus, span, second, first, steps.is_second)
+    turned = s.apply(plus_or_minus, span, second, first, steps.is_second)
     # The real part comes a clock before the imaginary. Both then stay for two clocks.
     late, lag = turned.start + 1, (turned.start - time) // 2 * 2
     t_re, t_im, e_re, e_im = (s.register(span) for _ in range(4))
@@ -203,7 +204,7 @@ def _butterfly(
     upper, packed = steps.is_second, steps.is_packed
 
     def halved(x: Timed, y: Timed, minus: Timed) -> Timed:
-        return s.apply(lambda *operands: _plus_or_minus(*operands) >> 1, span, x, y, minus)
+        return s.apply(lambda *operands: plus_or_minus(*operands) >> 1, span, x, y, minus)
 
     def chosen(step: Callable[..., Value], *inputs: Timed) -> Timed:
         return s.apply(step, span, upper, packed, *inputs)
@@ -251,10 +252,6 @@ def _joined(s: Schedule, fft: Fft, spectra: list[list[Timed]], number: Timed) ->
     span, is_mirrored = (-fft.spectrum_limit, fft.spectrum_limit), number.shifted(1 - fft.stages)
     is_plain = s.apply(lambda v: ~v, (0, 1), is_mirrored)
     return [
-        s.apply(_plus_or_minus, span, *operands)
+        s.apply(plus_or_minus, span, *operands)
         for operands in ((i_re, q_im, is_plain), (q_re, i_im, is_mirrored))
     ]
-
-
-def _plus_or_minus(first: Value, second: Value, subtracts: Value) -> Value:
-    return first + (second ^ subtracts.as_signed()) + subtracts
