@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from amaranth import Cat, EnableInserter, Module, Signal
+from amaranth import Cat, EnableInserter, Module, Signal, signed
 from amaranth import Value as Wire
 from amaranth.hdl import Fragment
 from amaranth.lib import stream, wiring
@@ -22,8 +22,9 @@ from ..lib.queues import joined
 from ..lib.results import result_stream
 from ..lib.tables import chosen_by, table_in_logic
 from ..pipeline.schedule import FOREVER, Fabric, Schedule, Timed, shape_for
-from ..sequencer import Assembler, Cell, Sequencer, assemble
+from ..sequencer import Assembler, Cell, assemble
 from ..sequencer.backend import KernelWriter, Words
+from ..sequencer.host import host
 from ..sequencer.steps import Program
 from .cut import (
     Frames,
@@ -213,8 +214,8 @@ class StreamedEngine(wiring.Component):
         word = union(*(value.span for job in jobs for value, *_ in job.outputs))
         assistant = frames.assistant and frames.assistant.component()
         bits = max(signed_bits(*word), len(assistant.o.payload) if assistant else 0)
-        m.submodules.sequencer = sequencer = Sequencer(plan.program, bits)
-        handed = sequencer.i.signature.flip().create()
+        handed, taken = (stream.Signature(signed(bits)).create() for _ in range(2))
+        sequencer = host(m, "sequencer", plan.program, [(taken, 1)])
         wiring.connect(m, wiring.flipped(self.i), buffer.i)
         wiring.connect(m, sequencer.o, wiring.flipped(self.o))
         m.submodules.streamed = EnableInserter(~handed.valid)(inner)
@@ -238,8 +239,7 @@ class StreamedEngine(wiring.Component):
             buffer.releases.eq(releases),
         ]
         runs = _hand_over(m, jobs, handed)
-        m.d.comb += [handed.ready.eq(sequencer.i.ready), sequencer.i.valid.eq(handed.valid)]
-        m.d.comb += sequencer.i.payload.eq(handed.payload)
+        joined(m, handed, taken)
         if assistant and frames.assistant:
             m.submodules.assistant = assistant
             is_wanted = jobs[0].schedule.during(READ_CLOCKS, frames.assistant.samples)
@@ -248,7 +248,7 @@ class StreamedEngine(wiring.Component):
                 m.d.comb += given.word_select(n, len(given) // frames.rails).eq(rail.value)
             m.d.comb += assistant.i.valid.eq(is_wanted & ~handed.valid)
             with m.If(~runs):
-                joined(m, assistant.o, sequencer.i)
+                joined(m, assistant.o, taken)
         return m
 
 

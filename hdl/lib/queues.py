@@ -202,14 +202,15 @@ def joined(m: Module, source: stream.Interface, sink: stream.Interface) -> None:
     m.d.comb += source.ready.eq(sink.ready)
 
 
-def in_series(m: Module, outer: wiring.Component, blocks: Mapping[str, wiring.Component]) -> None:
-    """From `outer.i` through each block in turn to `outer.o`."""
-    source = wiring.flipped(outer.i)
+def in_series(
+    m: Module, source: stream.Interface, blocks: Mapping[str, wiring.Component]
+) -> stream.Interface:
+    """From `source` through each block in turn. It gives what leaves the last."""
     for name, block in blocks.items():
         m.submodules[name] = block
         wiring.connect(m, source, block.i)
         source = block.o
-    wiring.connect(m, source, wiring.flipped(outer.o))
+    return source
 
 
 class Series(wiring.Component):
@@ -221,5 +222,6 @@ class Series(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        in_series(m := Module(), self, self._blocks)
+        given = in_series(m := Module(), wiring.flipped(self.i), self._blocks)
+        wiring.connect(m, given, wiring.flipped(self.o))
         return m

@@ -14,7 +14,7 @@ Runs = Sequence[tuple[stream.Interface, int]]
 
 
 def host(m: Module, name: str, program: Program, runs: Runs) -> Sequencer:
-    bits = min(max(len(Value.cast(source.payload)) for source, _ in runs), program.word_bits)
+    bits = max(len(Value.cast(source.payload)) for source, _ in runs)
     m.submodules[name] = sequencer = Sequencer(program, bits)
     if len(runs) == 1:
         joined(m, runs[0][0], sequencer.i)

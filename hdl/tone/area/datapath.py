@@ -11,7 +11,7 @@ from ....model.fixed.integers import signed_bits
 from ....model.tone.frames.windows import WindowedDesign
 from ...lib.queues import Latch, Serialiser, frame_queue, in_series
 from ...lib.results import result_stream
-from ...sequencer import Sequencer
+from ...sequencer.host import host
 from ..front_end import front_end
 from .program import has_inbox, write_program
 
@@ -44,15 +44,13 @@ class AreaDatapath(wiring.Component):
         chain = {"front": self._front}
         shape = self._front.o.payload.shape()
         if self._queue != "none":
-            words = design.lead_in + design.frame + design.extra_words + 2
-            chain["queue"] = frame_queue(shape, words) if self._queue == "frame" else Latch(shape)
+            length = design.lead_in + design.frame + design.extra_words + 2
+            chain["queue"] = frame_queue(shape, length) if self._queue == "frame" else Latch(shape)
         if design.decimator.is_complex:
             chain["rails"] = Serialiser(word)
-        else:
-            word = shape
         inbox = self._queue == "sample" and has_inbox(design)
         program = write_program(design, self._fresh_frames, inbox)
         program = replace(program, has_fast_clock=self._has_fast_clock)
-        chain["sequencer"] = Sequencer(program, word.width)
-        in_series(m, self, chain)
+        words = in_series(m, wiring.flipped(self.i), chain)
+        wiring.connect(m, host(m, "sequencer", program, [(words, 1)]).o, wiring.flipped(self.o))
         return m
