@@ -9,4 +9,5 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     def changed(self, **values: Any) -> Self:
-        return self.model_copy(update=values)
+        """Unlike pydantic's own copy, this refuses an unknown key or a value of the wrong type."""
+        return self.model_validate(dict(self) | values)
