@@ -68,7 +68,9 @@ class MixerDatapath(wiring.Component):
             self.i.ready.eq(mixer.i.ready & is_tuned),
         ]
         latest = [always(m, tuning), always(m, flags)]
-        in_turn(m, [(mixer.blocks, 2), *((one, 1) for one in latest)], queue.i)
+        in_turn(
+            m, [(mixer.blocks, len(spans) - len(latest)), *((one, 1) for one in latest)], queue.i
+        )
         return m
 
     def _count(self, m: Module, snapshot: int) -> tuple[Signal, Signal]:

@@ -41,6 +41,8 @@ def _mixer_as_an_estimator(design: Table) -> Table:
     guard = {key: design.pop(key) for key in _MIXER_KEYS_IN_ITS_GUARD_IN_3}
     retuning = {"factor": 0, "shift": 0, "allowance": design.pop("max_retuning")}
     guard["max_residuals"]["disagreement"] = {"highest": retuning}
+    # Only its search looked for clipping.
+    guard["max_excess"] = 1 << 31
     oscillator, blocks = design.pop("oscillator"), design["decimator"]
     span = design["search"]["decimator"]["input_span"]
     estimator = {
@@ -48,6 +50,7 @@ def _mixer_as_an_estimator(design: Table) -> Table:
         "frame": blocks["decimation"],
         "result_bits": oscillator["turn_bits"],
         "sample_span": span,
+        "clip_level": span[1] - 1,
         "cosines": oscillator["cosines"],
         "dropped_bits": -blocks["shift"],
         "cordic": design.pop("cordic"),

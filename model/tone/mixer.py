@@ -38,6 +38,7 @@ class Mixer(Estimator):
     dropped_bits: int
     """Of each sum."""
     cordic: Cordic
+    clip_level: int
 
     @property
     def phase_bits(self) -> int:
@@ -62,7 +63,14 @@ class Mixer(Estimator):
             k.emit(
                 name, k.decimating_sum(op.times(sample, factor), self.frame, 2), self.dropped_bits
             )
+        is_clipped = op.select(op.fold(sample) > self.clip_level, 1, 0)
+        k.emit("clipped", k.decimating_sum(is_clipped, self.frame, 2), self.frame.bit_length())
         return k
+
+    @property
+    def excess_of_a_sample(self) -> float:
+        """What one that is clipped adds to the result's count."""
+        return self.frame / 2 ** self.frame.bit_length()
 
     @property
     def word_spans(self) -> dict[str, Span]:
@@ -106,7 +114,7 @@ class Mixer(Estimator):
         blocks = tone + noise / np.sqrt(10 ** (tones.snr_db[:, None] / 10) * length)
         blocks *= self.full_scale * tones.amplitude[:, None]
         sums = {"real": np.rint(blocks.real), "imaginary": np.rint(blocks.imag)}
-        return self._words(sums, tuning, tuning, 0 * tuning)
+        return self._words(sums | {"clipped": np.zeros(blocks.shape)}, tuning, tuning, 0 * tuning)
 
     @property
     def full_scale(self) -> float:
@@ -124,9 +132,13 @@ class Mixer(Estimator):
 
     @stage("each block's phase")
     def estimate(self, k: Kernel, sample_span: Span) -> FrameEstimate:
-        real, imaginary, found, flags = (k.input(*each) for each in self.word_spans.items())
+        real, imaginary, clipped, found, flags = (
+            k.input(*each) for each in self.word_spans.items()
+        )
         amplitude, phase = op.polar(self.cordic, real, imaginary)
-        tuned = Tuned(k.at_frame(found, 0), k.last(found), k.last(flags), self.result_bits)
+        tuned = Tuned(
+            k.at_frame(found, 0), k.last(found), k.last(flags), k.total(clipped), self.result_bits
+        )
         return FrameEstimate(as_value(0), amplitude, phase, as_value(0), tuned=tuned)
 
     def summary(self) -> str:

@@ -38,7 +38,7 @@ static bool take(core *state, wide input, answer *result) {
     if (!{{ name }}_mixer_step(&state->mixer)) return false;
     const bool is_last = number == {{ d.frames - 1 }};
     const wide found = is_last ? state->found.word >> {{ 32 - d.estimator.result_bits }} : state->mixer.tuning;
-    const measured in = {state->mixer.real, state->mixer.imaginary, found, state->found.flags};
+    const measured in = {state->mixer.real, state->mixer.imaginary, state->mixer.clipped, found, state->found.flags};
     add_frame(state, &in, 0, number);
     if (!is_last) return false;
     finish(state, &in, result);

@@ -43,7 +43,7 @@ def analyse(
         elif instruments.fit and not combiner.unwrapping:
             own = estimate.frequency << fit.turn_bits - estimator.result_bits
             statistics["disagreement"] = op.fold(k.total(own - fitted.frequency))
-    on_samples = [as_value(0)] * 2
+    on_samples = [as_value(0), estimate.tuned.clipped if estimate.tuned else as_value(0)]
     if instruments.meter:
         on_samples = instruments.meter.read(k, k.rails(span, decimator.is_complex))
     with stage("level meter"):

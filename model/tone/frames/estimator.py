@@ -22,6 +22,8 @@ class Tuned(NamedTuple):
     """By the search of this result's own first samples."""
     flags: Value
     """Of that search."""
+    clipped: Value
+    """A count of the result's samples that are at the rails."""
     bits: int
 
 

@@ -19,6 +19,7 @@ from ..sizing.fit import ANGLE_SPARE_BITS
 from ..sizing.layout import SEARCH_SNR, Candidate, Layout, overlapping_period
 from ..sizing.readouts import size_droop, trend
 from ..sizing.residuals import DB_PER_BIT, wants_noise
+from ..sizing.thresholds import RAIL
 
 # The search keeps the band this many bins from DC and Nyquist.
 SEARCH_CLEARANCE_BINS = 2.4
@@ -91,6 +92,7 @@ def design_mixer(layout: Layout) -> Candidate:
         frame=length,
         result_bits=max(length.bit_length() + TUNING_SPARE_BITS, bits + 1),
         sample_span=span,
+        clip_level=min(int(RAIL * span[1]), span[1] - 1),
         cosines=tuple(cosines.tolist()),
         dropped_bits=max(math.floor(math.log2(weakest * phase_noise / NOISE_STEPS)), 0),
         cordic=Cordic.with_phase(math.ceil(-math.log2(phase_noise)) + ANGLE_SPARE_BITS),

@@ -18,6 +18,7 @@ from ..checks.residuals import ResidualLimit
 from ..fields.noise import NoiseScale
 from ..frames.combiner import Combiner
 from ..frames.estimator import Estimator
+from ..mixer import Mixer
 from .layout import Layout
 from .residuals import (
     allowed_drift,
@@ -137,7 +138,8 @@ def size_guard(
     samples, any_fit = (layout.frame - decimator.skipped) * layout.frames, fit or estimator.own_fit
     # Only the start of a ring-down can clip.
     samples = int(samples / max(2 * layout.time_constants, 1))
-    headroom = decimator.span[1] - meter.clip_level if meter else 0
+    excess_of_one = estimator.excess_of_a_sample if isinstance(estimator, Mixer) else 0
+    excess_of_one = decimator.span[1] - meter.clip_level if meter else excess_of_one
     guard = Guard(
         **dict(instruments),
         min_amplitude=max(int(weakest), layout.frames),
@@ -146,7 +148,7 @@ def size_guard(
         if any_fit or not meter
         else _deviation_limit(layout, deviation, amplitude),
         max_detuning=max_detuning,
-        max_excess=int(max(_highest(excess), CLIPPED_SHARE * samples * headroom)),
+        max_excess=int(max(_highest(excess), CLIPPED_SHARE * samples * excess_of_one)),
         max_spread=_spread_limit(layout, estimator, [*trials, at_edges]),
         band=(
             math.floor(max(low - margin, -0.5 * signal.is_complex) * 2**combiner.result_bits),

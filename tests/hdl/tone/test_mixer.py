@@ -52,6 +52,14 @@ def test_the_verilog_replays_a_recording_as_the_model_does(core, tmp_path):
     assert all(np.abs(model.frequency_hz[1:] - 12.3e6) < 5 * model.uncertainty_hz[1:])
 
 
+@pytest.mark.parametrize(("start", "flag"), [(0.01, 4), (0.7, 4), (0.95, 0)])
+def test_clipping_is_flagged_wherever_it_is_in_a_result(core, start, flag):
+    length = core.design.samples_per_result
+    gain = np.where(np.arange(2 * length) % length > start * length, 5, 1)
+    results = results_of(core.spec, core.design, gain * cosines(0.1234, 2 * length, 0.6, 30))
+    assert results.flags[1] & 4 == flag
+
+
 def test_the_c_model(core, tmp_path):
     check_c_model(core.spec, core.design, tmp_path, 30)
 
