@@ -159,7 +159,7 @@ def draw_tones(
 ) -> Tones:
     """Tones spread evenly over the band, and over the ranges of SNR and level in dB.
 
-    With `at_limits`, every harmonic is as strong as it may be.
+    Each disturbance runs from none to its limit. With `at_limits`, each is at that limit.
     """
     harmonic = 10 ** (signal.harmonics_dbc / 20)
     tones = Tones(
@@ -179,10 +179,15 @@ def draw_tones(
     if signal.decay_s:
         slowest, fastest = np.log(signal.relative_decays)
         tones = replace(tones, decay=np.exp(rng.uniform(slowest, fastest, count)))
-    return _with_interference(tones, signal, rng) if signal.interference_dbc > -math.inf else tones
+    if signal.interference_dbc == -math.inf:
+        return tones
+    tones = with_interference(tones, signal, rng)
+    # A quarter have none, and a quarter have all that they may.
+    shares = 1 if at_limits else np.clip(rng.uniform(-0.5, 1.5, count), 0, 1)
+    return replace(tones, interference=shares * tones.interference)
 
 
-def _with_interference(tones: Tones, signal: ToneSignal, rng: np.random.Generator) -> Tones:
+def with_interference(tones: Tones, signal: ToneSignal, rng: np.random.Generator) -> Tones:
     """At its strongest, as far as the two tones together stay clear of the rails."""
     low, high = signal.relative_band
     is_above = (rng.random(len(tones)) < 0.5) & (high * INTERFERENCE_GAP < 0.5)

@@ -198,9 +198,17 @@ def checking_fit(
 
 
 def residual_limits(
-    layout: Layout, estimator: Estimator, fit: SineFit | None, corners: list[Trial], at_edges: Trial
+    layout: Layout,
+    estimator: Estimator,
+    fit: SineFit | None,
+    corners: list[Trial],
+    alone: list[Trial],
+    at_edges: Trial,
 ) -> dict[Statistic, ResidualLimit]:
-    """The first two corners are at the worst SNR. The last, and the edges, are at the best."""
+    """The first two corners are at the worst SNR. The last, and the edges, are at the best.
+
+    All have the spec's interference, which raises a yardstick. `alone` are the corners without it.
+    """
     growth, drifting, signal = (
         _growth(layout),
         from_drift(layout, estimator.phase_bits, fit),
@@ -253,7 +261,7 @@ def residual_limits(
         ratios = np.concatenate(
             [
                 np.maximum(t.found[name], 1) / np.maximum(t.found[f"{name} yardstick"], 1)
-                for t in corners[:2]
+                for t in alone[:2]
             ]
         )
         # A ratio's tail is long, and that of its logarithm is not.

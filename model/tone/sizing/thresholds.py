@@ -115,7 +115,10 @@ def size_guard(
     signal, meter = layout.spec.signal, _meter(layout, decimator)
     fit = checking_fit(layout, decimator, estimator, rng) if may_fit else None
     instruments = Instruments(meter=meter, fit=fit, curve=curve_for(layout))
-    *trials, at_edges = _corner_trials(layout, decimator, estimator, instruments, rng)
+    *trials, at_edges = _corner_trials(layout, decimator, estimator, instruments, rng, True)
+    alone = trials
+    if signal.interference_dbc > -math.inf:
+        *alone, _ = _corner_trials(layout, decimator, estimator, instruments, rng, False)
     tried = shortened(layout).frames
     # Axes: corner, tone. Each is scaled to a whole result.
     amplitude, detuning, deviation, excess = (
@@ -154,10 +157,10 @@ def size_guard(
             math.floor(max(low - margin, -0.5 * signal.is_complex) * 2**combiner.result_bits),
             math.ceil(min(high + margin, 0.5) * 2**combiner.result_bits),
         ),
-        max_residuals=residual_limits(layout, estimator, any_fit, trials, at_edges),
+        max_residuals=residual_limits(layout, estimator, any_fit, trials, alone, at_edges),
         min_offset=int(BLIND_SHARE * layout.blind * 2**combiner.result_bits),
     )
-    return guard, size_noise_scale(layout, trials) if wants_noise(layout) else None
+    return guard, size_noise_scale(layout, alone) if wants_noise(layout) else None
 
 
 def nominal_guard(
@@ -185,6 +188,7 @@ def _corner_trials(
     estimator: Estimator,
     instruments: Instruments,
     rng: np.random.Generator,
+    is_interfered: bool,
 ) -> list[Trial]:
     """Noisy and quiet, noisy and loud, middling and quiet, clean and loud, the band's edges."""
     signal = layout.spec.signal
@@ -201,6 +205,7 @@ def _corner_trials(
             any_order=True,
             at_edges=n == len(corners),
             twice_instant=estimator.twice_centre,
+            is_interfered=is_interfered,
         )
         for n, (snr, level) in enumerate([*corners, (best, quiet)])
     )

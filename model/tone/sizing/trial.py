@@ -1,5 +1,6 @@
 """Trying an estimator and its combiner on tones within the spec."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from ...core.accuracy import BAND_PARTS
 from ...fixed.kernel import Kernel, sample_inputs
 from ...fixed.numpy_backend import evaluate
 from ...fixed.values import Value
-from ...signals.tones import Tones, clear_of_zero, draw_tones, sweeping
+from ...signals.tones import Tones, clear_of_zero, draw_tones, sweeping, with_interference
 from ..checks.analysis import analyse
 from ..checks.guard import Instruments
 from ..frames.estimator import Estimator
@@ -41,11 +42,13 @@ def draw_trial(
     any_order: bool = False,
     at_edges: bool = False,
     twice_instant: int | None = None,
+    is_interfered: bool | None = None,
 ) -> tuple[Tones, Ints]:
     """Tones within the spec, and the frames of one shortened result of each.
 
     With `at_edges`, the tones are in the band's outer twentieths, with every harmonic at its limit.
-    `twice_instant` is that of a frame's estimate, where a sweep makes it matter.
+    `twice_instant` is that of a frame's estimate, where a sweep makes it matter. The
+    spec's interference is at its limit if `is_interfered`, absent if not, and otherwise anywhere.
     """
     spec, length = layout.spec, layout.frame * shortened(layout).frames
     budget = Budget(MIN_TONES, max_tones, INPUTS_PER_TONE * max_tones)
@@ -53,6 +56,9 @@ def draw_trial(
     tones = draw_tones(
         spec.signal.narrowed(snr_db=snr_db, level_dbfs=level_dbfs), rng, count, at_edges
     )
+    if is_interfered is not None and spec.signal.interference_dbc > -math.inf:
+        tones = with_interference(tones, spec.signal, rng)
+        tones = replace(tones, interference=is_interfered * tones.interference)
     if at_edges:
         low, high = spec.signal.relative_band
         inward = (tones.frequency - low) / BAND_PARTS

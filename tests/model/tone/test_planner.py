@@ -87,3 +87,19 @@ def test_with_no_clock_a_slow_fit_is_chosen_over_a_poor_estimator():
     signal = {"sample_rate": 44_100, "band": [41, 1320], "harmonics_dbc": -12}
     spec, design = designed(DEFAULTS | signal)
     assert spec.core.method == "phase" and design.fit.harmonics
+
+
+@pytest.mark.parametrize("other", [0, 0.3, 3.16])
+def test_allowed_interference_need_not_be_there(other):
+    signal = {"band": [15, 45], "complex": True, "interference_dbc": 10, "level_dbfs": [-30, -16]}
+    spec, design = designed(
+        DEFAULTS | signal, goal={"results_per_second": 1}, output={"fields": ["snr_db"]}
+    )
+    rng, time = np.random.default_rng(0), np.arange(600 * design.samples_per_result)
+    noise = rng.normal(0, 0.05**0.5, (len(time), 2)) @ [1, 1j]
+    waves = np.exp(2j * np.pi * 0.2937 * time) + other * np.exp(-2j * np.pi * 0.21 * time) + noise
+    words, flags = results_of(spec, design, 0.08 * waves)
+    assert np.mean(flags != 0) <= 0.025
+    # What leaks from the other tone counts as noise.
+    snr_db = np.median(design.interface.values(words)[:, 1])
+    assert snr_db < 11 and (other > 1 or snr_db > 9)
