@@ -49,8 +49,9 @@ from .values import (
     Wrapped,
 )
 
-# A stream kernel goes over about so many samples at a time, which then stay in the cache.
-CHUNK_SAMPLES = 1 << 15
+# Samples are gone over so many at a time, and so many more for each value that is worked out. Few
+# stay in the cache and take little memory, but each value has a cost for each chunk.
+MIN_CHUNK, CHUNK_FOR_A_VALUE, MAX_CHUNK = 1 << 14, 200, 1 << 19
 
 
 def evaluate(
@@ -60,7 +61,28 @@ def evaluate(
 
     Each input has a row for each frame. If `checked`, every value is held to its span.
     """
-    count, known = len(next(iter(inputs.values()))) // kernel.frames, dict[Value, Any]()
+    graph, rows = Graph(values), len(next(iter(inputs.values())))
+    samples = min(MIN_CHUNK + CHUNK_FOR_A_VALUE * len(graph.order), MAX_CHUNK)
+    count, step = rows // kernel.frames, max(samples // max(kernel.frames * kernel.frame, 1), 1)
+    by_result = {name: each.reshape(count, -1 if count else 0) for name, each in inputs.items()}
+    chunks = [
+        _evaluated(
+            kernel,
+            graph,
+            values,
+            {n: v[start : start + step] for n, v in by_result.items()},
+            checked,
+        )
+        for start in range(0, max(count, 1), step)
+    ]
+    return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+
+
+def _evaluated(
+    kernel: Kernel, graph: Graph, values: Sequence[Value], inputs: Mapping[str, Ints], checked: bool
+) -> list[Ints]:
+    """Each input has a row for each result."""
+    count, known = len(next(iter(inputs.values()))), dict[Value, Any]()
 
     def work_out(order: Iterable[Value]) -> None:
         for value in (each for each in order if each not in known):
@@ -72,7 +94,6 @@ def evaluate(
             if checked and count:
                 _check(kernel, value, known[value], count)
 
-    graph = Graph(values)
     for _ in range(graph.passes - 1):
         work_out(with_operands(graph.carried.values()))
         following = {
@@ -100,15 +121,9 @@ def kernel_results(
 
 def emitted(kernel: Kernel, inputs: Mapping[str, Ints], checked: bool = False) -> dict[str, Ints]:
     """What a stream kernel gives for each frame: a row of samples or of blocks, or one number."""
-    roots, rows = [out.value for out in kernel.outputs], max(CHUNK_SAMPLES // kernel.frame, 1)
-    chunks = [
-        evaluate(kernel, roots, {n: v[start : start + rows] for n, v in inputs.items()}, checked)
-        for start in range(0, len(next(iter(inputs.values()))), rows)
-    ]
-    return {
-        out.name: shift_left(np.concatenate(parts), out.shift)[:, 0]
-        for out, parts in zip(kernel.outputs, zip(*chunks, strict=True), strict=True)
-    }
+    found = evaluate(kernel, [out.value for out in kernel.outputs], inputs, checked)
+    pairs = zip(kernel.outputs, found, strict=True)
+    return {out.name: shift_left(each, out.shift)[:, 0] for out, each in pairs}
 
 
 def _shaped(kernel: Kernel, value: Input, given: Ints) -> Ints:
