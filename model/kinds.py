@@ -17,6 +17,14 @@ def design_core(spec: AskedSpec, costing: Costing = unhurried) -> tuple[Resolved
     return tone.design_tone(spec, costing)
 
 
+def check_spec(spec: AskedSpec) -> None:
+    """Refuse what the spec alone rules out, with no trial."""
+    if isinstance(spec, AskedCarrierSpec):
+        return carrier.check(spec)
+    assert isinstance(spec, AskedToneSpec)
+    return tone.check(spec)
+
+
 def variants(spec: AskedSpec) -> Sequence[AskedSpec]:
     """The specs that `explore` tries."""
     if isinstance(spec, AskedCarrierSpec):

@@ -73,9 +73,16 @@ def build(
     spec: Annotated[Path, Argument(help="A TOML file that describes the signal.")],
     output: Annotated[Path, _output("The directory to write.")],
     as_json: Json = False,
+    suggest: Annotated[bool, Option(help="If it is refused, find a change that builds.")] = True,
 ) -> None:
     """Design a core, generate its Verilog, check it and measure its error."""
-    core = scripts.build(spec, output)
+    try:
+        core = scripts.build(spec, output, suggest)
+    except HertzforgeError as error:
+        if as_json:
+            suggested = {"suggestion": error.suggestion} if error.suggestion else {}
+            printing.print_json({"error": str(error)} | suggested)
+        raise
     if as_json:
         printing.print_json(core.manifest)
     else:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 from amaranth.hdl import Fragment
 
-from ..hdl.top.datapaths import Datapaths, datapaths_of, size_of
+from ..hdl.top.datapaths import PACKING, Datapaths, datapaths_of, size_of
 from ..hdl.top.inventory import Inventory, inventory_of
 from ..hdl.top.verilog import verilog_of, with_header
 from ..model.core.design import Design
 from ..model.core.goals import USUAL_CLOCK_HZ
 from ..model.core.interface import InputLayout
-from ..model.errors import CheckFailed
+from ..model.errors import CheckFailed, Remedy, TooSlow
 from ..model.plan.cost import SLACK, Size, clocks_per_packet, needed_clock_hz, planned_clock_hz
 from ..model.spec import ResolvedSpec
 from ..model.store.built import Datapath, Estimate, Timing
@@ -24,7 +24,6 @@ from ..synth.resources import Resources, count_resources
 from ..verif.equality import check_in_volume
 from ..verif.harness import compile_harness
 from ..verif.timing import measure_timing
-from .report.synthesis import advice_to_fit
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +32,6 @@ CHECKED_CLOCKS = 10_000_000
 CUT_SPEED = 0.625
 # An estimate is within this factor of synthesis.
 ESTIMATE_MARGIN = 1.25
-
-
-class TooSlow(CheckFailed):
-    """The core cannot keep up with its input at the spec's clock."""
 
 
 @dataclass(frozen=True)
@@ -226,23 +221,20 @@ def _refuse_if_bound(hardware: Hardware, spec: ResolvedSpec) -> None:
     """A spec that names no pace takes the fastest core that there is."""
     design, timing, clock = hardware.design, hardware.timing, spec.input.clock_hz
     spacing = timing.cycles_per_sample
-    if spec.core.optimize == "speed" and (
-        design.interface.is_gathered or hardware.datapath != "pipeline"
-    ):
-        raise TooSlow(
-            f"core.optimize = 'speed' is missed: {design.summary()} takes {spacing} clocks a "
-            "sample. Leave core.optimize out, and give input.clock_hz"
-        )
     if spec.core.optimize == "speed":
         raise TooSlow(
             f"core.optimize = 'speed' is missed: {design.summary()} takes "
-            f"{timing.cycles_per_result} clocks a result, which has "
-            f"{design.samples_per_result} samples. Leave core.optimize out, or lengthen it"
+            f"{timing.cycles_per_result} clocks for a result's {design.samples_per_result} samples",
+            {"core.optimize": None},
         )
     if clock is not None:
         raise TooSlow(
             f"input.clock_hz = {clock:.10g} is too slow: with optimize = {spec.core.optimize!r} "
-            f"the core needs {spacing} clocks a sample, which is {hardware.needed_hz:.10g} Hz"
+            f"the core needs {spacing} clocks a sample, which is {hardware.needed_hz:.10g} Hz",
+            {
+                "input.clock_hz": math.ceil(PACKING * hardware.needed_hz / spec.transfer_rate)
+                * spec.transfer_rate
+            },
         )
 
 
@@ -253,15 +245,16 @@ def _placed(hardware: Hardware) -> Hardware:
     )
     used = count_resources(hardware.verilog, spec.name, name, spec.core.dsp)
     stated = f"core.device = {name!r} is missed: {hardware.design.summary()}"
+    larger: list[Remedy] = [
+        {"core.device": one} for one in [*DEVICES][[*DEVICES].index(name) + 1 :]
+    ]
     if used.exhausted:
-        advice = advice_to_fit(spec, hardware.datapath, hardware.timing, name, used.exhausted)
-        raise CheckFailed(f"{stated} needs {used.exhausted}. {advice}")
-    clock_hz = hardware.binding_hz
-    if used.fmax_mhz and used.fmax_mhz * 1e6 * SLACK < clock_hz:
+        raise CheckFailed(f"{stated} needs {used.exhausted}", *larger, {"core.device": None})
+    if used.fmax_mhz and used.fmax_mhz * 1e6 * SLACK < hardware.binding_hz:
         raise CheckFailed(
-            f"{stated} reaches {used.fmax_mhz:g} MHz there, and needs {clock_hz / 1e6:g} MHz. "
-            + ("Lower input.clock_hz" if spec.input.clock_hz else "Give a lower input.clock_hz")
-            + ", or take a faster device"
+            f"{stated} reaches {used.fmax_mhz:g} MHz there, and needs "
+            f"{hardware.binding_hz / 1e6:g} MHz",
+            *larger,
         )
     return replace(hardware, placed=used)
 

@@ -6,7 +6,7 @@ import math
 from ..core.accuracy import measure
 from ..core.flags import FLAGS_FIELD
 from ..core.goals import MAX_RETRIES, rate_missed, samples_at_rate
-from ..errors import BadInput
+from ..errors import BadInput, rounded
 from ..files.cache import cache_folder
 from ..signals.carriers import Scene
 from ..signals.seeds import Purpose, generator
@@ -71,7 +71,7 @@ MAX_CORRECTED = 1 << 15
 
 def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CentredDesign]:
     """The spec with every choice made, and its Design."""
-    _check(spec)
+    check(spec)
     if spec.core.method is None and spec.core.activation_bits:
         spec = spec.with_core(method="autocorr")
     resolved, design = _long_enough(spec.with_core(method=spec.core.method or "spectral"))
@@ -84,8 +84,9 @@ def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, Centred
     if design.samples_per_result > MAX_CORRECTED:
         raise BadInput(
             f"output.corrected holds each result's samples, and a result has "
-            f"{design.samples_per_result}: the limit is {MAX_CORRECTED}. Lower core.frames, "
-            "or raise goal.results_per_second"
+            f"{design.samples_per_result}: the limit is {MAX_CORRECTED}",
+            {"core.frames": MAX_CORRECTED // resolved.core.frame},
+            {"goal.results_per_second": rounded(1.01 * spec.signal.sample_rate / MAX_CORRECTED)},
         )
     return resolved, design.changed(corrector=Corrector.for_bits(spec.input.bits))
 
@@ -123,7 +124,7 @@ def _long_enough(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CentredDe
 
 def variants(spec: AskedCarrierSpec) -> list[AskedCarrierSpec]:
     """Every method, some at several word lengths, for the same observation."""
-    _check(spec.with_core(method=None, activation_bits=None, weight_bits=None))
+    check(spec.with_core(method=None, activation_bits=None, weight_bits=None))
     frame, frames, _ = _layout(spec)
     spec = spec.with_core(frame=frame, frames=frames, weight_bits=None)
     spec = spec.model_copy(update={"goal": Goal()})
@@ -137,7 +138,8 @@ def variants(spec: AskedCarrierSpec) -> list[AskedCarrierSpec]:
     ]
 
 
-def _check(spec: AskedCarrierSpec) -> None:
+def check(spec: AskedCarrierSpec) -> None:
+    """Refuse what the spec alone rules out. It takes no time."""
     core = spec.core
     if core.decimation not in (None, 1):
         raise BadInput(f"core.decimation = {core.decimation}: must be 1 for signal.kind = 'cfo'")
@@ -159,6 +161,7 @@ def _check(spec: AskedCarrierSpec) -> None:
             "core.optimize = 'speed' needs another method: an IQ-ResNet cannot take a sample "
             "on every clock"
         )
+    _layout(spec)
 
 
 def _layout(spec: AskedCarrierSpec) -> tuple[int, int, int]:

@@ -1,6 +1,6 @@
 """The rules for meeting a spec's `[goal]` that every planner shares."""
 
-from ..errors import CheckFailed
+from ..errors import CheckFailed, rounded
 
 # Times that a result is lengthened to meet an error goal. Each costs a whole new design.
 MAX_RETRIES = 3
@@ -21,5 +21,6 @@ def rate_missed(sample_rate: float, allowed: int, min_samples: int) -> CheckFail
     """The error for a goal that allows fewer samples than the shortest result takes."""
     return CheckFailed(
         f"goal.results_per_second is missed: it allows {allowed} samples, and a result takes "
-        f"at least {min_samples}, which gives {sample_rate / min_samples:g} a second"
+        f"at least {min_samples}, which gives {sample_rate / min_samples:g} a second",
+        {"goal.results_per_second": rounded(0.99 * sample_rate / min_samples)},
     )

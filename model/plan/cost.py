@@ -30,6 +30,8 @@ class Size(enum.IntEnum):
     UNFIT = 6
     """Logic for every step of a fit, which fills a small device several times."""
     TOO_SLOW = 7
+    REFUSED = 8
+    """It was built and failed the user, so the planner must choose another."""
 
 
 Costing = Callable[[ResolvedSpec, Design], Size]

@@ -6,7 +6,7 @@ import math
 from ..blocks.cic import CicDecimator
 from ..core.design import Design
 from ..core.goals import MAX_ERROR_DEVIATIONS, MAX_RETRIES, rate_missed, samples_at_rate
-from ..errors import BadInput, CheckFailed
+from ..errors import BadInput, CheckFailed, rounded
 from ..plan.cost import Costing, unhurried
 from ..signals.bounds import samples_for_error, tone_bound
 from ..signals.tones import interference_gap
@@ -30,7 +30,7 @@ from .sizing.layout import (
     window_samples,
     with_its_drift,
 )
-from .synchrophasor.sizing import design_synchrophasor
+from .synchrophasor.sizing import check_standard, design_synchrophasor
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,8 @@ USUAL_RESOLUTION = 1 / 150
 # Observations are planned so that a goal is this many times the bound.
 GOAL_OVER_BOUND = 1.3
 
+# A goal that is so many times the bound is nearly always met, in the worst part of the band too.
+REACHED_OVER_BOUND = 1.8
 # Where no rate is asked for, a result has room for a frame of at least this many decimated samples,
 PLANNED_FRAME = 16
 # that keeps the band this many bins from DC and Nyquist,
@@ -56,15 +58,17 @@ LENGTH_EXPONENTS = {"coherent": 2 / 3, "mean": 2}
 RETRY_OVERSHOOT = 1.1
 # After this many time constants, a longer window gains under 10%.
 RING_DOWN_TIME_CONSTANTS = 3
+# In samples. A shorter ring-down is a click.
+MIN_TIME_CONSTANT = 2
 
 
 def design_tone(
     spec: AskedToneSpec, costing: Costing = unhurried
 ) -> tuple[ResolvedToneSpec, Design]:
     """The spec with every choice made, and its Design."""
+    check(spec)
     if spec.goal.standard:
         return design_synchrophasor(with_loop_parts(spec))
-    check_layout(spec)
     spec = _with_implied_layout(with_loop_parts(spec))
     planners = _planners(spec)
     longest, allowed = _observation(spec)
@@ -90,6 +94,24 @@ def design_tone(
     _warn_of_limits(best.layout, best.decimator)
     resolved = with_its_drift(best.spec)
     return resolved, complete(resolved, best.decimator, best.estimator)
+
+
+def check(spec: AskedToneSpec) -> None:
+    """Refuse what the spec alone rules out. It takes no time."""
+    if spec.goal.standard:
+        return check_standard(spec)
+    check_layout(spec)
+    _planners(spec)
+    _observation(_with_implied_layout(spec))
+    signal = spec.signal
+    if signal.decay_s and (samples := signal.decay_s[0] * signal.sample_rate) < MIN_TIME_CONSTANT:
+        shortest = rounded(PLANNED_FRAME / signal.sample_rate)
+        raise BadInput(
+            f"signal.decay_s = {signal.decay_s[0]:g} is {samples:.3g} samples: a ring-down must "
+            f"last at least {MIN_TIME_CONSTANT}",
+            {"signal.decay_s": [shortest, max(shortest, signal.decay_s[1])]},
+        )
+    return None
 
 
 def variants(spec: AskedToneSpec) -> list[AskedToneSpec]:
@@ -223,7 +245,8 @@ def _check_goal_against_bound(
             f"goal.{key} = {goal_hz:g} is below the Cramér–Rao bound, {bound_hz:.3g} Hz "
             f"for {allowed} samples at {snr_db:g} dB. The bound meets it with snr_db from "
             f"{snr_db + 20 * math.log10(bound_hz / goal_hz):.1f}{slower}; real cores need a "
-            "little more"
+            "little more",
+            {f"goal.{key}": rounded(REACHED_OVER_BOUND * bound_hz)},
         )
 
 
@@ -238,6 +261,7 @@ def _best_candidate(
     if longest == window_samples(spec):
         raise CheckFailed(
             f"goal.window_s = {spec.goal.window_s:g} allows {longest} samples, and a result takes "
-            f"at least {max(min_samples, longest + 1)}"
+            f"at least {max(min_samples, longest + 1)}",
+            {"goal.window_s": rounded(2 * max(min_samples, longest) / spec.signal.sample_rate)},
         )
     raise rate_missed(spec.signal.sample_rate, longest, min_samples)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import rms
+from ..errors import TooSlow
 from ..plan.cost import Costing, Size
 from ..signals.bounds import tone_bound
 from ..signals.seeds import Purpose, generator
@@ -80,7 +81,7 @@ def best_candidate(
 
     def size_of(candidate: Candidate) -> Size:
         size = _size(spec, candidate, costing)
-        if size > Size.SEQUENCER and usual:
+        if Size.SEQUENCER < size < Size.REFUSED and usual:
             offer({p: p.for_speed(longest, usual.pop(p)) for p in list(usual)}, Size.SEQUENCER)
         return size
 
@@ -93,16 +94,29 @@ def best_candidate(
         floor = layout.framing.bound(0) / tone_bound(spec.signal, 0, time)
         if any(floor >= one.score and plan.size >= one.size for one in tried):
             continue
+        if plan.size == Size.REFUSED:
+            break
         if not plan.is_costed and (sketch := _sketch(planner, layout)):
             size, hurried = size_of(sketch), (planner, replace(layout, is_hurried=True))
             offer({planner: planner.smaller(layout, size)}, Size.SEQUENCER)
-            if size == Size.SEQUENCER or layout.is_hurried or hurried not in offered:
+            if (
+                size in (Size.SEQUENCER, Size.REFUSED)
+                or layout.is_hurried
+                or hurried not in offered
+            ):
                 # Lanes are the fewer for a longer frame, which gives them more time.
                 bits = -layout.frame * layout.decimation if size >= Size.LANES else plan.bits
                 heapq.heappush(queue, plan._replace(size=size, bits=bits, is_costed=True))
+        elif plan.size == Size.TOO_SLOW and spec.core.optimize == "speed" and not tried:
+            raise TooSlow(
+                "core.optimize = 'speed' is missed: no core for this signal, with results of "
+                f"{layout.samples} samples, takes a sample on every clock",
+                {"core.optimize": None},
+            )
         elif plan.size < Size.UNFIT or not any(one.size < plan.size for one in tried):
             candidate = planner.design(layout)
-            size = size_of(candidate)
+            if (size := size_of(candidate)) == Size.REFUSED:
+                continue
             # A mixer's words are sized to be near the bound, and its rivals are far larger.
             if layout.is_mixed or not (queue or tried):
                 return candidate

@@ -33,7 +33,7 @@ CLOCKS_PER_POINT = 40_000_000
 def built(spec: Spec) -> Iterator[tuple[BuiltCore, Harness, float]]:
     with scratch_folder() as folder:
         start = time.perf_counter()
-        core = build(spec, folder)
+        core = build(spec, folder, suggest=False)
         seconds = time.perf_counter() - start
         with compile_harness(core.verilog, core.spec, core.design) as harness:
             yield core, harness, seconds

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...hdl.top.datapaths import size_of
-from ...model.errors import BadInput, CheckFailed
+from ...model.errors import BadInput, CheckFailed, TooSlow
 from ...model.files.atomic import replacing, write_file
 from ...model.kinds import design_core, variants
 from ...model.plan.cost import Size
@@ -16,7 +16,7 @@ from ...model.spec import AskedSpec, Spec, asked_spec, spec_to_toml
 from ...synth.devices import DEFAULT_DEVICE, device_named
 from ...synth.resources import count_resources
 from ..arguments import checks_arguments
-from ..hardware import TooSlow, checked_hardware
+from ..hardware import checked_hardware
 from ..jobs import KEPT, Job, run_jobs
 from ..judging import judge
 from ..output import check_file_is_ours

@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...core.accuracy import Engine
 from ...core.interface import Interface
-from ...errors import CheckFailed
+from ...errors import CheckFailed, Remedy
 from ...fixed.frozen import Frozen
 from ...signals.converter import capture
 from ...signals.seeds import Purpose, generator
@@ -152,12 +152,15 @@ def latency_margin(spec: Spec, interface: Interface, working_s: float) -> Margin
 def require_within_limits(standard: Standard, margins: Iterable[Margin]) -> None:
     worst = max(margins, key=lambda margin: margin.used)
     if worst.used > 1:
-        remedy = "It needs a higher signal.snr_db, more input.bits, or a narrower signal.level_dbfs"
+        remedies: list[Remedy] = [
+            {"signal.snr_db": None, "signal.level_dbfs": None, "input.bits": None}
+        ]
         if worst.unit == "ms":
-            remedy = "It needs a lower goal.results_per_second, or a faster input.clock_hz"
+            remedies = [{"input.clock_hz": None}, {"goal.results_per_second": None}]
         raise CheckFailed(
             f"{standard.name} is missed: in the {worst.test} test, the {worst.quantity} is "
-            f"{worst.worst:.3g} {worst.unit}, and the limit is {worst.limit:.3g}. {remedy}"
+            f"{worst.worst:.3g} {worst.unit}, and the limit is {worst.limit:.3g}",
+            *remedies,
         )
 
 

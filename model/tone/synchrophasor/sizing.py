@@ -48,7 +48,6 @@ SIZE_BITS = 10
 
 def design_synchrophasor(asked: AskedToneSpec) -> tuple[PhaseSpec, SynchrophasorDesign]:
     standard = Standard.of(asked)
-    _check(asked, standard)
     rate, asked = asked.signal.sample_rate, _widened(asked, standard)
     hop = round(rate / standard.reporting_rate)
     whole = math.gcd(hop, round(rate / standard.nominal_hz))
@@ -79,13 +78,15 @@ def design_synchrophasor(asked: AskedToneSpec) -> tuple[PhaseSpec, Synchrophasor
     window = design.window.length
     if (spec.goal.window_s or math.inf) < window / spec.input_rate:
         raise BadInput(
-            f"goal.window_s is too short: {standard.name} needs {window / spec.input_rate:.3g}"
+            f"goal.window_s is too short: {standard.name} needs {window / spec.input_rate:.3g}",
+            {"goal.window_s": None},
         )
     design = design.changed(settling_results=(window - 1) // design.samples_per_result)
     return spec, _with_limits(spec, design)
 
 
-def _check(spec: AskedToneSpec, standard: Standard) -> None:
+def check_standard(spec: AskedToneSpec) -> None:
+    standard = Standard.of(spec)
     signal, chosen = spec.signal, set(spec.core.unusual()) - {"method", "optimize"}
     # A resolved spec names the layout that this module will find again.
     chosen -= {"frame", "decimation", "frames"} if spec.core.frames == 1 else set()

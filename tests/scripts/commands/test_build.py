@@ -3,11 +3,13 @@ import subprocess
 import sys
 
 import pytest
+import tomli_w
 from hertzforge.model.spec import load_spec
 from hertzforge.model.store.built import open_core
 from hertzforge.scripts import BadInput, CheckFailed, bitstream, build
 from hertzforge.scripts.commands.demo import SPECS
-from support import EXAMPLES, contents, hertzforge, make_spec
+from hertzforge.scripts.judging import judge
+from support import EXAMPLES, PAPER_SIGNAL, contents, hertzforge, make_spec
 
 FFT = {"method": "fft", "frame": 16}
 CONTRACT = {
@@ -54,8 +56,33 @@ def test_a_bad_spec_exits_2_with_one_line_and_leaves_nothing(tmp_path):
 def test_a_failed_build_says_why_and_leaves_the_earlier_one(paper_copy, sections, cause):
     before = contents(paper_copy)
     with pytest.raises(CheckFailed, match=cause):
-        build(make_spec(**sections), paper_copy)
+        build(make_spec(**sections), paper_copy, suggest=False)
     assert contents(paper_copy) == before
+
+
+def test_a_refusal_gives_a_change_that_builds(tmp_path):
+    spec = {"signal": PAPER_SIGNAL, "core": FFT, "goal": {"results_per_second": 10}}
+    (tmp_path / "a.toml").write_text(tomli_w.dumps(spec))
+    done = hertzforge("build", "a.toml", "-o", "core", "--json", cwd=tmp_path)
+    printed = json.loads(done.stdout)
+    assert done.returncode == 1 and not (tmp_path / "core").exists()
+    assert printed["suggestion"] == {"goal": {"results_per_second": 6.19}}
+    assert printed["error"].endswith("It builds with goal.results_per_second = 6.19")
+    assert build(spec | printed["suggestion"], tmp_path / "core").manifest.samples_per_result == 16
+
+
+def test_a_layout_that_fails_gives_way_to_the_next(tmp_path, monkeypatch):
+    module, judged = sys.modules[build.__module__], []
+
+    def refusing_the_first(spec, design):
+        judged.append(design.summary())
+        if len(judged) == 1:
+            raise CheckFailed("it is fooled")
+        return judge(spec, design)
+
+    monkeypatch.setattr(module, "judge", refusing_the_first)
+    core = build(make_spec(core={"method": "fft"}, goal={"results_per_second": 0.5}), tmp_path)
+    assert core.manifest.summary == judged[1] != judged[0]
 
 
 def test_a_rebuild_replaces_only_what_was_built(paper_copy):

@@ -84,7 +84,9 @@ def test_it_reads_a_real_beam_as_a_floating_point_fit_does(beam):
 def test_a_clock_that_the_device_cannot_reach_is_refused_and_fails_synth(tmp_path):
     spec = make_spec(core=PAPER, input={"clock_hz": 150e6})
     with pytest.raises(CheckFailed, match=r"ice40up5k.*reaches [\d.]+ MHz there, and needs 150"):
-        build(spec.with_core(device="ice40up5k", optimize="area"), tmp_path / "named")
+        build(
+            spec.with_core(device="ice40up5k", optimize="area"), tmp_path / "named", suggest=False
+        )
     assert not (tmp_path / "named").exists()
     core = build(spec, tmp_path / "core")
     assert core.manifest.smallest_device == "ecp5-25k"
@@ -127,4 +129,6 @@ def test_a_board_is_never_given_a_core_that_cannot_fit(tmp_path):
 )
 def test_keys_that_cannot_work_are_named(tmp_path, sections, cause):
     with pytest.raises(BadInput, match=cause):
-        build({"signal": {"sample_rate": 100, "band": [20, 30]}, **sections}, tmp_path)
+        build(
+            {"signal": {"sample_rate": 100, "band": [20, 30]}, **sections}, tmp_path, suggest=False
+        )
