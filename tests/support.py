@@ -90,9 +90,25 @@ def results_of(spec, design, waves):
     return design.results(Converter(spec).convert(np.ravel(waves)))
 
 
+def with_garbage_on_collisions(verilog):
+    """A read of the word that is being written is wrong, wherever a memory says that it may be."""
+    for name in re.findall(r"no_rw_check = 1 \*\)\n(?:  \(\*.*\n)*  reg (?:\S+ )?(\S+) ", verilog):
+        memory = re.escape(name) + " ?"
+        writes = re.findall(rf"if \((.*)\)\n +{memory}\[(.*?)\](?:\[[\d:]+\])? <= ", verilog)
+        assert writes, name
+
+        def spoilt(read, writes=writes):
+            hits = " || ".join(f"({enable}) && ({at}) == ({read[2]})" for enable, at in writes)
+            return f"<= ({hits}) ? ~{read[1]} : {read[1]};"
+
+        verilog, count = re.subn(rf"<= ({memory}\[(.*)\]);", spoilt, verilog)
+        assert count, name
+    return verilog
+
+
 @contextmanager
 def simulated(spec, design, datapath="sequencer"):
-    verilog = to_verilog(spec, design, datapath)
+    verilog = with_garbage_on_collisions(to_verilog(spec, design, datapath))
     with compile_harness(verilog, spec, design) as harness:
         yield harness
 

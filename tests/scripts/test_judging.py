@@ -39,8 +39,8 @@ def test_a_goal_for_the_largest_error_below_the_bound_is_refused():
 
 
 def test_an_uneven_error_is_stated_unless_it_misses_a_goal(caplog):
-    signal = {"band": [5, 40], "snr_db": [50, 60], "harmonics_dbc": -30, "level_dbfs": -6}
-    spec, design = designed(signal, core={"method": "phase", "frame": 256})
+    signal = {"band": [1.2, 9], "snr_db": [50, 60], "harmonics_dbc": -30, "level_dbfs": -6}
+    spec, design = designed(signal, core={"method": "fft", "frame": 128})
     verdict = judge(spec, design)
     stated, worst = verdict.ends[0], max(p.rms_error_hz for p in verdict.clear.by_frequency)
     assert "uneven" in caplog.text and stated.max_error_hz > 3 * worst > 6 * stated.rms_error_hz
