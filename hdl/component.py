@@ -8,7 +8,7 @@ from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..model.core.flags import FLAG_BITS, FLAGS_FIELD
+from ..model.checks.flags import FLAG_BITS, FLAGS_FIELD
 from ..model.fixed.kernel import WORD_BITS
 from ..model.store.built import BuiltCore, open_core
 from .top.netlist import from_verilog

@@ -20,7 +20,7 @@ def design_core(spec: AskedSpec, costing: Costing = unhurried) -> tuple[Resolved
 def check_spec(spec: AskedSpec) -> None:
     """Refuse what the spec alone rules out, with no trial."""
     if isinstance(spec, AskedCarrierSpec):
-        return carrier.check(spec)
+        return carrier.check_spec(spec)
     assert isinstance(spec, AskedToneSpec)
     return tone.check(spec)
 

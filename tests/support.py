@@ -20,6 +20,7 @@ from hertzforge.model.files.digest import digest
 from hertzforge.model.kinds import design_core
 from hertzforge.model.signals.converter import Converter
 from hertzforge.model.spec import parse_spec
+from hertzforge.model.tone.checks.residuals import RESIDUALS
 from hertzforge.verif.harness import compile_harness
 
 ROOT = Path(__file__).parent.parent
@@ -88,6 +89,27 @@ def cosines(frequencies, length, amplitude=0.7, snr_db=None, seed=0):
 
 def results_of(spec, design, waves):
     return design.results(Converter(spec).convert(np.ravel(waves)))
+
+
+def limits_of(design, **statistics):
+    """In floating point, by the name of each check that needs no other statistics."""
+    return {
+        one.name: [
+            limit.constant
+            + sum(
+                weight * statistics[name] / 2**term.shift
+                for term in limit.terms
+                for name, weight in term.weights.items()
+            )
+            for limit in one.limits
+        ]
+        for one in design.checks
+        if all(set(t.weights) <= set(statistics) for limit in one.limits for t in limit.terms)
+    }
+
+
+def without_residuals(design):
+    return design.without(*(one.name for one in design.checks if one.names & set(RESIDUALS)))
 
 
 def with_garbage_on_collisions(verilog):

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 import numpy as np, soundfile
 from c_model import check_c_model
-from support import cosines, make_spec
+from support import cosines, limits_of, make_spec
 from hertzforge.scripts import build, run, verify
 
 core = build(make_spec(core={"method": "fft", "frame": 16, "optimize": sys.argv[1]}), "core")
@@ -26,12 +26,13 @@ if sys.argv[1] == "area":
     check_c_model(core.spec, core.design, Path.cwd(), 100)
 else:
     verify("core", simulator="icarus")
+[weakest] = limits_of(core.design)["too weak"]
 wave = cosines(0.24, 32)[0]
 wave[16] = 0.99
 soundfile.write("tone.wav", wave, 100)
 for engine in ("model", "rtl"):
     track = run("core", "tone.wav", engine=engine, output="out.csv")
-    assert (track.flags & 4).tolist() == [0, 4] and 1 < track.level[0] < 2
+    assert (track.flags & 4).tolist() == [0, 4] and 1 < track.level[0] / weakest < 2
     assert Path("out.csv").read_text().startswith("time_s,frequency_hz,flags,level\\n")
 """
 
@@ -43,8 +44,11 @@ def test_a_new_check_and_a_new_field_are_one_edit_each(tmp_path, optimize):
         shutil.copytree(ROOT / folder, source / folder)
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     check, field = re.findall(r"```python\n(.*)\n```", page)
-    guard, design = (source / "model" / "tone" / name for name in ("checks/guard.py", "design.py"))
-    guard.write_text(f"{guard.read_text()}        {check}\n")
+    sizing, design = (
+        source / "model/tone" / name for name in ("sizing/thresholds.py", "design.py")
+    )
+    ending = "return tuple(checks)"
+    sizing.write_text(sizing.read_text().replace(ending, f"{check}\n    {ending}"))
     design.write_text(design.read_text().replace("return k\n", f"{field}\n        return k\n"))
     path = os.pathsep.join(map(str, [source.parent, ROOT / "tests"]))
     done = subprocess.run(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..model.arrays import Ints
+from ..model.checks.flags import FLAG_BITS
 from ..model.core.design import Design, Results
-from ..model.core.flags import FLAG_BITS
 from ..model.core.interface import TID_PLACE, TLAST
 from ..model.errors import CheckFailed
 from ..model.signals.seeds import Purpose, generator

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..hdl.tools import run_tool, run_yosys, scratch_folder
 from ..hdl.top.ports import ports_of
-from ..model.core.flags import ALL_FLAGS, FLAG_BITS
+from ..model.checks.flags import ALL_FLAGS, FLAG_BITS
 from ..model.errors import CheckFailed
 from ..model.files.templates import templates_beside
 from ..model.store.built import BuiltCore

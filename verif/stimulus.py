@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ..model.arrays import Complexes, Floats, Ints
+from ..model.checks.flags import FLAG_BITS
 from ..model.core.design import Design, Results
-from ..model.core.flags import FLAG_BITS
 from ..model.core.interface import TID_PLACE, TLAST
 from ..model.signals.converter import Converter
 from ..model.signals.trials import Trials

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..hdl.top.ports import ports_of
 from ..model.arrays import Ints
+from ..model.checks.flags import FLAG_BITS
 from ..model.core.design import Design, Results
-from ..model.core.flags import FLAG_BITS
 from ..model.core.interface import TID_PLACE, TLAST, InputLayout
 from ..model.files.templates import templates_beside
 from ..model.fixed.kernel import WORD_BITS

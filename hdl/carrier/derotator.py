@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...model.carrier.corrector import GUARD_BITS, Corrector
-from ...model.core.flags import FLAG_BITS
+from ...model.checks.flags import FLAG_BITS
 from ...model.fixed.integers import signed_digits
 from ...model.fixed.kernel import WORD_BITS
 from ..lib.queues import Fifo, HalvedFifo, joined

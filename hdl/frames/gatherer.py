@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.flags import Flag
+from ...model.checks.flags import Flag
 from ..lib.cic import for_each_rail, sample_shape
 from ..lib.queues import Fifo
 from .cic import SharedDecimator

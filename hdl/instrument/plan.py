@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...model.checks.flags import FLAG_BITS, FLAGS_FIELD
 from ...model.core.design import Design
-from ...model.core.flags import FLAG_BITS, FLAGS_FIELD
 from ...model.fixed.kernel import WORD_BITS
 from ...model.signals.bounds import cramer_rao
 from ...model.spec import Spec

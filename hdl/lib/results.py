@@ -3,7 +3,7 @@
 from amaranth import signed
 from amaranth.lib import data, stream
 
-from ...model.core.flags import FLAG_BITS
+from ...model.checks.flags import FLAG_BITS
 from ...model.fixed.kernel import WORD_BITS
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import amaranth
 from amaranth import Cat, Mux
 
-from ...model.core.flags import FLAG_BITS
+from ...model.checks.flags import FLAG_BITS
 from ...model.fixed.graph import for_each_sample
 from ...model.fixed.kernel import Kernel
 from ...model.fixed.stages import stage

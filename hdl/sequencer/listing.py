@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...model.core.flags import Flag
+from ...model.checks.flags import Flag
 from .microcode import Microcode, microcode_of
 from .steps import POINTERS, WRITES, Mode, Op, Program, Step
 

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.flags import FLAG_BITS
+from ...model.checks.flags import FLAG_BITS
 from ...model.fixed.kernel import WORD_BITS
 from ..lib.results import result_stream
 from .fetch import Fetcher

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ...model.core.flags import FLAG_BITS
+from ...model.checks.flags import FLAG_BITS
 from ..lib.lfsr import Lfsr, maximal_lfsr
 from ..lib.memories import Banks
 from .compaction import BRANCHES, Code, with_repeats, with_subroutines

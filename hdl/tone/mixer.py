@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.flags import FLAG_BITS
+from ...model.checks.flags import FLAG_BITS
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.kernel import WORD_BITS
 from ...model.fixed.spans import union

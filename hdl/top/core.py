@@ -4,7 +4,7 @@ from amaranth import Cat, ClockDomain, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...model.core.flags import FLAGS_FIELD, Flag
+from ...model.checks.flags import FLAGS_FIELD, Flag
 from ...model.core.interface import InputLayout, Interface
 from ...model.fixed.kernel import WORD_BITS
 from ..carrier.derotator import Derotator

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...model.core.flags import FLAG_BITS, Flag
+from ...model.checks.flags import FLAG_BITS, Flag
 from ...model.core.interface import InputLayout, Interface
 from ...model.fixed.kernel import WORD_BITS
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ..carrier.spectral import polar, stages
 from ..carrier.spectral.design import TUNERS_FLAGS, SpectralDesign
+from ..checks.flags import Flag
 from ..core.design import Design
-from ..core.flags import Flag
 from ..fixed.c_backend import c_templates, kernel_in_c, stream_in_c
 from ..tone.design import ToneDesign
 from ..tone.synchrophasor.design import SynchrophasorDesign

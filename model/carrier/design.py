@@ -1,15 +1,15 @@
 """A core that measures a carrier's offset: its parts, and their golden model."""
 
 from ..arrays import Ints
-from ..core.flags import Flag
+from ..checks.check import raise_flags
+from ..fixed import operations as op
 from ..fixed.kernel import Kernel
-from ..fixed.values import Rate
+from ..fixed.values import Rate, Value
 from ..signals.bounds import blind_error
 from ..spec import CarrierSignal, Signal
 from .autocorr import LagEstimator
 from .base import CentredDesign
 from .correlator import Correlator
-from .guard import CarrierGuard
 from .resnet.network import Network
 
 # In cycles per sample. A lag that slips a turn moves a result by more than this.
@@ -23,7 +23,11 @@ class CarrierDesign(CentredDesign):
 
     correlator: Correlator
     estimator: LagEstimator
-    guard: CarrierGuard
+    band: tuple[int, int]
+    margins: tuple[int, ...]
+    """How far beyond the band the lags may read with no flag, by `Reading.coherence`."""
+    clamp_margins: tuple[int, ...]
+    """How far beyond the band a result may lie. In much noise, the edge is the better guess."""
     network: Network | None = None
 
     @property
@@ -66,12 +70,22 @@ class CarrierDesign(CentredDesign):
         k, length, estimator = Kernel(), self.samples_per_result, self.estimator
         reading = estimator.read(estimator.vectors(k, self.correlator.radius(length)))
         estimate = self.network.frequency(k, length) if self.network else reading.frequency
-        clipped = k.input("clipped", (0, length >> self.clipped_shift), Rate.RESULT)
-        self.guard.check(k, reading, clipped, estimate)
-        if self.correlator.watches_rails:
-            k.flag_if(k.input("rails", (0, 1), Rate.RESULT) < 1, Flag.NO_SIGNAL)
+        statistics = reading._asdict() | {
+            "margin": op.lookup(self.margins, reading.coherence),
+            "disagreement": op.fold(estimate - reading.frequency),
+            "clipped": k.input("clipped", (0, length >> self.clipped_shift), Rate.RESULT),
+            "rails": k.input("rails", (0, 1), Rate.RESULT),
+        }
+        raise_flags(k, self.checks, statistics)
         finest, extra = (estimate, 0) if self.network else (reading.fine, estimator.fine_bits)
-        frequency = self.guard.clamped(finest, reading.coherence, estimator.half_turn, extra)
+        frequency = self._clamped(finest, reading.coherence, extra)
         self.give_frequency(k, frequency, estimator.cordic.phase_bits + extra)
         self.give_fields(k, {})
         return k
+
+    def _clamped(self, estimate: Value, coherence: Value, extra: int) -> Value:
+        """`estimate` has `extra` bits more than the band."""
+        (low, high), half = self.band, self.estimator.half_turn
+        lows = [max(low - margin, -half) << extra for margin in self.clamp_margins]
+        highs = [min(high + margin, half - 1) << extra for margin in self.clamp_margins]
+        return op.clip(estimate, op.lookup(lows, coherence), op.lookup(highs, coherence))

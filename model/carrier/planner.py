@@ -3,8 +3,9 @@
 import logging
 import math
 
+from ..checks.check import at_most, check
+from ..checks.flags import FLAGS_FIELD
 from ..core.accuracy import measure
-from ..core.flags import FLAGS_FIELD
 from ..core.goals import MAX_RETRIES, rate_missed, samples_at_rate
 from ..errors import BadInput, rounded
 from ..files.cache import cache_folder
@@ -71,7 +72,7 @@ MAX_CORRECTED = 1 << 15
 
 def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CentredDesign]:
     """The spec with every choice made, and its Design."""
-    check(spec)
+    check_spec(spec)
     if spec.core.method is None and spec.core.activation_bits:
         spec = spec.with_core(method="autocorr")
     resolved, design = _long_enough(spec.with_core(method=spec.core.method or "spectral"))
@@ -124,7 +125,7 @@ def _long_enough(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CentredDe
 
 def variants(spec: AskedCarrierSpec) -> list[AskedCarrierSpec]:
     """Every method, some at several word lengths, for the same observation."""
-    check(spec.with_core(method=None, activation_bits=None, weight_bits=None))
+    check_spec(spec.with_core(method=None, activation_bits=None, weight_bits=None))
     frame, frames, _ = _layout(spec)
     spec = spec.with_core(frame=frame, frames=frames, weight_bits=None)
     spec = spec.model_copy(update={"goal": Goal()})
@@ -138,7 +139,7 @@ def variants(spec: AskedCarrierSpec) -> list[AskedCarrierSpec]:
     ]
 
 
-def check(spec: AskedCarrierSpec) -> None:
+def check_spec(spec: AskedCarrierSpec) -> None:
     """Refuse what the spec alone rules out. It takes no time."""
     core = spec.core
     if core.decimation not in (None, 1):
@@ -235,10 +236,8 @@ def _design_resnet(spec: ResnetSpec) -> CarrierDesign:
         lags.estimator.cordic.phase_bits,
     )
     disagreement = round(MAX_DISAGREEMENT * 2 * lags.estimator.half_turn)
-    guard = lags.guard.model_copy(
-        update={"max_disagreement": tuple(m + disagreement for m in lags.guard.margins)}
-    )
-    return lags.model_copy(update={"network": network, "guard": guard})
+    agrees = check("disagreement", at_most("disagreement", "margin", disagreement))
+    return lags.changed(network=network).with_checks(agrees)
 
 
 def trained_for(spec: AskedCarrierSpec | ResnetSpec) -> Trained:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Complexes, Floats, Ints, rms
+from ..checks.calibration import highest_reached, lowest_reached
+from ..checks.check import Term, at_least, at_most, band_checks, check
+from ..checks.flags import Flag
 from ..core.interface import InputLayout
 from ..fixed.cordic import Cordic
 from ..fixed.kernel import Kernel
-from ..fixed.limits import ProportionalLimit
 from ..fixed.numpy_backend import evaluate
 from ..fixed.values import Value
 from ..signals.carriers import Scene, at_the_input, complex_noise
@@ -22,7 +24,6 @@ from .autocorr import INDEX_BITS, LagEstimator, Vectors
 from .centring import Centring
 from .correlator import Correlator
 from .design import CarrierDesign
-from .guard import CarrierGuard
 
 # The weakest signal's RMS is at least this many of the centred samples' steps.
 WEAKEST_STEPS = 48
@@ -104,14 +105,6 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int, dithers: bool = False) 
     correlator = _correlator(spec, centring, length, size_bits, dithers)
     power_ratio = length / trial.length * 2.0 ** (trial.correlator.sum_shift - correlator.sum_shift)
     low, high = (edge * 2 * half for edge in spec.signal.relative_band)
-    guard = CarrierGuard(
-        min_power=max(round(np.quantile(power, POWER_QUANTILE) * power_ratio / POWER_MARGIN), 1),
-        min_evidence=_min_evidence(trial, estimator, length),
-        max_clipped=0,
-        band=(math.floor(low), math.ceil(high)),
-        margins=_margins(frequency - truth, coherence, half),
-        clamp_margins=tuple(2 * half * (level >= CLEAR_COHERENCE) for level in levels),
-    )
     design = CarrierDesign(
         input=InputLayout.of(spec),
         fields=spec.output.fields,
@@ -119,12 +112,20 @@ def size_lags(spec: ResolvedCarrierSpec, size_bits: int, dithers: bool = False) 
         frames=frames,
         correlator=correlator,
         estimator=estimator.changed(fine_bits=(estimator.lags[-1] - 1).bit_length() - 1),
-        guard=guard,
+        band=(math.floor(low), math.ceil(high)),
+        margins=_margins(frequency - truth, coherence, half),
+        clamp_margins=tuple(2 * half * (level >= CLEAR_COHERENCE) for level in levels),
     )
     max_clipped = int(length * CLIPPED_SHARE) >> design.clipped_shift
-    return design.model_copy(
-        update={"guard": guard.model_copy(update={"max_clipped": max_clipped})}
+    weakest = lowest_reached(power, POWER_QUANTILE) * power_ratio / POWER_MARGIN
+    checks = (
+        check("too weak", at_least("power", max(round(weakest), 1))),
+        check("evidence", at_least("evidence", _min_evidence(trial, estimator, length))),
+        *band_checks(*design.band, "margin"),
+        check("clipping", at_most("clipped", max_clipped), flag=Flag.CLIPPED),
+        check("a broken rail", at_least("rails", 1)),
     )
+    return design.changed(checks=checks)
 
 
 def errors_by_coherence(errors: Floats, coherence: Ints) -> list[float]:
@@ -266,7 +267,7 @@ def with_gains(
     return estimator
 
 
-def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> ProportionalLimit:
+def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Term:
     """Above what noise gives, and higher still where the spec's weakest carriers allow."""
 
     def shares(sums: Ints) -> Floats:
@@ -274,9 +275,9 @@ def _min_evidence(trial: _Trial, estimator: LagEstimator, length: int) -> Propor
         _, power, _, evidence, _ = lags.values(estimator.read(lags.vectors))
         return evidence / np.maximum(power, 1)
 
-    noise = np.quantile(shares(trial.noise()), 1 - NOISE_PASSED) * math.sqrt(trial.length / length)
+    noise = highest_reached(shares(trial.noise()), NOISE_PASSED) * math.sqrt(trial.length / length)
     worst = trial.signal.narrowed(snr_db=trial.signal.snr_db[0])
     noisiest = trial.carriers(worst, trial.count // NOISIEST_DIVISOR, coloured=0)[0]
-    weakest = np.quantile(shares(noisiest), EVIDENCE_QUANTILE)
+    weakest = lowest_reached(shares(noisiest), EVIDENCE_QUANTILE)
     min_share = float(max(noise, EVIDENCE_SHARE * weakest))
-    return ProportionalLimit.between(min_share, EVIDENCE_LATITUDE * min_share)
+    return Term.ratio("power", min_share, EVIDENCE_LATITUDE * min_share)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, rms
+from ..checks.flags import Flag
 from ..fixed.frozen import Frozen
 from ..signals.converter import capture
 from ..signals.seeds import Purpose, generator
@@ -15,7 +16,6 @@ from ..signals.trials import Trials
 from ..spec import Spec, ToneSignal
 from ..threads import side_by_side
 from .design import Design, Results
-from .flags import Flag
 from .goals import MAX_ERROR_DEVIATIONS, MAX_ERROR_SHARE
 
 Engine = Callable[[Ints], Results]

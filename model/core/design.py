@@ -9,13 +9,14 @@ import numpy as np
 from pydantic import Field
 
 from ..arrays import Floats, Ints
+from ..checks.check import Check
+from ..checks.flags import FLAGS_FIELD, Flag
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import WORD_BITS, Kernel
 from ..fixed.numpy_backend import kernel_results
 from ..fixed.recording import RecordedKernel
 from ..fixed.values import Value, as_value
 from ..spec import Signal
-from .flags import FLAGS_FIELD, Flag
 from .interface import InputLayout, Interface, ResultField
 
 RESULT_KERNELS = "result", "rolled result"
@@ -51,6 +52,7 @@ class Design(Frozen, abc.ABC):
     settling_results: int = 0
     fields: tuple[str, ...] = ()
     """The result's words after the frequency."""
+    checks: tuple[Check, ...] = ()
     kernels: dict[str, RecordedKernel] = Field(default_factory=dict)
     """Each as it was built. A stored design keeps its results by these."""
 
@@ -86,6 +88,17 @@ class Design(Frozen, abc.ABC):
             name: RecordedKernel.of(self.named_kernel(name)) for name in self.kernel_writers
         }
         return self.changed(kernels=recorded)
+
+    def checks_at(self, place: str) -> list[Check]:
+        return [one for one in self.checks if one.place == place]
+
+    def with_checks(self, *more: Check) -> Self:
+        return self.changed(checks=(*self.checks, *more), kernels={})
+
+    def without(self, *names: str) -> Self:
+        """With no check of these names."""
+        kept = tuple(one for one in self.checks if one.name not in names)
+        return self.changed(checks=kept, kernels={})
 
     @abc.abstractmethod
     def measure(self, inputs: Ints) -> dict[str, Ints]:

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..checks.flags import FLAGS_FIELD
 from ..fixed.frozen import Frozen
 from ..fixed.kernel import WORD_BITS
 from ..spec import Spec
 from ..spec.values import InputFormat
-from .flags import FLAGS_FIELD
 
 TLAST = 1 << 48
 """Marks a port word as the last of its packet."""

@@ -4,8 +4,8 @@ from typing import Any
 
 from ..core.interface import InputLayout
 from ..spec import Spec
-
-Table = dict[str, Any]
+from . import old_limits
+from .old_limits import Table
 
 FORMAT = 3
 
@@ -24,7 +24,7 @@ _RENAMED_IN_2 = {
     "reaches": "clamp_margins",
     "doubts": "max_disagreement",
 }
-_MIXER_KEYS_IN_ITS_GUARD_IN_3 = "curve", "max_residuals", "min_amplitude", "max_spread", "band"
+_MIXERS_LIMITS = "curve", "max_residuals", "min_amplitude", "max_spread", "max_retuning", "band"
 
 
 def migrated_design(design: Table, stored_format: int, spec: Spec) -> Table:
@@ -32,17 +32,25 @@ def migrated_design(design: Table, stored_format: int, spec: Spec) -> Table:
     if stored_format < 2:
         design = _renamed(design, _RENAMED_IN_2) | {"input": InputLayout.of(spec)}
         design["guard"].get("meter", {}).pop("first_sample", None)
-    if stored_format < 3 and "oscillator" in design:
-        design = _mixer_as_an_estimator(design)
+    return _from_2_to_3(design) if stored_format < 3 else design
+
+
+def _from_2_to_3(design: Table) -> Table:
+    if "oscillator" in design:
+        design = _mixer_as_an_estimator(design) | {"search": _from_2_to_3(design["search"])}
+    for key, migrate in (
+        ("combiner", old_limits.of_a_tone),
+        ("smoothness", old_limits.of_a_synchrophasor),
+        ("correlator", old_limits.of_the_lags),
+        ("tuner", old_limits.of_a_spectral_core),
+    ):
+        if key in design:
+            migrate(design)
     return design
 
 
 def _mixer_as_an_estimator(design: Table) -> Table:
-    guard = {key: design.pop(key) for key in _MIXER_KEYS_IN_ITS_GUARD_IN_3}
-    retuning = {"factor": 0, "shift": 0, "allowance": design.pop("max_retuning")}
-    guard["max_residuals"]["disagreement"] = {"highest": retuning}
-    # Only its search looked for clipping.
-    guard["max_excess"] = 1 << 31
+    guard = {key: design.pop(key) for key in _MIXERS_LIMITS}
     oscillator, blocks = design.pop("oscillator"), design["decimator"]
     span = design["search"]["decimator"]["input_span"]
     estimator = {

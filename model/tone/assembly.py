@@ -14,13 +14,13 @@ from .phase.mixing import mixer_readouts, snapshot_search
 from .sizing.combiner import size_combiner
 from .sizing.layout import Layout
 from .sizing.readouts import READOUTS, size_readouts
-from .sizing.thresholds import nominal_guard, size_guard
+from .sizing.thresholds import instruments_for, nominal_checks, size_checks
 
 
 def complete(
     spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimator, may_fit: bool = True
 ) -> ToneDesign:
-    """The estimator with a combiner and a guard sized for it.
+    """The estimator with a combiner and checks sized for it.
 
     `may_fit` is false for a coarse search, whose results something else will check.
     """
@@ -30,13 +30,16 @@ def complete(
     settles = decimator.history > layout.lead_in or spec.input.format == "comparator"
     search = complete(*snapshot_search(layout), may_fit=False) if layout.is_mixed else None
     assert isinstance(estimator, Mlp | Fft | Phase | Mixer)
-    guard, noise_scale = size_guard(layout, decimator, estimator, combiner, rng, may_fit)
+    instruments = instruments_for(layout, decimator, estimator, rng, may_fit)
+    checks, noise_scale = size_checks(layout, decimator, estimator, combiner, instruments, rng)
     design = ToneDesign(
         input=InputLayout.of(spec),
         decimator=decimator,
         estimator=estimator,
         combiner=combiner,
-        guard=guard,
+        instruments=instruments,
+        checks=checks,
+        blind_zone=layout.blind,
         fields=spec.output.fields,
         noise_scale=noise_scale,
         lead_in=layout.lead_in,
@@ -59,16 +62,18 @@ def complete(
 
 
 def drafted(spec: ResolvedToneSpec, decimator: CicDecimator, estimator: Estimator) -> ToneDesign:
-    """With all of the guard's arithmetic and none of its trials. It is only for counting clocks."""
+    """With its checks' arithmetic and none of their trials. It is only for counting clocks."""
     layout = Layout.of(spec, estimator.is_mixed)
     combiner = size_combiner(layout, estimator)
+    instruments = instruments_for(layout, decimator, estimator, None)
     assert isinstance(estimator, Mlp | Fft | Phase | Mixer)
     return ToneDesign(
         input=InputLayout.of(spec),
         decimator=decimator,
         estimator=estimator,
         combiner=combiner,
-        guard=nominal_guard(layout, decimator, estimator, combiner),
+        instruments=instruments,
+        checks=nominal_checks(layout, decimator, estimator, combiner, instruments),
         lead_in=layout.lead_in,
         hop=layout.hop,
     )

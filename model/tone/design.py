@@ -8,15 +8,14 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from ..arrays import Ints
+from ..checks.check import raise_flags
 from ..core.design import Observation
-from ..core.flags import Flag
-from ..fixed import operations as op
 from ..fixed.kernel import Kernel, sample_inputs
 from ..fixed.linear import Linear
 from ..fixed.values import as_value
 from ..spec import Signal
 from .checks.analysis import Analysis, analyse
-from .checks.guard import BLIND_SHARE, Guard
+from .checks.instruments import Instruments
 from .fft.estimator import Fft
 from .fields.noise import NoiseScale
 from .fields.readouts import MEAN_BITS, Observed, Readouts, Words
@@ -31,13 +30,14 @@ from .phase.estimator import Phase
 
 
 class ToneDesign(WindowedDesign):
-    """decimator -> estimator, for each frame -> combiner -> result, with the guard beside them."""
+    """decimator -> estimator, for each frame -> combiner -> result, with the checks beside them."""
 
     estimator: Annotated[Mlp | Fft | Phase | Mixer, Field(discriminator="method")]
     search: "ToneDesign | None" = None
     """The core that tunes a mixer."""
     combiner: Combiner
-    guard: Guard
+    instruments: Instruments
+    blind_zone: float = 0
     noise_scale: NoiseScale | None = None
     readouts: Readouts | None = None
     sweeps: bool = False
@@ -60,11 +60,11 @@ class ToneDesign(WindowedDesign):
 
     @property
     def blind(self) -> float:
-        return self.guard.min_offset / BLIND_SHARE / 2**self.combiner.result_bits
+        return self.blind_zone
 
     @property
     def fit(self) -> SineFit | None:
-        return self.guard.fit or self.estimator.own_fit
+        return self.instruments.fit or self.estimator.own_fit
 
     @property
     def effort(self) -> int:
@@ -134,17 +134,13 @@ class ToneDesign(WindowedDesign):
 
     def write_kernel(self, rolled: bool) -> Kernel:
         k = Kernel(self.frames, self.frame, self.decimator.skipped, rolled)
-        found = analyse(k, self.decimator, self.estimator, self.combiner, self.guard)
-        combined, readings, residuals, fitted, estimate = found
-        if estimate.tuned:
-            for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
-                # A bit is set where it is the sign of the bits up to it.
-                k.flag_if(op.wrapped(estimate.tuned.flags, flag.place + 1) < 0, flag)
-        self.guard.check(k, readings, combined, residuals)
+        found = analyse(k, self.decimator, self.estimator, self.combiner, self.instruments)
+        combined, statistics, fitted, estimate = found
+        raise_flags(k, self.checks, statistics)
         self.give_frequency(k, combined.frequency, self.combiner.result_bits)
         words: Words = {}
         if self.noise_scale:
-            words |= self.noise_scale.words(residuals, fitted and k.last(fitted.setting))
+            words |= self.noise_scale.words(statistics, fitted and k.last(fitted.setting))
         if self.readouts:
             tuning = estimate.tuning(bits := self.combiner.result_bits)
             # By the result's instant, halfway through it, a mixer has turned this far.
@@ -160,7 +156,9 @@ class ToneDesign(WindowedDesign):
     def _observed(self, found: Analysis) -> Observed:
         """A fit that only checks the estimator has phases of its own to unwrap."""
         estimate, fitted = found.estimate, found.fitted
-        advance = found.combined.term if self.combiner.unwrapping and not self.guard.fit else None
+        advance = (
+            found.combined.term if self.combiner.unwrapping and not self.instruments.fit else None
+        )
         if fitted is None:
             return Observed(estimate, advance, estimate.phase, as_value(0))
         own = FrameEstimate(fitted.frequency, fitted.fine_amplitude, fitted.mean_phase, as_value(0))

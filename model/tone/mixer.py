@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ..arrays import Ints
+from ..checks.flags import ALL_FLAGS
 from ..core.design import Results
-from ..core.flags import ALL_FLAGS
 from ..fixed import operations as op
 from ..fixed.cordic import Cordic
 from ..fixed.kernel import SAMPLES, WORD_BITS, Kernel

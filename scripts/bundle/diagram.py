@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ...model.carrier.design import CarrierDesign
 from ...model.carrier.spectral.design import SpectralDesign
 from ...model.carrier.spectral.polar import ANGLE_BITS, SIZE_BITS
+from ...model.checks.flags import FLAG_BITS
 from ...model.core.design import Design
-from ...model.core.flags import FLAG_BITS
 from ...model.fixed.integers import signed_bits
 from ...model.fixed.kernel import WORD_BITS
 from ...model.fixed.values import Constant, Input, Rate, Value

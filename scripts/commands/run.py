@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ...model.arrays import Ints
+from ...model.checks.flags import FLAG_BITS
 from ...model.core.design import Replay, Results
-from ...model.core.flags import FLAG_BITS
 from ...model.errors import BadInput
 from ...model.files.atomic import replacing
 from ...model.recordings import (

@@ -5,7 +5,7 @@ from hertzforge.model.kinds import design_core
 from hertzforge.model.spec import parse_spec
 from hertzforge.scripts.judging import judge
 from shapes import VOICE
-from support import designed, designed_carrier
+from support import designed, designed_carrier, without_residuals
 
 
 def judged(band, **goal):
@@ -24,7 +24,7 @@ def test_a_band_that_cannot_be_measured_is_refused_and_the_remedy_works():
 
 def test_a_core_with_no_check_of_its_residuals_is_refused():
     spec, design = designed(VOICE[0], core=VOICE[2])
-    blind = design.changed(guard=design.guard.changed(max_residuals={}))
+    blind = without_residuals(design)
     with pytest.raises(CheckFailed, match=r"is fooled when|cannot tell .* from a tone"):
         judge(spec, blind)
 

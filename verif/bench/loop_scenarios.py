@@ -9,8 +9,8 @@ import cocotb
 import numpy as np
 
 from ...model.arrays import Floats
+from ...model.checks.flags import Flag
 from ...model.core.design import Results
-from ...model.core.flags import Flag
 from ...model.errors import CheckFailed
 from ...model.signals.converter import rc_loop
 from ...model.signals.modulators import COMPARATOR_NOISE, COMPARATOR_OFFSET, PART_TOLERANCE

@@ -11,8 +11,8 @@ from cocotb.triggers import FallingEdge, ReadOnly, RisingEdge, Timer
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
 from ...model.arrays import Ints
+from ...model.checks.flags import FLAG_BITS
 from ...model.core.design import Results
-from ...model.core.flags import FLAG_BITS
 from ...model.core.interface import TID_PLACE, TLAST, Interface
 from ...model.errors import CheckFailed
 from .sleeping_source import SleepingSource

@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from ...arrays import Ints
-from ...core.flags import Flag
+from ...checks.check import all_of, raise_flags
+from ...checks.flags import Flag
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.kernel import RAILS, Kernel, sample_inputs
@@ -31,7 +32,7 @@ from .stages import (
     strong_advance,
 )
 from .tuner import NARROWNESS_BITS, Tuner
-from .verdict import Finding, LineReader, ToneReader, both, first_believed
+from .verdict import Finding, LineReader, ToneReader, doubt_of, first_believed
 
 MEAN_BITS = {"length": 1, "strong": 5}
 """Of these sums only the mean is kept, with so many fraction bits."""
@@ -50,14 +51,11 @@ class Estimate(NamedTuple):
 class Limits(Frozen):
     """In the result's unit."""
 
-    band: tuple[int, int]
     fine_margin: int
     coarse_errors: tuple[int, ...]
     """By the lags' coherence."""
     tolerances: tuple[int, ...]
     """How far a line may be from where it is expected, by the lags' narrowness. In half bins."""
-    max_step: int
-    """From one confirmed frame to the next."""
     gross_error: float
     """In cycles per sample."""
 
@@ -67,6 +65,9 @@ class SpectralDesign(CentredDesign):
 
     Each frame has its own tuning and verdict. A result of several is the mean of the frames that
     were confirmed and agree with the one before, if at least half were.
+
+    A check's `place` is "tuner" or "result" for a flag. At "tones", "lines" or "line N" it must
+    pass for that finding to be believed, and at "frames" for two frames to agree.
     """
 
     tuner: Tuner
@@ -107,8 +108,8 @@ class SpectralDesign(CentredDesign):
         return {
             **super().kernel_writers,
             "lags": self._write_lags,
-            "tuner": self.tuner.kernel,
-            "rolled tuner": partial(self.tuner.kernel, rolled=True),
+            "tuner": partial(self.tuner.kernel, self.checks_at("tuner")),
+            "rolled tuner": partial(self.tuner.kernel, self.checks_at("tuner"), rolled=True),
             "baseband": self._write_baseband,
             "blocks": self._write_blocks,
         }
@@ -216,20 +217,19 @@ class SpectralDesign(CentredDesign):
         return {name: found[name] for name in self.word_spans}
 
     def of_a_frame(self, words: dict[str, Value]) -> Estimate:
-        envelope_doubt = words["squares"] - op.lookup(self.max_scatter, words["length"])
-        findings = []
+        found, findings = dict(words), []
+        found["ripple"] = words["squares"] - op.lookup(self.max_scatter, words["length"])
+        found["tolerance"] = op.lookup(self.limits.tolerances, words["narrowness"])
         if self.tone_reader:
-            findings.append(self.tone_reader.midpoint(words, envelope_doubt))
+            findings.append(self.tone_reader.midpoint(found, self.checks_at("tones")))
         if self.line_reader:
-            lines = [
-                Line(*(words[f"{name}_{n}"] for name in Line._fields))
-                for n in range(len(self.powers))
-            ]
-            line = self.line_reader.best(
-                lines, words["strong"], op.lookup(self.limits.tolerances, words["narrowness"])
-            )
-            plausible = op.minimum(envelope_doubt, words["implausible"] - 1)
-            findings.append(line._replace(doubt=both(line.doubt, plausible)))
+            found |= self.line_reader.statistics(found)
+            with stage("line tests"):
+                places = (f"line {n}" for n in range(len(self.powers)))
+                doubts = [doubt_of(self.checks_at(place), found) for place in places]
+            line = self.line_reader.best(found, doubts)
+            doubt = op.maximum(line.doubt, doubt_of(self.checks_at("lines"), found))
+            findings.append(line._replace(doubt=doubt))
         coarse_error = op.lookup(self.limits.coarse_errors, words["coherence"])
         best = Finding(as_value(0), as_value(0), coarse_error)
         for finding in reversed(findings):
@@ -244,8 +244,9 @@ class SpectralDesign(CentredDesign):
             return Estimate(*map(k.last, frame))
         half, bits = 1 << self.result_bits - 1, self.result_bits
         earlier = Estimate(*map(k.frame_before, frame))
-        step = op.fold(frame.frequency - earlier.frequency) - self.limits.max_step
-        counts = both(frame.doubt, earlier.doubt, step) < 0
+        step = {"step": op.fold(frame.frequency - earlier.frequency)}
+        differs = doubt_of(self.checks_at("frames"), step)
+        counts = all_of(doubt < 0 for doubt in (frame.doubt, earlier.doubt, differs))
         count = k.total(op.select(counts, 1, 0))
         doubt = self.frames // 2 - 1 - count
         # With too few, all the frames count, as the lags' estimates of them.
@@ -278,8 +279,7 @@ class SpectralDesign(CentredDesign):
             k.flag_if(k.total(words[name]) > (self.frames - 1) // 2, TUNERS_FLAGS[name])
         mean_error = Scaling.near(2**extra / self.frames**1.5, 5).of(uncertainty)
         margin = op.select(doubt < 0, limits.fine_margin << extra, 3 * mean_error)
-        k.flag_if(frequency + margin < limits.band[0] << extra, Flag.OUT_OF_BAND)
-        k.flag_if(frequency - margin > limits.band[1] << extra, Flag.OUT_OF_BAND)
+        raise_flags(k, self.checks_at("result"), {"frequency": frequency, "margin": margin})
         self.give_frequency(k, frequency, self.result_bits + extra)
         offered = {
             "uncertainty_hz": (

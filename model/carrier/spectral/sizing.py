@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Floats, Ints, rms
+from ...checks.calibration import lowest_reached
+from ...checks.check import at_least, at_most, check
+from ...checks.flags import Flag
 from ...core.interface import InputLayout
 from ...fixed.cordic import Cordic
 from ...fixed.kernel import Kernel
@@ -19,7 +22,6 @@ from ...spec import CarrierSignal, SpectralSpec
 from ..autocorr import INDEX_BITS, LagEstimator
 from ..sizing import (
     CLEAR_COHERENCE,
-    CLIPPED_SHARE,
     LAG_SYMBOLS,
     LONGEST_LAG,
     TrialLags,
@@ -27,10 +29,12 @@ from ..sizing import (
     errors_by_coherence,
     with_gains,
 )
+from .checks import checks_for
 from .design import MEAN_BITS, ROUGHNESS_BITS, SNR_STEP_DB, Limits, SpectralDesign
 from .polar import LEVELS, LEVELS_PER_OCTAVE, SIZE_BITS
+from .recipes import FREQUENCY_KEYED, RECIPES, Recipe, recipes_for
 from .stages import USUAL_LENGTH, Baseband, LineSearch, PhaseLags, Power, TwoTones
-from .tuner import COUNT_BITS, NARROWNESS_BITS, Tuner
+from .tuner import NARROWNESS_BITS, Tuner
 from .verdict import (
     ADVANCE_BITS,
     FLOOR_BITS,
@@ -38,37 +42,9 @@ from .verdict import (
     PARABOLA_BITS,
     SHARE_BITS,
     LineReader,
-    LineTest,
     ToneReader,
 )
 
-
-class Recipe(NamedTuple):
-    """How one family of modulations is given a line, and how high that must be."""
-
-    order: int
-    modulations: tuple[str, ...]
-    weights: tuple[float, ...]
-    """For each length, the mean cosine of the raised angle's error there, which is the best."""
-    over_floor: float
-    over_hump: float
-    over_rival: float
-
-
-_SQUARED = tuple(0.6 * min((length + 0.5) / 11, 1) ** 2 for length in range(1 << SIZE_BITS))
-_QPSK = (0, 0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.75, 0.85, 0.9, 0.9, 1, 1, 1)
-# 16QAM's inner and outer rings have their points on the diagonals. The middle ring does not.
-_QAM = (0, 0, 0.1, 0.17, 0.2, 0.11, 0, -0.06, -0.05, 0.07, 0.33, 0.6, 0.8, 0.93, 1, 1)
-_EIGHTH = (0, 0, 0, 0, 0, 0.14, 0.45, 0.75, 0.95, 1, 0.9, 0.75, 0.75, 0.75, 0.75, 0.75)
-# In order of preference. The fourth power of pi/4-QPSK has lines too, but on either side.
-# In much noise only its height tells QPSK's line from those, so it must be well over the floor.
-RECIPES = (
-    Recipe(2, ("bpsk", "4pam"), _SQUARED, 4.5, 7, 1.7),
-    Recipe(8, ("8psk", "pi4qpsk"), _EIGHTH, 4.0, 4, 1.35),
-    Recipe(4, ("qpsk",), _QPSK, 5.5, 5, 1.6),
-    Recipe(4, ("16qam",), _QAM, 3.85, 4, 1.25),
-)
-FREQUENCY_KEYED = ("2fsk", "gmsk")
 PEAK_WEIGHT, LAG_PEAK, LAG_SUM_BITS, LAG_STEPS = 15, 7, 11, 8
 # The symbols' own luck moves the lags' estimate by this, over the root of samples times sps.
 COARSE_ERROR = 0.32
@@ -85,19 +61,13 @@ MEAN_LEVEL_LENGTH, MIDDLE_LEVEL, LEVEL_ROWS = 6.4, 10, 16
 MAX_MIXED = 31
 # The deviation of a constant envelope over its mean. PSK's is 0.23 at the least.
 MAX_RIPPLE = 0.19
-# FSK's tones are at least this many symbol rates apart, and each is seen in this share of a frame.
-MIN_INDEX, MIN_TONE_SHARE = 0.25, 1 / 16
-# A frame's level may be this far under the weakest, and this share of it may lie on an axis.
-LEVEL_MARGIN_DB, MAX_AXIS_SHARE = 9, 7 / 16
-# Lag 1 of white noise exceeds this many of its deviations in one frame of a thousand.
-NOISE_DEVIATIONS = 2.7
 TRIAL_SAMPLES, FINE_TRIAL_SAMPLES = 6 << 20, 1 << 20
 LOWEST_SNR_DB, HIGHEST_SNR_DB = -10, 20
 # A line's error in bins, over the floor's share of its peak.
 LINE_ERROR = 0.42
 # A line is believed only so near where it is expected that pi/4-QPSK's is this many errors
-# further. That is never less than this many, and for a square this many times as much.
-TWIN_ERRORS, MIN_TOLERANCE_ERRORS, SQUARE_TOLERANCE = 3.4, 2.3, 1.5
+# further. That is never less than this many.
+TWIN_ERRORS, MIN_TOLERANCE_ERRORS = 3.4, 2.3
 TOLERANCE_POINTS, TOLERANCE_SNR_DB = 5, 8
 # 16QAM's line must be as high as its floor would ask at this quantile.
 MIN_FLOOR_QUANTILE = 0.01
@@ -105,7 +75,7 @@ MIN_FLOOR_QUANTILE = 0.01
 
 def design_spectral(spec: SpectralSpec) -> SpectralDesign:
     signal, frame = spec.signal, spec.core.frame
-    recipes = [one for one in RECIPES if set(one.modulations) & set(signal.modulations)]
+    recipes = recipes_for(signal)
     (fastest, slowest), highest = (
         signal.samples_per_symbol,
         max((r.order for r in recipes), default=2),
@@ -134,22 +104,17 @@ def design_spectral(spec: SpectralSpec) -> SpectralDesign:
         ),
         search=search,
         max_scatter=_max_scatter(frame),
-        tone_reader=_tone_reader(lag, frame, signal, unit, coarse_error) if is_keyed else None,
+        tone_reader=_tone_reader(lag, signal, unit, coarse_error) if is_keyed else None,
         line_reader=_line_reader(recipes, search, result_bits) if recipes else None,
         result_bits=result_bits,
         limits=Limits(
-            band=(
-                math.floor(signal.relative_band[0] * unit),
-                math.ceil(signal.relative_band[1] * unit),
-            ),
             fine_margin=math.ceil(unit * (coarse_error / 2 if is_keyed else 0.2 / frame)),
             coarse_errors=(1,) * (1 << INDEX_BITS),
             tolerances=(1,) * (1 << NARROWNESS_BITS),
-            max_step=math.ceil(unit * (coarse_error if is_keyed else 1 / frame)),
             gross_error=2 * coarse_error if is_keyed else 0.5 / frame,
         ),
     )
-    return _calibrated(spec, design)
+    return _calibrated(spec, design.changed(checks=tuple(checks_for(signal, design, coarse_error))))
 
 
 def _search(frame: int, line_error: float) -> LineSearch:
@@ -180,13 +145,9 @@ def _max_scatter(frame: int) -> tuple[int, ...]:
     return tuple((frame * squares * (np.abs(means - USUAL_LENGTH) < 2.5)).astype(int).tolist())
 
 
-def _tone_reader(
-    lag: int, frame: int, signal: CarrierSignal, unit: int, coarse_error: float
-) -> ToneReader:
+def _tone_reader(lag: int, signal: CarrierSignal, unit: int, coarse_error: float) -> ToneReader:
     per_cycle = 2 * lag << ADVANCE_BITS
     return ToneReader(
-        min_count=int(MIN_TONE_SHARE * frame),
-        min_gap=int(MIN_INDEX / signal.samples_per_symbol[1] * per_cycle),
         gain=Scaling.near(unit / (2 * per_cycle), 10),
         uncertainty=math.ceil(unit * coarse_error / (1.5 if "gmsk" in signal.modulations else 7)),
     )
@@ -195,23 +156,10 @@ def _tone_reader(
 def _line_reader(recipes: list[Recipe], search: LineSearch, result_bits: int) -> LineReader:
     frame, highest = search.block * search.blocks, max(recipe.order for recipe in recipes)
     per_bin = 2**result_bits / (frame * highest)
-
-    def test_of(recipe: Recipe) -> LineTest:
-        return LineTest(
-            over_floor=Scaling.near(recipe.over_floor / 2**FLOOR_BITS, 5),
-            over_hump=Scaling.near(recipe.over_hump / 2**FLOOR_BITS, 3),
-            over_rival=Scaling.near(recipe.over_rival, 4),
-            max_distance=Scaling.near(
-                recipe.order * (SQUARE_TOLERANCE if recipe.order == 2 else 1), 3
-            ),
-            vetoes_the_next=recipe.modulations == ("qpsk",),
-        )
-
     return LineReader(
         reach=search.reach,
         floor=Scaling.near(2**FLOOR_BITS / search.bins, 5),
         centring=Scaling.near(1, 1),
-        tests=tuple(map(test_of, recipes)),
         fractions=_fractions(),
         uncertainty=Scaling.near(LINE_ERROR * per_bin / 2 ** (SHARE_BITS + FLOOR_BITS), 4),
         shifts=tuple((highest // recipe.order).bit_length() - 1 for recipe in recipes),
@@ -241,8 +189,7 @@ def _tuner(spec: SpectralSpec, centred_bits: int) -> Tuner:
         lags=lags, peak=LAG_PEAK, shift=max((LAG_PEAK * frame).bit_length() + 1 - LAG_SUM_BITS, 0)
     )
     cordic = Cordic.with_phase(LAG_STEPS)
-    half, whole = 1 << cordic.phase_bits - 1, cordic.gain * LAG_PEAK * frame / 2**sums.shift
-    weakest = signal.amplitudes[0] * 2 ** (centred_bits - 2) * 10 ** (-LEVEL_MARGIN_DB / 20)
+    half = 1 << cordic.phase_bits - 1
     low, high = (round(edge * 2 * half) for edge in signal.relative_band)
     is_clear = np.arange(1 << INDEX_BITS) >= CLEAR_COHERENCE
     return Tuner(
@@ -251,12 +198,6 @@ def _tuner(spec: SpectralSpec, centred_bits: int) -> Tuner:
         estimator=LagEstimator(lags=(0, *lags), cordic=cordic, gains=()),
         max_level=int(LEVELS.max()) + LEVELS_PER_OCTAVE * max(centred_bits - 1 - SIZE_BITS, 0),
         usual_level=MIDDLE_LEVEL,
-        min_level=max(int(LEVELS_PER_OCTAVE * math.log2(weakest)), 1),
-        min_evidence=math.ceil(NOISE_DEVIATIONS * whole / math.sqrt(frame)),
-        max_narrowness=math.ceil(2 * whole),
-        keeps_its_sign=longest < fastest,
-        max_clipped=int(CLIPPED_SHARE * 2**COUNT_BITS),
-        max_on_an_axis=int(MAX_AXIS_SHARE * 2**COUNT_BITS),
         clamp=(
             np.where(is_clear, -half, low).tolist(),
             np.where(is_clear, half - 1, high).tolist(),
@@ -307,7 +248,8 @@ def _with_its_tuner(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
         [longest] = evaluate(k, lags.vectors.lengths[-1:], design.first_pass(inputs))
         whole = lags.vectors.lengths[0].span[0]
         # Real pulses may be squarer or slower than the spec's, so this is a third of the way on.
-        tuner = tuner.changed(max_narrowness=int((2 * longest.max() + whole) / 3))
+        limit = at_most("last lag", int((2 * longest.max() + whole) / 3))
+        design = design.with_checks(check("too narrow", limit, flag=Flag.COARSE, place="tuner"))
     return design.changed(tuner=tuner, limits=design.limits.changed(coarse_errors=coarse_errors))
 
 
@@ -348,9 +290,12 @@ def _with_min_peaks(trials: _Trials, design: SpectralDesign) -> SpectralDesign:
         FINE_TRIAL_SAMPLES // 2, modulations=qam.modulations, snr_db=(10, 10)
     )
     totals = design.changed(powers=design.powers[-1:]).measure(inputs)["total_0"]
-    peak = qam.over_floor * np.quantile(totals, MIN_FLOOR_QUANTILE) / design.search.bins
-    tests = (*reader.tests[:-1], reader.tests[-1].changed(min_peak=int(peak)))
-    return design.changed(line_reader=reader.changed(tests=tests))
+    peak = qam.over_floor * lowest_reached(totals, MIN_FLOOR_QUANTILE) / design.search.bins
+    # Its weights leave a constant envelope no floor, so that rounding would pass for a line.
+    n = len(design.powers) - 1
+    return design.with_checks(
+        check("a faint line", at_least(f"peak_{n}", int(peak) + 1), place=f"line {n}")
+    )
 
 
 def _snr_table(design: SpectralDesign, inputs: Ints, snrs: Floats) -> tuple[int, ...]:

@@ -1,8 +1,9 @@
 """The coarse stage of a spectral core: from a frame's lags to the mixer's tuning and gain."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...core.flags import Flag
+from ...checks.check import Check, raise_flags
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.kernel import Kernel
@@ -28,10 +29,17 @@ class Tuning(NamedTuple):
 
 
 class Tuner(Frozen):
-    """It also raises the flags that the lags can judge.
+    """It also raises the flags that the lags can judge, from these statistics:
 
-    `Flag.COARSE` here means that the lags are not those of any listed PSK or QAM, so that a line is
-    not to be believed unless the envelope is constant.
+    level       the mean of the samples' logarithms
+    first lag   its length
+    last lag    its length
+    lag miss    how far the last lag's angle is from what the first foretells
+    tilt        the first lag's imaginary part, which a mirrored spectrum does not have
+    clipped     a count of the samples at the rails
+    on_an_axis  a count of those at a multiple of 45°
+
+    `Flag.COARSE` here means that the lags are not those of any listed PSK or QAM.
     """
 
     frame: int
@@ -40,18 +48,13 @@ class Tuner(Frozen):
     max_level: int
     usual_level: int
     """The gain brings the frame's mean level to this."""
-    min_level: int
-    min_evidence: int
-    """Lag 1 of white noise is shorter."""
-    max_narrowness: int
-    """Only noise behind a narrow filter, or a constant envelope, has a last lag that is longer."""
-    keeps_its_sign: bool
-    """Whether that lag is shorter than any symbol."""
-    max_clipped: int
-    max_on_an_axis: int
-    """With I or Q dead, or one equal to the other, every sample is."""
     clamp: tuple[tuple[int, ...], tuple[int, ...]]
     """The least and the greatest tuning, by coherence."""
+
+    @property
+    def whole(self) -> float:
+        """The length of lag 0, which for a signal with no amplitude is a constant."""
+        return self.estimator.cordic.gain * self.lags.peak * self.frame / 2**self.lags.shift
 
     @property
     def count_shift(self) -> int:
@@ -65,7 +68,6 @@ class Tuner(Frozen):
         return sums | {"level": (0, self.max_level), "clipped": counted, "on_an_axis": counted}
 
     def vectors(self, k: Kernel) -> Vectors:
-        """Lag 0 of a signal with no amplitude is a constant."""
         cordic, radius = self.estimator.cordic, self.lags.limit(self.frame)
         parts = [k.input(*each) for each in self.word_spans.items()][: 2 * len(self.lags.lags)]
 
@@ -77,34 +79,25 @@ class Tuner(Frozen):
             k.last(v)
             for v in k.scan(shifted_in, empty, [*zip(parts[::2], parts[1::2], strict=True)])
         ]
-        whole = as_value(round(cordic.gain * self.lags.peak * self.frame / 2**self.lags.shift))
+        whole = as_value(round(self.whole))
         return Vectors([whole, *found[::2]], [as_value(-1 << cordic.phase_bits - 2), *found[1::2]])
 
     @stage("tuner")
-    def kernel(self, rolled: bool = False) -> Kernel:
+    def kernel(self, checks: Iterable[Check], rolled: bool = False) -> Kernel:
         k, estimator = Kernel(frame=1, rolled=rolled), self.estimator
         lengths, angles = vectors = self.vectors(k)
-        level, clipped, on_an_axis = (
-            k.last(k.input(*each)) for each in [*self.word_spans.items()][-3:]
-        )
+        found = {name: k.last(k.input(name, span)) for name, span in self.word_spans.items()}
         frequency, _, coherence, *_ = estimator.read(vectors)
-        k.flag_if(level < self.min_level, Flag.NO_SIGNAL)
-        k.flag_if(lengths[1] < self.min_evidence, Flag.NO_SIGNAL)
-        # A mirrored spectrum also makes lag 1 real. A carrier at an eighth of the rate does not.
-        tilt = op.fold(k.last(k.input("im_1", self.word_spans["im_1"]))) - self.min_evidence
-        k.flag_if(op.maximum(self.max_on_an_axis - on_an_axis, tilt) < 0, Flag.NO_SIGNAL)
-        k.flag_if(clipped > self.max_clipped, Flag.CLIPPED)
-        k.flag_if(lengths[-1] > self.max_narrowness, Flag.COARSE)
-        # A mirrored spectrum has two humps, which shorten lag 1 and can turn the last round.
-        k.flag_if(lengths[-1] > lengths[1] + (lengths[1] >> 2), Flag.COARSE)
-        if self.keeps_its_sign:
-            foretold = estimator.lags[-1] * (angles[1] - angles[0])
-            miss = op.wrapped(angles[-1] - angles[0] - foretold, estimator.cordic.phase_bits)
-            k.flag_if(op.fold(miss) > estimator.half_turn // 2, Flag.COARSE)
+        foretold = estimator.lags[-1] * (angles[1] - angles[0])
+        miss = op.wrapped(angles[-1] - angles[0] - foretold, estimator.cordic.phase_bits)
+        found |= {"first lag": lengths[1], "last lag": lengths[-1], "lag miss": op.fold(miss)}
+        raise_flags(k, checks, found | {"tilt": op.fold(found["im_1"])})
         narrowness = op.proper_fraction(lengths[-1], lengths[1], NARROWNESS_BITS)
         frequency = op.clip(frequency, *(op.lookup(ends, coherence) for ends in self.clamp))
         for name, value in (
-            Tuning(frequency, self.usual_level - level, coherence, narrowness)._asdict().items()
+            Tuning(frequency, self.usual_level - found["level"], coherence, narrowness)
+            ._asdict()
+            .items()
         ):
             k.give(name, value, scale=1)
         return k

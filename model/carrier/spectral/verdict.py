@@ -1,19 +1,19 @@
 """What a frame's lines and tones say: a fine frequency, and whether to believe it."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ...checks.check import Check, Statistics, all_of
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.scaling import Scaling
 from ...fixed.stages import stage
-from ...fixed.values import Operand, Value, as_value
+from ...fixed.values import Value, as_value
 from .polar import ANGLE_BITS
 from .stages import SKIRT, Line
 
 FRACTION_BITS, PARABOLA_BITS = 7, 6
 """Of a half bin, and of half of one."""
-TWIN_OVER_FLOOR = 7
-"""In halves. A second peak so high is a line too."""
 ADVANCE_BITS = 10
 """Of a tone's mean advance, as a share of half a turn."""
 SHARE_BITS = 6
@@ -29,9 +29,10 @@ class Finding(NamedTuple):
     uncertainty: Value
 
 
-def both(*doubts: Value) -> Value:
-    """Negative where all of them are."""
-    return doubts[0] if len(doubts) == 1 else op.maximum(doubts[0], both(*doubts[1:]))
+def doubt_of(checks: Iterable[Check], statistics: Statistics) -> Value:
+    """Negative where they all pass."""
+    passes = [one.passes(statistics) for one in checks]
+    return all_of(passes).test if passes else as_value(-1)
 
 
 def first_believed(preferred: Finding, other: Finding) -> Finding:
@@ -39,44 +40,20 @@ def first_believed(preferred: Finding, other: Finding) -> Finding:
     return Finding(*(op.select(preferred.doubt < 0, mine, its) for mine, its in pairs))
 
 
-class LineTest(Frozen):
-    """A line must stand out of the whole scan, and out of its own surroundings.
+class LineReader(Frozen):
+    """Each power's strongest line has these statistics, whose names end in that power's number:
 
-    That is a constant false alarm rate (CFAR) test. Filtered noise has a hump where a carrier has a
-    line, and so raises the second floor above the first.
-
-    It must also lie near the coarse estimate. The fourth power of pi/4-QPSK is that of QPSK an
-    eighth of the symbol rate away, and only that can tell the two apart.
+    peak, rival  its height, and that of the highest other local maximum
+    floor        the mean height of the scan
+    excess       how much higher than that the line's own surroundings are
+    distance     from where the coarse estimate expects it, in half bins
     """
 
-    over_floor: Scaling
-    over_hump: Scaling
-    over_rival: Scaling
-    min_peak: int = 0
-    """For weights that leave a constant envelope no floor, where rounding would pass for a line."""
-    max_distance: Scaling
-    """From the tuner's tolerance to half bins."""
-    vetoes_the_next: bool
-    """If it finds two lines. The next test is of the same power, but hears them less well."""
-
-    def doubt(self, line: Line[Value], floor: Value, distance: Value, tolerance: Value) -> Value:
-        around = line.near - line.below - line.peak - line.above
-        hump = op.maximum(Scaling.near(2**FLOOR_BITS / (2 * SKIRT - 2), 5).of(around) - floor, 0)
-        needed = self.over_floor.of(floor) + self.over_hump.of(hump)
-        return both(
-            op.maximum(op.maximum(needed, self.min_peak), self.over_rival.of(line.rival))
-            - line.peak,
-            distance - self.max_distance.of(tolerance),
-        )
-
-
-class LineReader(Frozen):
     reach: int
     floor: Scaling
     """From a scan's total."""
     centring: Scaling
     """From the strong samples' advance to where the highest power's line is expected."""
-    tests: tuple[LineTest, ...]
     shifts: tuple[int, ...]
     """For each power, from a fraction of a half bin to the result's unit."""
     fractions: tuple[int, ...]
@@ -85,19 +62,26 @@ class LineReader(Frozen):
     """From the floor's share of the peak, for the highest power."""
 
     @stage("line tests")
-    def best(self, lines: list[Line[Value]], strong: Value, tolerance: Value) -> Finding:
-        """Of the first that is believed."""
-        rows, vetoes, centre = [], list[Value](), self.centring.of(strong)
-        for line, test, shift in zip(lines, self.tests, self.shifts, strict=True):
+    def statistics(self, words: Statistics) -> dict[str, Value]:
+        found, centre = dict[str, Value](), self.centring.of(words["strong"])
+        for n, shift in enumerate(self.shifts):
+            line = Line(*(words[f"{name}_{n}"] for name in Line._fields))
             place = line.position - (self.reach + SKIRT)
             floor = self.floor.of(line.total) + (1 << FLOOR_BITS - 1)
-            doubt = both(
-                test.doubt(line, floor, op.fold(place - (centre >> shift)), tolerance), *vetoes
-            )
-            vetoes = [
-                line.rival - (floor * TWIN_OVER_FLOOR >> FLOOR_BITS + 1)
-            ] * test.vetoes_the_next
-            rows.append([doubt, place, line.below, line.peak, line.above, floor, as_value(shift)])
+            around = line.near - line.below - line.peak - line.above
+            skirt = Scaling.near(2**FLOOR_BITS / (2 * SKIRT - 2), 5).of(around)
+            found |= {f"place_{n}": place, f"distance_{n}": op.fold(place - (centre >> shift))}
+            found |= {f"floor_{n}": floor, f"excess_{n}": op.maximum(skirt - floor, 0)}
+        return found
+
+    @stage("line tests")
+    def best(self, found: Statistics, doubts: Sequence[Value]) -> Finding:
+        """Of the first that is believed."""
+        names = "place", "below", "peak", "above", "floor"
+        rows = [
+            [doubt, *(found[f"{name}_{n}"] for name in names), as_value(shift)]
+            for n, (doubt, shift) in enumerate(zip(doubts, self.shifts, strict=True))
+        ]
         chosen = rows[-1]
         for row in rows[-2::-1]:
             chosen = [
@@ -107,24 +91,25 @@ class LineReader(Frozen):
         tilt, bend = above - below, 2 * peak - above - below
         size = op.proper_fraction(op.fold(tilt), op.maximum(bend, 0), PARABOLA_BITS)
         offset = (place << FRACTION_BITS) + op.with_sign_of(tilt, op.lookup(self.fractions, size))
-        found = [offset, op.proper_fraction(self.uncertainty.of(floor), peak, SHARE_BITS)]
+        scaled = [offset, op.proper_fraction(self.uncertainty.of(floor), peak, SHARE_BITS)]
         for doubling in range(max(self.shifts)):
-            found = [op.select(shift_wanted > doubling, 2 * each, each) for each in found]
-        return Finding(doubt, *found)
+            scaled = [op.select(shift_wanted > doubling, 2 * each, each) for each in scaled]
+        return Finding(doubt, *scaled)
 
 
 class ToneReader(Frozen):
-    """FSK is known by a constant envelope and two clusters that lie apart."""
+    """The middle of FSK's two clusters of phase advance. It gives these statistics:
 
-    min_count: int
-    min_gap: int
-    """Between the clusters' mean advances."""
+    fewer  the count of the samples in the smaller cluster
+    gap    between the clusters' mean advances
+    """
+
     gain: Scaling
     """From their difference to the result's unit."""
     uncertainty: int
 
     @stage("FSK's tones")
-    def midpoint(self, sums: dict[str, Value], envelope_doubt: Value) -> Finding:
+    def midpoint(self, sums: Statistics, checks: Iterable[Check]) -> Finding:
         counts = [sums[f"{side}_count"] for side in ("lower", "upper")]
         lower, upper = (
             op.proper_fraction(sums[f"{side}_sum"], count << ANGLE_BITS - 1, ADVANCE_BITS)
@@ -132,6 +117,5 @@ class ToneReader(Frozen):
         )
         # The lower advances were folded, which took one off each.
         offset = self.gain.of(upper - lower - (1 << ADVANCE_BITS - ANGLE_BITS + 1))
-        enough: Operand = self.min_count - op.minimum(*counts)
-        doubt = both(envelope_doubt, as_value(enough), self.min_gap - upper - lower)
-        return Finding(doubt, offset, as_value(self.uncertainty))
+        found = {**sums, "fewer": op.minimum(*counts), "gap": upper + lower}
+        return Finding(doubt_of(checks, found), offset, as_value(self.uncertainty))

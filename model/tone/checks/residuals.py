@@ -3,14 +3,13 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.kernel import Kernel
-from ...fixed.limits import ProportionalLimit
 from ...fixed.scaling import Scaling
 from ...fixed.spans import Span, shifted_span, union
 from ...fixed.stages import stage
@@ -26,37 +25,31 @@ MIN_LINE_FRAMES = 6
 LINE_BLOCKS, PARABOLA_BLOCKS, MAX_GROUPS = 8, 12, 16
 # A group more or fewer than that is taken if it cuts the groups' overlap by this share.
 GROUP_COST = 0.12
-# Of the residual over the amplitude, as a yardstick.
+# Of the residual over the amplitude.
 RELATIVE_BITS = 12
 
-Statistic = Literal[
-    "residual",
-    "undertone",
-    "fade",
-    "misfit",
-    "sag",
-    "scatter",
-    "slip",
-    "disagreement",
-    "wander",
-    "bow",
-    "decay",
-]
-"""The first five grow with the tone's amplitude.
+WITHIN_FRAMES = "residual", "lower tone", "fade", "block cusum", "block curvature"
+RESIDUALS = (
+    *WITHIN_FRAMES,
+    *("scatter", "slip", "disagreement", "frame cusum", "frame curvature", "decay"),
+)
+"""The statistics that a core may have. The first five grow with the tone's amplitude.
 
-residual      of the samples, less the fitted tone
-undertone     the strongest tone in the band below this one
-fade          the change of amplitude
-misfit        of the blocks' phases, less a line or a parabola
-sag           that parabola's curvature
-scatter       between the frames' fitted frequencies
-slip          between each advance of phase and the frequencies fitted on either side of it
-disagreement  between the estimator's frequency and the fit's
-wander        of the frames' phases, in groups, less a line or a parabola
-bow           that parabola's curvature
-decay         how fast the fitted envelope falls or grows
+residual         of the samples, less the fitted tone
+lower tone       the strongest tone in the band below this one
+fade             the change of amplitude
+block cusum      of the blocks' phases, less a line or a parabola
+block curvature  of that parabola
+scatter          between the frames' fitted frequencies
+slip             between each advance of phase and the frequencies fitted on either side of it
+disagreement     between the estimator's frequency and the fit's
+frame cusum      of the frames' phases, in groups, less a line or a parabola
+frame curvature  of that parabola
+decay            how fast the fitted envelope falls or grows
+
+Two more measure the noise. `noise` is that near the tone, and a fit's is to be divided by `level`.
+`phase noise` is what it does to a frame's phase.
 """
-WITHIN_FRAMES: tuple[Statistic, ...] = ("residual", "undertone", "fade", "misfit", "sag")
 
 
 def blocks_wanted(allows_drift: bool) -> int:
@@ -96,87 +89,56 @@ class Groups(NamedTuple):
         return cls(count, frames // count, frames - (count - 1) * (frames // count))
 
 
-class Residuals(NamedTuple):
-    statistics: dict[Statistic, Value]
-    level: Value
-    """The sum of the frames' amplitudes."""
-    noise: Value
-    """It grows as the noise near the tone does. A fit's is to be divided by `level`."""
-    yardsticks: dict[Statistic, Value]
-    """For a statistic, another measure of the noise, which a fault raises much less."""
-
-
-class ResidualLimit(Frozen):
-    """Above what the spec's worst noise gives. It is lower where a yardstick shows less."""
-
-    highest: ProportionalLimit
-    lowest: ProportionalLimit | None = None
-    """Both are of the level."""
-    following: ProportionalLimit | None = None
-    """Of the yardstick."""
-
-    def of(self, residuals: Residuals, name: Statistic) -> Value:
-        highest = self.highest.of(residuals.level)
-        if self.lowest is None or self.following is None:
-            return highest
-        following = self.following.of(residuals.yardsticks[name])
-        return op.clip(following, self.lowest.of(residuals.level), highest)
-
-
 @stage("residual tests")
-def across_frames(k: Kernel, combiner: Combiner, combined: Combined, curve: Curve) -> Residuals:
+def across_frames(
+    k: Kernel, combiner: Combiner, combined: Combined, curve: Curve
+) -> dict[str, Value]:
     """From the frames' phases alone, if there are enough of them."""
     if combiner.unwrapping is None or k.frames < MIN_LINE_FRAMES:
-        return Residuals({}, as_value(0), as_value(0), {})
+        return {}
     # Counted from the first advance, the phases of any tone that is not flagged stay short.
     limit = 1 << combiner.unwrapping.phase_bits - curve.advance_shift
     change = combined.term - k.frame_before(combined.term)
     reach = change.span[1]
     advance = op.clip(k.running_sum(change).known_within(-reach, reach), -limit, limit)
-    wander, bow = misfit_of(
+    cusum, curvature = cusum_of(
         k, group_phases(k, k.running_sum(k.running_sum(advance)), curve.allows_drift), curve
     )
     jitter = k.total(op.fold(change))
-    statistics: dict[Statistic, Value] = {"wander": wander}
-    if curve.allows_drift:
-        statistics["bow"] = op.fold(bow)
-    return Residuals(statistics, as_value(0), jitter, {"wander": jitter})
+    found = {"frame cusum": cusum, "noise": jitter, "phase noise": jitter}
+    return found | ({"frame curvature": op.fold(curvature)} if curve.allows_drift else {})
 
 
 @stage("residual tests")
-def with_fit(k: Kernel, found: Residuals, fit: SineFit, fitted: Fitted, curve: Curve) -> Residuals:
-    """Those, and what a fit to each frame leaves."""
+def with_fit(
+    k: Kernel, fit: SineFit, fitted: Fitted, curve: Curve, has_many_frames: bool
+) -> dict[str, Value]:
+    """What a fit to each frame leaves."""
     residual, level = k.total(fitted.residual), k.total(fitted.amplitude)
     noise = k.total(_roughness(fitted.in_phase) + _roughness(fitted.quadrature) >> fit.noise_shift)
     if fit.envelope and fit.envelope.setting_bits:
         # Too few of a ring-down's blocks count, for their roughness to tell the noise.
         noise = residual
-    statistics: dict[Statistic, Value] = {**found.statistics, "residual": residual}
-    if "wander" in statistics:
+    statistics = {"residual": residual, "level": level, "noise": noise}
+    if has_many_frames:
         statistics["fade"] = k.highest(fitted.amplitude) - k.lowest(fitted.amplitude)
     else:
         tilt = weighted_sum(
             zip(block_times(len(fitted.in_phase)), fitted.in_phase, strict=True), fit.noise_shift
         )
         statistics["fade"] = k.total(op.fold(tilt))
-        misfit, sag = misfit_of(k, fitted.quadrature, curve, fit.noise_shift)
+        cusum, curvature = cusum_of(k, fitted.quadrature, curve, fit.noise_shift)
         if fit.envelope and fit.envelope.evening:
-            misfit = fit.envelope.evening.of(misfit, fitted.setting)
-        statistics["misfit"] = k.total(misfit)
+            cusum = fit.envelope.evening.of(cusum, fitted.setting)
+        statistics["block cusum"] = k.total(cusum)
         if curve.allows_drift:
-            statistics["sag"] = op.fold(k.total(sag))
+            statistics["block curvature"] = op.fold(k.total(curvature))
         if fit.envelope:
             statistics["decay"] = k.highest(op.fold(fitted.decay))
         if k.frames > 1:
             statistics["scatter"] = k.highest(fitted.frequency) - k.lowest(fitted.frequency)
     relative = op.proper_fraction(residual >> k.frame.bit_length() - 1, level, RELATIVE_BITS)
-    yardsticks: dict[Statistic, Value] = {
-        "undertone": residual,
-        "misfit": residual,
-        "wander": relative,
-        "slip": relative,
-    }
-    return Residuals(statistics, level, noise, yardsticks)
+    return statistics | {"phase noise": relative}
 
 
 @stage("residual tests")
@@ -188,7 +150,7 @@ def slip_of(
     return k.total(op.fold(advance + unwrapping.origin - expected))
 
 
-def misfit_of(
+def cusum_of(
     k: Kernel, values: Sequence[Value], curve: Curve, shift: int = 0
 ) -> tuple[Value, Value]:
     """The largest running sum of what the least-squares curve leaves, and the second moment.

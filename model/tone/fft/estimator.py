@@ -166,7 +166,7 @@ class Fft(Estimator):
             to_centre = position * self.twice_centre >> self.result_bits + 1 - self.phase_bits
             phase = op.polar(self.phases, real, imaginary, limit)[1] + to_centre
         undertone = k.input("undertone", around[1].span) if self.sees_undertone else None
-        return FrameEstimate(frequency, around[1], phase, zero, undertone=undertone)
+        return FrameEstimate(frequency, around[1], phase, zero, lower_tone=undertone)
 
     def _offset(self, position: Value, below: Value, peak: Value, above: Value) -> Value:
         """From the peak's bin to the tone, as a ratio of two weighted sums of the magnitudes."""

@@ -2,13 +2,13 @@
 
 import math
 
+from ...checks.check import Statistics
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.gains import Gain
 from ...fixed.kernel import WORD_BITS
 from ...fixed.stages import stage
 from ...fixed.values import Value, as_value
-from ..checks.residuals import Residuals
 
 # A logarithm is read from a table of this many bits, in steps of 2**-LOG_BITS octaves.
 MANTISSA_BITS, LOG_BITS = 6, 5
@@ -28,19 +28,19 @@ class NoiseScale(Frozen):
     by_decay: Gain | None = None
     """How the error grows with each setting of a ring-down's envelope."""
 
-    def relative(self, residuals: Residuals) -> Value:
-        if "residual" not in residuals.statistics:
-            return residuals.noise
+    def relative(self, found: Statistics) -> Value:
+        if "residual" not in found:
+            return found["noise"]
         return op.proper_fraction(
-            residuals.noise, residuals.level << self.level_shift, self.ratio_bits
+            found["noise"], found["level"] << self.level_shift, self.ratio_bits
         )
 
     @stage("error bar and SNR")
     def words(
-        self, residuals: Residuals, setting: Value | None = None
+        self, found: Statistics, setting: Value | None = None
     ) -> dict[str, tuple[Value, float]]:
         """Each field's word and scale."""
-        noise = op.minimum(self.relative(residuals), (1 << WORD_BITS - 1) - 2)
+        noise = op.minimum(self.relative(found), (1 << WORD_BITS - 1) - 2)
         error = self.by_decay.of(noise, setting) if self.by_decay and setting else noise
         error = error.known_within(0, noise.span[1] + 1)
         return {

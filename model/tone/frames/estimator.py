@@ -40,7 +40,7 @@ class FrameEstimate(NamedTuple):
     """Over the amplitude, it grows with distance from the band's centre."""
     fitted: Fitted | None = None
     """Where the estimator is itself a fit."""
-    undertone: Value | None = None
+    lower_tone: Value | None = None
     """The amplitude of the strongest lower tone, which may be the true fundamental."""
     tuned: Tuned | None = None
 

@@ -1,28 +1,27 @@
 """Which residuals a core needs, how large they may be, and the error bars that follow from them."""
 
 import math
-from typing import get_args
 
 import numpy as np
 
-from ...arrays import Floats, Ints, rms
+from ...arrays import Floats, rms
 from ...blocks.cic import CicDecimator
+from ...checks.calibration import SHOULDER, deviations, upper_limit
+from ...checks.check import Check, Limit, Term, at_most, check
+from ...checks.flags import FLAGS_FIELD
 from ...core.accuracy import BAND_PARTS
-from ...core.flags import FLAGS_FIELD
 from ...fixed.gains import Gain
 from ...fixed.kernel import WORD_BITS, Kernel
-from ...fixed.limits import ProportionalLimit
 from ...fixed.values import Value
 from ...signals.bounds import decay_loss
 from ..checks.residuals import (
     LINE_BLOCKS,
     MIN_LINE_FRAMES,
     PARABOLA_BLOCKS,
+    RESIDUALS,
     WITHIN_FRAMES,
     Curve,
     Groups,
-    ResidualLimit,
-    Statistic,
     blocks_wanted,
 )
 from ..fields.noise import DB_PER_STEP, NoiseScale
@@ -60,14 +59,18 @@ MIN_WANDER = 2e-4
 # A drift of this many times the bound moves the phases no further from a line than noise does.
 UNSEEN_DRIFT = 8
 
-# A limit lies this many deviations above a statistic's median at the worst SNR. Those that see a
-# jump of phase must be tight, since one that does harm is only just above the noise.
-TIGHT: dict[Statistic, float] = {"misfit": 2.4, "wander": 2.4, "slip": 2.8}
-MIN_DEVIATIONS, USUAL_DEVIATIONS = 2.1, 3.6
-# The same for a statistic over its yardstick, in logarithms.
-RATIO_DEVIATIONS = 3.4
+# The share of good results at the worst SNR that a check may flag. Those that see a jump of phase
+# must be tight, since one that does harm is only just above the noise.
+FALSE_ALARMS, TIGHT = 1.6e-4, {"block cusum": 0.0082, "frame cusum": 0.0082, "slip": 0.0026}
+# The same at the lowest level alone, and for a statistic over the noise that is measured beside it.
+QUIET_ALARMS, RATIO_ALARMS = 0.018, 3.4e-4
 # A slip is the size of one normal value, whose logarithm has a long tail downwards instead.
-SLIP_DEVIATIONS = 4.5
+SLIP_ALARMS = 3.4e-6
+# For a statistic, a measure of the noise that a fault raises much less. Its limit may follow that.
+REFERENCES = {
+    **dict.fromkeys(("lower tone", "block cusum"), "residual"),
+    **dict.fromkeys(("frame cusum", "slip"), "phase noise"),
+}
 # A limit that follows the noise stays this far above what harmonics and rounding give,
 DISTORTION_MARGIN = 1.3
 # and above this share of its highest, where a fault moves a result by under three errors.
@@ -83,8 +86,6 @@ DECAY_ALARMS = 0.001
 FADING_SNR = 4
 # A limit follows the noise only if that can lower it by this factor.
 WORTH_FOLLOWING = 1.3
-# Tails are taken from the quantile at this share, which for a normal variable lies here.
-SHOULDER, SHOULDER_DEVIATIONS = 0.9, 1.28
 # A limit in proportion to the amplitude may be this much higher, for a factor of fewer adders.
 LATITUDE = 1.03
 
@@ -197,17 +198,17 @@ def checking_fit(
     return with_enough_passes(fit, layout, decimator, snr_db, coarse, estimator.measure, rng)
 
 
-def residual_limits(
+def residual_checks(
     layout: Layout,
     estimator: Estimator,
     fit: SineFit | None,
     corners: list[Trial],
     alone: list[Trial],
     at_edges: Trial,
-) -> dict[Statistic, ResidualLimit]:
+) -> list[Check]:
     """The first two corners are at the worst SNR. The last, and the edges, are at the best.
 
-    All have the spec's interference, which raises a yardstick. `alone` are the corners without it.
+    All have the spec's interference, which raises the noise. `alone` are the corners without it.
     """
     growth, drifting, signal = (
         _growth(layout),
@@ -215,10 +216,10 @@ def residual_limits(
         layout.spec.signal,
     )
 
-    def limit_of(name: Statistic) -> ResidualLimit:
+    def checks_of(name: str) -> list[Check]:
         if name == "decay":
             assert fit and fit.envelope
-            return _decay_limit(fit.envelope, corners)
+            return [_decay_check(fit.envelope, corners)]
         is_proportional, grown = name in WITHIN_FRAMES, growth.get(name, 1)
 
         def relative(trial: Trial) -> Floats:
@@ -228,11 +229,11 @@ def residual_limits(
                 / (np.maximum(trial.found["level"], 1) if is_proportional else 1)
             )
 
-        def as_limit(reached: float) -> ProportionalLimit:
-            limit = reached + drifting.get(name, 0)
-            if is_proportional:
-                return ProportionalLimit.between(limit, LATITUDE * limit)
-            return ProportionalLimit.constant(limit)
+        def as_limit(reached: float) -> Limit:
+            most = reached + drifting.get(name, 0)
+            return at_most(
+                name, Term.ratio("level", most, LATITUDE * most) if is_proportional else most
+            )
 
         # The tones are at the two edges in turn.
         clean = [relative(at_edges)[::2], relative(at_edges)[1::2], relative(corners[-1])]
@@ -240,65 +241,55 @@ def residual_limits(
             # Where two harmonics fold onto each other, the fit leaves more of both.
             by_frequency = clean[-1][np.argsort(corners[-1].tones.frequency)]
             clean[2:2] = np.array_split(by_frequency, BAND_PARTS)
-        distortion = max(beyond(each, USUAL_DEVIATIONS) for each in clean)
-        if name == "disagreement" or (name == "sag" and layout.frames > 1):
+        distortion = max(upper_limit(each, FALSE_ALARMS) for each in clean)
+        if name == "disagreement" or (name == "block curvature" and layout.frames > 1):
             distortion = max(distortion, IN_STEP_MARGIN * clean[-1].max())
         noisy = [relative(trial) for trial in corners[:2]]
         noise = max(
-            beyond(np.concatenate(noisy), TIGHT.get(name, USUAL_DEVIATIONS)),
-            beyond(noisy[0], MIN_DEVIATIONS),
+            upper_limit(np.concatenate(noisy), TIGHT.get(name, FALSE_ALARMS)),
+            upper_limit(noisy[0], QUIET_ALARMS),
         )
         at_clear_snr = noise * 10 ** ((signal.snr_db[0] - signal.clear_snr_db) / 20)
         highest = max(
             noise, math.hypot(distortion, at_clear_snr) if at_clear_snr < noise else distortion
         )
         lowest = max(DISTORTION_MARGIN * distortion, HARMLESS_SHARE * highest)
-        has_yardstick = f"{name} yardstick" in at_edges.found and (
-            name in ("undertone", "slip") or drift_shows(layout)
+        reference, fixed = REFERENCES.get(name, ""), check(name, as_limit(highest))
+        may_follow = reference in at_edges.found and (
+            name in ("lower tone", "slip") or drift_shows(layout)
         )
-        if not has_yardstick or highest < WORTH_FOLLOWING * lowest:
-            return ResidualLimit(highest=as_limit(highest))
+        if not may_follow or highest < WORTH_FOLLOWING * lowest:
+            return [fixed]
         ratios = np.concatenate(
-            [
-                np.maximum(t.found[name], 1) / np.maximum(t.found[f"{name} yardstick"], 1)
-                for t in alone[:2]
-            ]
+            [np.maximum(t.found[name], 1) / np.maximum(t.found[reference], 1) for t in alone[:2]]
         )
         # A ratio's tail is long, and that of its logarithm is not.
-        tail = math.exp(beyond(np.log(ratios), RATIO_DEVIATIONS))
+        tail = math.exp(upper_limit(np.log(ratios), RATIO_ALARMS))
         if name == "slip":
-            tail = min(tail, beyond(ratios, SLIP_DEVIATIONS))
+            tail = min(tail, upper_limit(ratios, SLIP_ALARMS))
         # One that is mostly zero has no such tail.
         ratio = grown * min(tail, 2 * ratios.max())
         if fit is None:
             ratio *= (shortened(layout).frames - 2) / (layout.frames - 2)
-        following = ProportionalLimit.between(ratio, LATITUDE * ratio)
-        return ResidualLimit(
-            highest=as_limit(highest), lowest=as_limit(lowest), following=following
-        )
+        following = at_most(name, Term.ratio(reference, ratio, LATITUDE * ratio))
+        return [fixed, check(f"{name} over the noise", following, as_limit(lowest))]
 
-    names = [name for name in get_args(Statistic) if name in at_edges.found]
+    names = [name for name in RESIDUALS if name in at_edges.found]
     is_followed = fit is not None and fit.envelope is not None
     is_strong = 10 ** (signal.snr_db[0] / 10) * layout.decimation >= FADING_SNR
     if (is_strong or is_followed) and "fade" in names:
         names.remove("fade")
-    return {name: limit_of(name) for name in names}
+    return [one for name in names for one in checks_of(name)]
 
 
-def _decay_limit(envelope: Envelope, corners: list[Trial]) -> ResidualLimit:
+def _decay_check(envelope: Envelope, corners: list[Trial]) -> Check:
     """A clean tone that is cut short leaves no more than the worst noise does, but falls faster."""
     reached = np.quantile([t.found["decay"] for t in corners[:2]], 1 - DECAY_ALARMS)
     allowed = envelope.limits[1] * (1 if envelope.setting_bits else SWELL_LATITUDE)
-    return ResidualLimit(highest=ProportionalLimit.constant(max(reached, allowed)))
+    return check("decay", at_most("decay", max(reached, allowed)))
 
 
-def beyond(values: Floats | Ints, deviations: float) -> float:
-    """By quantiles, since the rare outlier is what the check is for."""
-    median, shoulder = np.quantile(values, [0.5, SHOULDER])
-    return float(median + (shoulder - median) * deviations / SHOULDER_DEVIATIONS)
-
-
-def _growth(layout: Layout) -> dict[Statistic, float]:
+def _growth(layout: Layout) -> dict[str, float]:
     """From a trial's few frames to a whole result, for white noise on the frames' phases."""
     if not layout.coherent or layout == shortened(layout):
         return {"disagreement": layout.frames / shortened(layout).frames}
@@ -317,13 +308,17 @@ def _growth(layout: Layout) -> dict[Statistic, float]:
             [np.linalg.norm(running, axis=1).max(), np.linalg.norm(parabola(count) @ sums)]
         )
 
-    wander, bow = (sizes(layout.frames) / sizes(TRIAL_FRAMES)).tolist()
-    return {"wander": wander, "bow": bow, "fade": _extreme(layout.frames) / _extreme(TRIAL_FRAMES)}
+    cusum, curvature = (sizes(layout.frames) / sizes(TRIAL_FRAMES)).tolist()
+    return {
+        "frame cusum": cusum,
+        "frame curvature": curvature,
+        "fade": _extreme(layout.frames) / _extreme(TRIAL_FRAMES),
+    }
 
 
-def from_drift(layout: Layout, phase_bits: int, fit: SineFit | None) -> dict[Statistic, float]:
+def from_drift(layout: Layout, phase_bits: int, fit: SineFit | None) -> dict[str, float]:
     """What a tone that drifts as far as it may adds to each statistic."""
-    drift, added = allowed_drift(layout), dict[Statistic, float]()
+    drift, added = allowed_drift(layout), dict[str, float]()
 
     def second_moment(count: int, spacing: int) -> float:
         """Of the phase in turns, at that many instants so many decimated samples apart."""
@@ -333,14 +328,14 @@ def from_drift(layout: Layout, phase_bits: int, fit: SineFit | None) -> dict[Sta
     if layout.coherent and layout.frames >= MIN_LINE_FRAMES:
         count, stride, length = Groups.of(layout.frames, drift_shows(layout))
         one_turn = length << phase_bits
-        added["bow"] = second_moment(count, stride * layout.frame) * one_turn
-        added["wander"] = MIN_WANDER * one_turn
+        added["frame curvature"] = second_moment(count, stride * layout.frame) * one_turn
+        added["frame cusum"] = MIN_WANDER * one_turn
     if fit:
         count = layout.frame // fit.block_length - fit.block_order + 1
         gain = block_gain(fit) / 2**fit.noise_shift
         bend = 0 if fit.sweep else second_moment(count, fit.block_length)
-        added["sag"] = bend * math.tau * gain
-        added["misfit"] = MIN_WANDER * math.tau * gain
+        added["block curvature"] = bend * math.tau * gain
+        added["block cusum"] = MIN_WANDER * math.tau * gain
         added["scatter"] = drift * layout.decimation * 2**fit.turn_bits
     return added
 
@@ -381,7 +376,7 @@ def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
     hertz_per_step = rms(np.concatenate([np.divide(*errors(trial)) for trial in corners[:2]]))
     # By a quantile, so that a harmonic's alias in a sliver of the band does not widen every bar.
     usual_ratio = np.quantile(np.abs(np.divide(*errors(clean))), 2 * SHOULDER - 1)
-    is_biased = usual_ratio / SHOULDER_DEVIATIONS > BIASED * hertz_per_step
+    is_biased = usual_ratio / deviations(SHOULDER) > BIASED * hertz_per_step
     return NoiseScale(
         level_shift=level_shift,
         ratio_bits=min(ratio_bits, WORD_BITS - 1),

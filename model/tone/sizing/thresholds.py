@@ -1,4 +1,4 @@
-"""Setting the guard's thresholds just outside what signals within the spec reach."""
+"""Setting a tone core's checks just outside what signals within the spec reach."""
 
 import math
 from dataclasses import replace
@@ -7,14 +7,16 @@ import numpy as np
 
 from ...arrays import Floats
 from ...blocks.cic import CicDecimator
+from ...checks.calibration import highest_reached, lowest_reached
+from ...checks.check import Check, Term, at_least, at_most, band_checks, check
+from ...checks.flags import Flag
 from ...fixed.kernel import Kernel
-from ...fixed.limits import ProportionalLimit
 from ...signals.bounds import decay_loss
 from ...signals.converter import largest_dc
 from ...signals.tones import draw_tones
-from ..checks.analysis import analyse
-from ..checks.guard import BLIND_SHARE, Guard, Instruments, Readings, SampleMeter
-from ..checks.residuals import ResidualLimit
+from ..checks.analysis import SEARCH_FLAGS, analyse
+from ..checks.instruments import Instruments, SampleMeter
+from ..checks.residuals import RESIDUALS
 from ..fields.noise import NoiseScale
 from ..frames.combiner import Combiner
 from ..frames.estimator import Estimator
@@ -24,7 +26,7 @@ from .residuals import (
     allowed_drift,
     checking_fit,
     curve_for,
-    residual_limits,
+    residual_checks,
     size_noise_scale,
     wants_noise,
 )
@@ -46,6 +48,8 @@ PURITY_LATITUDE = 1.11
 # The same freedom for the detuning limit. It is narrower, since it moves the band's edge.
 DETUNING_LATITUDE = 0.97, 1.04
 
+# Results are flagged within this share of the part of the band that DC hides.
+BLIND_SHARE = 0.9
 # The band's margin is this many of the worst errors at most, which flags nothing within the spec.
 FULL_MARGIN_ERRORS = 4
 # A narrower one still covers this many errors at the middle SNR,
@@ -103,83 +107,93 @@ def band_margin(width: float, worst_error: float, middle_error: float) -> float:
     return min(FULL_MARGIN_ERRORS * worst_error, needed)
 
 
-def size_guard(
+def instruments_for(
+    layout: Layout,
+    decimator: CicDecimator,
+    estimator: Estimator,
+    rng: np.random.Generator | None,
+    may_fit: bool = True,
+) -> Instruments:
+    fit = checking_fit(layout, decimator, estimator, rng) if may_fit else None
+    return Instruments(meter=_meter(layout, decimator), fit=fit, curve=curve_for(layout))
+
+
+def size_checks(
     layout: Layout,
     decimator: CicDecimator,
     estimator: Estimator,
     combiner: Combiner,
+    instruments: Instruments,
     rng: np.random.Generator,
-    may_fit: bool,
-) -> tuple[Guard, NoiseScale | None]:
-    """Each threshold, from trials at the corners of the spec's SNRs and levels."""
-    signal, meter = layout.spec.signal, _meter(layout, decimator)
-    fit = checking_fit(layout, decimator, estimator, rng) if may_fit else None
-    instruments = Instruments(meter=meter, fit=fit, curve=curve_for(layout))
-    *trials, at_edges = _corner_trials(layout, decimator, estimator, instruments, rng, True)
+) -> tuple[tuple[Check, ...], NoiseScale | None]:
+    """From trials at the corners of the spec's SNRs and levels."""
+    signal, meter, fit = layout.spec.signal, instruments.meter, instruments.fit or estimator.own_fit
+    *trials, at_edges = every = _corner_trials(layout, decimator, estimator, instruments, rng, True)
     alone = trials
     if signal.interference_dbc > -math.inf:
         *alone, _ = _corner_trials(layout, decimator, estimator, instruments, rng, False)
-    tried = shortened(layout).frames
     # Axes: corner, tone. Each is scaled to a whole result.
     amplitude, detuning, deviation, excess = (
-        np.array([trial.found[name] for trial in (*trials, at_edges)]) * (layout.frames / tried)
-        for name in Readings._fields
+        np.array([trial.found[name] for trial in every]) * layout.frames / shortened(layout).frames
+        for name in ("amplitude", "detuning", "deviation", "excess")
+    )
+    weakest, strongest = _amplitude_limits(amplitude)
+    amplitude, margin, turn = (
+        np.maximum(amplitude, 1),
+        _margin(layout, trials),
+        2**combiner.result_bits,
     )
 
-    weakest, strongest = _amplitude_limits(amplitude)
-    amplitude = np.maximum(amplitude, 1)
-
-    low, high = signal.relative_band
-    margin = _margin(layout, trials)
-    max_detuning = None
+    checks = _search_checks(layout)
+    checks.append(check("too weak", at_least("amplitude", max(int(weakest), layout.frames))))
+    checks += residual_checks(layout, estimator, fit, trials, alone, at_edges)
+    if meter and not fit:
+        checks.append(_deviation_check(layout, deviation, amplitude))
+    if estimator.needs_known_level:
+        checks.append(check("too strong", at_most("amplitude", int(strongest))))
+    if max_spread := _spread_limit(layout, estimator, every):
+        checks.append(check("spread", at_most("spread", max_spread)))
     if estimator.sees_detuning:
         at_margin = _detuning_at(layout, decimator, estimator, margin, rng)
-        ratio = max(at_margin, _highest((detuning / amplitude)[2:-1]))
-        below, above = DETUNING_LATITUDE
-        max_detuning = ProportionalLimit.between(below * ratio, above * ratio)
+        ratio = max(at_margin, highest_reached((detuning / amplitude)[2:-1], FALSE_ALARMS))
+        most = Term.ratio("amplitude", *(ratio * each for each in DETUNING_LATITUDE))
+        checks.append(check("detuning", at_most("detuning", most), flag=Flag.OUT_OF_BAND))
+    low, high = signal.relative_band
+    low, high = max(low - margin, -0.5 * signal.is_complex), min(high + margin, 0.5)
+    checks += band_checks(math.floor(low * turn), high * turn)
+    if hidden := int(BLIND_SHARE * layout.blind * turn):
+        checks.append(check("hidden by DC", at_least("offset", hidden), flag=Flag.OUT_OF_BAND))
 
-    samples, any_fit = (layout.frame - decimator.skipped) * layout.frames, fit or estimator.own_fit
     # Only the start of a ring-down can clip.
+    samples = (layout.frame - decimator.skipped) * layout.frames
     samples = int(samples / max(2 * layout.time_constants, 1))
     excess_of_one = estimator.excess_of_a_sample if isinstance(estimator, Mixer) else 0
     excess_of_one = decimator.span[1] - meter.clip_level if meter else excess_of_one
-    guard = Guard(
-        **dict(instruments),
-        min_amplitude=max(int(weakest), layout.frames),
-        max_amplitude=int(strongest) if estimator.needs_known_level else None,
-        max_deviation=None
-        if any_fit or not meter
-        else _deviation_limit(layout, deviation, amplitude),
-        max_detuning=max_detuning,
-        max_excess=int(max(_highest(excess), CLIPPED_SHARE * samples * excess_of_one)),
-        max_spread=_spread_limit(layout, estimator, [*trials, at_edges]),
-        band=(
-            math.floor(max(low - margin, -0.5 * signal.is_complex) * 2**combiner.result_bits),
-            math.ceil(min(high + margin, 0.5) * 2**combiner.result_bits),
-        ),
-        max_residuals=residual_limits(layout, estimator, any_fit, trials, alone, at_edges),
-        min_offset=int(BLIND_SHARE * layout.blind * 2**combiner.result_bits),
-    )
-    return guard, size_noise_scale(layout, alone) if wants_noise(layout) else None
+    max_excess = max(highest_reached(excess, FALSE_ALARMS), CLIPPED_SHARE * samples * excess_of_one)
+    checks.append(check("clipping", at_most("excess", int(max_excess)), flag=Flag.CLIPPED))
+    return tuple(checks), size_noise_scale(layout, alone) if wants_noise(layout) else None
 
 
-def nominal_guard(
-    layout: Layout, decimator: CicDecimator, estimator: Estimator, combiner: Combiner
-) -> Guard:
-    """Every check that `size_guard` might set, at limits that mean nothing."""
-    fit = checking_fit(layout, decimator, estimator, None)
-    instruments = Instruments(meter=_meter(layout, decimator), fit=fit, curve=curve_for(layout))
+def nominal_checks(
+    layout: Layout,
+    decimator: CicDecimator,
+    estimator: Estimator,
+    combiner: Combiner,
+    instruments: Instruments,
+) -> tuple[Check, ...]:
+    """Those that `size_checks` is likely to set, at limits that mean nothing."""
     k = Kernel(combiner.frames, layout.frame, decimator.skipped, rolled=True)
-    found = analyse(k, decimator, estimator, combiner, instruments).residuals.statistics
-    limit = ResidualLimit(highest=ProportionalLimit.between(0.3, 0.3))
-    return Guard(
-        **dict(instruments),
-        min_amplitude=1,
-        max_excess=1,
-        max_spread=1 if layout.frames > 2 else None,
-        band=(1, 2),
-        max_residuals=dict.fromkeys(found, limit),
-    )
+    found = analyse(k, decimator, estimator, combiner, instruments).statistics
+    limits = [at_least("amplitude", 1)]
+    limits += [at_most(name, Term.ratio("level", 0.3, 0.3)) for name in RESIDUALS if name in found]
+    limits += [at_most(name, 1) for name in ["spread"] * (layout.frames > 2) + ["excess"]]
+    return *_search_checks(layout), *(check("", one) for one in limits), *band_checks(1, 2)
+
+
+def _search_checks(layout: Layout) -> list[Check]:
+    """A mixer's result has the flags of its search."""
+    searched = SEARCH_FLAGS.items() if layout.is_mixed else ()
+    return [check(name, at_least(name, 0), flag=flag) for name, flag in searched]
 
 
 def _corner_trials(
@@ -215,21 +229,23 @@ def _corner_trials(
 
 
 def _amplitude_limits(amplitude: Floats) -> tuple[float, float]:
-    lows, typical, highs = np.quantile(amplitude, [LEVEL_ALARMS, 0.5, 1 - LEVEL_ALARMS], axis=1)
-    weakest = min(typical.min() / LEVEL_MARGIN, lows.min())
-    return weakest, max(typical.max() * LEVEL_MARGIN, highs.max())
+    typical = np.median(amplitude, axis=1)
+    weakest = min(typical.min() / LEVEL_MARGIN, lowest_reached(amplitude, LEVEL_ALARMS))
+    return weakest, max(typical.max() * LEVEL_MARGIN, highest_reached(amplitude, LEVEL_ALARMS))
 
 
-def _deviation_limit(layout: Layout, deviation: Floats, amplitude: Floats) -> ProportionalLimit:
-    """A ratio from the loud corners, and a constant for what the quiet ones need beyond it.
+def _deviation_check(layout: Layout, deviation: Floats, amplitude: Floats) -> Check:
+    """Noise, and any tone outside the band, move the samples more than the amplitude explains.
 
+    It has a ratio from the loud corners, and a constant for what the quiet ones need beyond it.
     DC and a converter's own noise do not grow with the tone. In the ratio, they would blind the
     check at every level.
     """
     quiet, loud = layout.spec.signal.level_dbfs
-    purity = PURITY_MARGIN * _highest((deviation / amplitude)[1:4:2])
-    allowance = math.ceil(max(_highest(deviation - purity * amplitude), 0)) * (quiet < loud)
-    return ProportionalLimit.between(purity, PURITY_LATITUDE * purity, allowance)
+    purity = PURITY_MARGIN * highest_reached((deviation / amplitude)[1:4:2], FALSE_ALARMS)
+    more = max(highest_reached(deviation - purity * amplitude, FALSE_ALARMS), 0) * (quiet < loud)
+    ratio = Term.ratio("amplitude", purity, PURITY_LATITUDE * purity)
+    return check("deviation", at_most("deviation", ratio, more))
 
 
 def _margin(layout: Layout, trials: list[Trial]) -> float:
@@ -243,10 +259,6 @@ def _margin(layout: Layout, trials: list[Trial]) -> float:
         *errors[:2], fastest * shortened(layout).framing.bound(layout.spec.signal.snr_db[0])
     )
     return band_margin(high - low, worst, errors[2])
-
-
-def _highest(by_corner: Floats) -> float:
-    return float(np.quantile(by_corner, 1 - FALSE_ALARMS, axis=1).max())
 
 
 def _usual(errors: Floats) -> float:

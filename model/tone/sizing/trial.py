@@ -13,7 +13,7 @@ from ...fixed.numpy_backend import evaluate
 from ...fixed.values import Value
 from ...signals.tones import Tones, clear_of_zero, draw_tones, sweeping, with_interference
 from ..checks.analysis import analyse
-from ..checks.guard import Instruments
+from ..checks.instruments import Instruments
 from ..frames.estimator import Estimator
 from ..mixer import Mixer
 from .combiner import size_combiner
@@ -94,20 +94,15 @@ class Trial:
         frames: Ints,
         instruments: Instruments | None = None,
     ) -> None:
-        """With `instruments`, it also takes all that the guard would read."""
+        """With `instruments`, it also takes every statistic that a check could name."""
         combiner = size_combiner(shortened(layout), estimator)
         k = Kernel(combiner.frames, layout.frame, decimator.skipped)
         wanted: dict[str, Value] = {}
         if instruments is None:
             combined = combiner.combine(k, estimator.estimate(k, decimator.span))
         else:
-            combined, readings, residuals, fitted, _ = analyse(
-                k, decimator, estimator, combiner, instruments
-            )
-            wanted = {**readings._asdict(), "level": residuals.level, "noise": residuals.noise}
+            combined, wanted, fitted, _ = analyse(k, decimator, estimator, combiner, instruments)
             wanted |= {"setting": k.last(fitted.setting)} if fitted else {}
-            wanted |= {str(name): value for name, value in residuals.statistics.items()}
-            wanted |= {f"{name} yardstick": value for name, value in residuals.yardsticks.items()}
         wanted |= {"frequency": combined.frequency, "terms": combined.term}
         if isinstance(estimator, Mixer):
             inputs = estimator.drawn(tones, layout.frames, np.random.default_rng(frames))

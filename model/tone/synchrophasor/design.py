@@ -5,12 +5,11 @@ import math
 from typing import NamedTuple
 
 from ...arrays import Ints
-from ...core.flags import Flag
+from ...checks.check import raise_flags
 from ...fixed import operations as op
 from ...fixed.cordic import Cordic
 from ...fixed.frozen import Frozen
 from ...fixed.kernel import Kernel, sample_inputs
-from ...fixed.limits import ProportionalLimit
 from ...fixed.scaling import Scaling
 from ...fixed.values import Value, as_value, weighted_sum
 from ...spec import Signal
@@ -64,8 +63,6 @@ class Smoothness(Frozen):
     weights: tuple[int, ...]
     """Of the changes from each phasor to the next."""
     shift: int
-    max_turning: int
-    max_swelling: ProportionalLimit
 
     def of(self, changes: list[Value]) -> Value:
         return op.fold(weighted_sum(zip(self.weights, changes, strict=True), self.shift))
@@ -93,13 +90,8 @@ class SynchrophasorDesign(WindowedDesign):
     droop: Droop
     amplitude_scale: float
     smoothness: tuple[Smoothness, ...]
-    min_length: int
     size_shift: int
-    max_deviation: ProportionalLimit
-    """Of the samples' magnitudes, for the amplitude. A tone that the filter hides exceeds it."""
     clip_level: int
-    max_excess: int
-    band: tuple[int, int]
 
     @property
     def method(self) -> str:
@@ -152,7 +144,7 @@ class SynchrophasorDesign(WindowedDesign):
         return Trajectory(*([k.last(value) for value in row] for row in rows))
 
     def statistics(self, k: Kernel, path: Trajectory) -> dict[str, Value]:
-        """All that the flags' limits apply to."""
+        """A tone that the filter hides has more `deviation` than its `length` explains."""
         size = op.fold(k.samples(self.decimator.span))
         swellings = [b - a for a, b in itertools.pairwise(path.lengths)]
         found = {
@@ -160,9 +152,9 @@ class SynchrophasorDesign(WindowedDesign):
             "deviation": k.total(size >> self.size_shift),
             "excess": k.total(op.maximum(size - self.clip_level, 0) >> self.size_shift),
         }
-        for number, check in enumerate(self.smoothness):
-            found[f"turning {number}"] = check.of(path.advances)
-            found[f"swelling {number}"] = check.of(swellings)
+        for number, difference in enumerate(self.smoothness):
+            found[f"turning {number}"] = difference.of(path.advances)
+            found[f"swelling {number}"] = difference.of(swellings)
         return found
 
     def write_kernel(self, rolled: bool) -> Kernel:
@@ -172,14 +164,7 @@ class SynchrophasorDesign(WindowedDesign):
         twice = later + earlier if self.looks_ahead else 3 * later - earlier
         frequency, found = self.step_gain.of(twice) + self.nominal, self.statistics(k, path)
         length = found["length"]
-        k.flag_if(length < self.min_length, Flag.NO_SIGNAL)
-        k.flag_if(found["deviation"] > self.max_deviation.of(length), Flag.NO_SIGNAL)
-        for number, check in enumerate(self.smoothness):
-            k.flag_if(found[f"turning {number}"] > check.max_turning, Flag.NO_SIGNAL)
-            k.flag_if(found[f"swelling {number}"] > check.max_swelling.of(length), Flag.NO_SIGNAL)
-        k.flag_if(frequency < self.band[0], Flag.OUT_OF_BAND)
-        k.flag_if(frequency > self.band[1], Flag.OUT_OF_BAND)
-        k.flag_if(found["excess"] > self.max_excess, Flag.CLIPPED)
+        raise_flags(k, self.checks, found | {"frequency": frequency})
         self.give_frequency(k, op.maximum(frequency, 0), self.result_bits)
         spacing_s = self.filter.spacing * self.decimator.decimation / self.input.sample_rate
         # The CORDIC's angles are a quarter turn short.

@@ -7,11 +7,12 @@ import numpy as np
 
 from ...arrays import Floats
 from ...blocks.cic import CicDecimator
+from ...checks.check import Limit, Term, at_least, at_most, band_checks, check
+from ...checks.flags import Flag
 from ...core.interface import InputLayout
 from ...errors import BadInput
 from ...fixed.cordic import Cordic
 from ...fixed.kernel import Kernel
-from ...fixed.limits import ProportionalLimit
 from ...fixed.numpy_backend import evaluate
 from ...fixed.scaling import Scaling
 from ...signals.converter import capture
@@ -176,7 +177,7 @@ def _design(
     spacing: int,
     hop: int,
 ) -> SynchrophasorDesign:
-    """With no limits yet. `centre` is the filter's, among its own taps."""
+    """Only its band is checked so far. `centre` is the filter's, among its own taps."""
     rate, half, padding = (
         spec.signal.sample_rate,
         1 << TAP_BITS - 1,
@@ -201,7 +202,6 @@ def _design(
         return np.abs(waves @ taps) / (4 * half) * decimator.gain(decimated)
 
     droop, left = size_droop(gain, tuple(band), result_bits)
-    no_limit = ProportionalLimit.constant(0)
     return SynchrophasorDesign(
         input=InputLayout.of(spec),
         fields=spec.output.fields,
@@ -230,17 +230,14 @@ def _design(
         droop=droop,
         amplitude_scale=left / (cordic.gain * decimator.full_scale),
         smoothness=tuple(
-            Smoothness(weights=weights, shift=shift, max_turning=0, max_swelling=no_limit)
+            Smoothness(weights=weights, shift=shift)
             for weights, shift in _differences(standard, spacing * decimator.decimation / rate)
         ),
-        min_length=0,
         size_shift=max(AMPLITUDE_BITS - SIZE_BITS, 0),
-        max_deviation=no_limit,
         clip_level=int(
             RAIL * decimator.gain(np.array(nominal * decimator.decimation)) * decimator.span[1]
         ),
-        max_excess=0,
-        band=tuple(np.rint(band * 2**result_bits).astype(int).tolist()),
+        checks=tuple(band_checks(*np.rint(band * 2**result_bits))),
     )
 
 
@@ -268,19 +265,20 @@ def _with_limits(spec: PhaseSpec, design: SynchrophasorDesign) -> SynchrophasorD
         )
     )
 
-    def in_proportion(name: str, margin: float) -> ProportionalLimit:
+    def in_proportion(name: str, margin: float) -> Limit:
         ratio = margin * float((found[name] / found["length"]).max())
-        return ProportionalLimit.between(ratio, DEVIATION_MARGIN * ratio)
+        return at_most(name, Term.ratio("length", ratio, DEVIATION_MARGIN * ratio))
 
-    return design.changed(
-        smoothness=tuple(
-            check.changed(
-                max_turning=math.ceil(LIMIT_MARGIN * found[f"turning {number}"].max()),
-                max_swelling=in_proportion(f"swelling {number}", LIMIT_MARGIN),
-            )
-            for number, check in enumerate(design.smoothness)
-        ),
-        min_length=int(found["length"].min() / LEVEL_MARGIN),
-        max_deviation=in_proportion("deviation", DEVIATION_MARGIN),
-        max_excess=math.ceil(LIMIT_MARGIN * found["excess"].max()),
+    def fixed(name: str) -> Limit:
+        return at_most(name, LIMIT_MARGIN * found[name].max())
+
+    limits = [in_proportion("deviation", DEVIATION_MARGIN)]
+    for number in range(len(design.smoothness)):
+        limits += [fixed(f"turning {number}"), in_proportion(f"swelling {number}", LIMIT_MARGIN)]
+    checks = (
+        check("too weak", at_least("length", int(found["length"].min() / LEVEL_MARGIN))),
+        *(check(limit.statistic, limit) for limit in limits),
+        *design.checks,
+        check("clipping", fixed("excess"), flag=Flag.CLIPPED),
     )
+    return design.changed(checks=checks)

@@ -52,13 +52,17 @@ def test_five_modulations_fit_1500_luts_of_a_up5k():
 
 def test_the_programs_leave_time_for_a_sample_every_clock():
     design = designed_carrier(FIVE, output={"fields": ["uncertainty_hz", "snr_db"]})[1]
-    for part, spans in ((design, design.word_spans), (design.tuner, design.tuner.word_spans)):
+    for part, spans in (("result", design.word_spans), ("tuner", design.tuner.word_spans)):
         ends = np.array(list(spans.values()))
         words = np.random.default_rng(0).integers(ends[:, 0], ends[:, 1] + 1, (300, len(ends)))
         # A lag's two parts lie within a circle.
         words[:, [name[:3] in ("re_", "im_") for name in spans]] //= 2
-        run = interpret(program_for(part.kernel(True), spans), np.tile(words, 2))
-        expected = kernel_results(part.kernel(), dict(zip(spans, words.T, strict=True)), True)
+        run = interpret(
+            program_for(design.named_kernel(f"rolled {part}"), spans), np.tile(words, 2)
+        )
+        expected = kernel_results(
+            design.named_kernel(part), dict(zip(spans, words.T, strict=True)), True
+        )
         assert run.clocks <= PROGRAM_CLOCKS and np.array_equal(run.words[:, 0], expected[0])
 
 

@@ -12,7 +12,7 @@ from hertzforge.model.tone.mlp.training.quantise import tanh_table
 from hertzforge.verif.equality import check_in_volume, require_equal
 from hertzforge.verif.verilator import find_verilator
 from shapes import ALL_FIELDS, FFT_SHAPES, SEQUENCER_SHAPES, SHAPES
-from support import PAPER, designed, simulated
+from support import PAPER, designed, simulated, without_residuals
 
 DATAPATHS = ["sequencer", "pipeline"]
 # A sequencer takes hundreds of clocks for each. test_program.py gives its programs many more.
@@ -22,9 +22,9 @@ PIPELINED_WITH_A_FIT = {"ramps"}
 
 
 def without_the_fit(design):
-    if design.guard.fit is None:
+    if design.instruments.fit is None:
         return design
-    return design.changed(guard=design.guard.changed(fit=None, max_residuals={}))
+    return without_residuals(design).changed(instruments=design.instruments.changed(fit=None))
 
 
 @pytest.mark.parametrize(("size", "signal", "port", "core"), FFT_SHAPES)

@@ -1,16 +1,17 @@
 """The carrier's kernel against the same formulas in floating point."""
 
 import numpy as np
-from hertzforge.model.core.flags import Flag
+from hertzforge.model.checks.flags import Flag
 from hertzforge.model.fixed.kernel import Kernel
 from hertzforge.model.fixed.numpy_backend import evaluate, kernel_results
+from support import limits_of
 
 COUNT = 20_000
 
 
 def test_the_correction_and_the_flags_follow_floating_point(example):
     design, rng = example("carrier_autocorr").design, np.random.default_rng(0)
-    estimator, guard, turn = design.estimator, design.guard, 2 * design.estimator.half_turn
+    estimator, turn = design.estimator, 2 * design.estimator.half_turn
     lags = np.array(estimator.lags)[:, None]
     # Lengths whose ratios lie in the middle of the tables' cells.
     coherence, *decays = rng.integers(0, 8, (len(lags) - 1, COUNT))
@@ -40,12 +41,13 @@ def test_the_correction_and_the_flags_follow_floating_point(example):
     assert np.abs(wrapped(found[0] / turn - frequency))[clear].max() * turn <= 1.5
     assert np.abs(found[3] - evidence)[clear].max() <= 2
 
-    beyond = np.abs(frequency) * turn - guard.band[1] - np.array(guard.margins)[coherence]
-    needed = power * guard.min_evidence.factor / 2**guard.min_evidence.shift
+    beyond = np.abs(frequency) * turn - design.band[1] - np.array(design.margins)[coherence]
+    limits = limits_of(design, power=power)
+    [needed] = limits["evidence"]
     expected = (
-        Flag.NO_SIGNAL * ((lengths[0] < guard.min_power) | (evidence < needed))
+        Flag.NO_SIGNAL * ((lengths[0] < limits["too weak"][0]) | (evidence < needed))
         + Flag.OUT_OF_BAND * (beyond > 0)
-        + Flag.CLIPPED * (measured["clipped"] > guard.max_clipped)
+        + Flag.CLIPPED * (measured["clipped"] > limits["clipping"][0])
     )
     clear &= (np.abs(beyond) > 2) & (np.abs(evidence - needed) > 3)
     flags = kernel_results(design.kernel(), measured)[1]

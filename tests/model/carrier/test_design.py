@@ -8,8 +8,8 @@ from hertzforge.model.carrier.resnet.recipes import GENERAL, PAPER_STEPS, Recipe
 from hertzforge.model.carrier.resnet.shipped import SHIPPED, load_shipped
 from hertzforge.model.carrier.resnet.training import trainer as iq_trainer
 from hertzforge.model.carrier.resnet.training.network import as_input
+from hertzforge.model.checks.flags import Flag
 from hertzforge.model.core.accuracy import measure
-from hertzforge.model.core.flags import Flag
 from hertzforge.model.errors import BadInput
 from hertzforge.model.kinds import design_core
 from hertzforge.model.signals.carriers import Scene, complex_noise

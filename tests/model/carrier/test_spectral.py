@@ -5,7 +5,7 @@ import pytest
 from hertzforge.model.carrier.challenges import challenge_carrier
 from hertzforge.model.carrier.corrector import Corrector
 from hertzforge.model.carrier.spectral.polar import TURN, floating_polar
-from hertzforge.model.core.flags import Flag
+from hertzforge.model.checks.flags import Flag
 from hertzforge.model.errors import BadInput
 from hertzforge.model.fixed.kernel import Kernel, sample_inputs
 from hertzforge.model.fixed.numpy_backend import evaluate

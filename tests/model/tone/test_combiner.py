@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from hertzforge.model.arrays import rms
+from hertzforge.model.checks.flags import Flag
 from hertzforge.model.core.design import Replay
-from hertzforge.model.core.flags import Flag
 from hertzforge.model.fixed.kernel import Kernel
 from hertzforge.model.fixed.numpy_backend import evaluate
 from hertzforge.model.signals.bounds import cramer_rao

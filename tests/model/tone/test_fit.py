@@ -7,7 +7,7 @@ from hertzforge.model.fixed.kernel import Kernel
 from hertzforge.model.fixed.numpy_backend import evaluate
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.signals.converter import Converter
-from hertzforge.model.tone.checks.residuals import Curve, misfit_of
+from hertzforge.model.tone.checks.residuals import Curve, cusum_of
 from hertzforge.model.tone.fit.moments import parabola
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,7 +66,7 @@ def test_fitted_harmonics_leave_no_bias_on_two_cycles():
 def test_the_misfit_is_the_largest_running_sum_of_what_a_polynomial_leaves(values, allows_drift):
     k, time = Kernel(1), np.arange(len(values))
     inputs = [k.total(k.input(f"v{n}", (-5000, 5000))) for n in time]
-    wanted = misfit_of(k, inputs, Curve(allows_drift=allows_drift, fraction_bits=7))
+    wanted = cusum_of(k, inputs, Curve(allows_drift=allows_drift, fraction_bits=7))
     misfit, moment = evaluate(k, wanted, {f"v{n}": np.array([v]) for n, v in enumerate(values)})
     left = values - np.polyval(np.polyfit(time, values, 1 + allows_drift), time)
     slack = 8 + np.abs(values).sum() / 500

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from hertzforge.model.arrays import rms
-from hertzforge.model.core.flags import Flag
+from hertzforge.model.checks.flags import Flag
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.model.tone.fit.moments import parabola
 from hertzforge.verif.stimulus import mixed_samples
-from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, results_of
+from support import DEFAULTS, PAPER, PAPER_AMPLITUDE, cosines, designed, limits_of, results_of
 
 IN_BAND = np.random.default_rng(0).uniform(0.23, 0.25, 4000)
 CORES = {
@@ -131,7 +131,7 @@ def test_the_flags_are_those_of_the_same_checks_in_floating_point(name):
         name, (DEFAULTS | {"dc": 0.3}, {"method": "fft", "frame": 128, "frames": 8})
     )
     spec, design = designed(signal, core=keys)
-    guard, estimator, frames = design.guard, design.estimator, design.combiner.frames
+    instruments, estimator, frames = design.instruments, design.estimator, design.combiner.frames
     inputs = mixed_samples(
         spec, np.random.default_rng(0), 4000, design.samples_per_result, 0
     ).ravel()
@@ -140,27 +140,25 @@ def test_the_flags_are_those_of_the_same_checks_in_floating_point(name):
     rough, amplitude, phase, detuning = (each.reshape(-1, frames) for each in seen)
     amplitude, results = amplitude.sum(axis=1), design.results(inputs, checked=True)
 
-    def limit(proportional):
-        return amplitude * proportional.factor / 2**proportional.shift + proportional.allowance
+    limits = limits_of(design, amplitude=amplitude, level=amplitude)
+    limit, meter = {name: each[0] for name, each in limits.items()}, instruments.meter
 
     # A code stands for the middle of its step.
-    centred = samples + 0.5 - bool(guard.meter.mean_factor) * samples.mean(axis=2, keepdims=True)
-    deviation = ((np.abs(centred) - 0.5) / 2**guard.meter.size_shift).sum(axis=(1, 2))
-    excess = np.clip(np.abs(samples + 0.5) - 0.5 - guard.meter.clip_level, 0, None).sum(axis=(1, 2))
+    centred = samples + 0.5 - bool(meter.mean_factor) * samples.mean(axis=2, keepdims=True)
+    deviation = ((np.abs(centred) - 0.5) / 2**meter.size_shift).sum(axis=(1, 2))
+    excess = np.clip(np.abs(samples + 0.5) - 0.5 - meter.clip_level, 0, None).sum(axis=(1, 2))
     frequency = results.hertz(1) * 2**design.combiner.result_bits
     # Each is a flag, and a ratio that raises it from 1 up.
     checks = [
-        (Flag.NO_SIGNAL, guard.min_amplitude / np.maximum(amplitude, 0.1)),
-        (Flag.NO_SIGNAL, amplitude / (guard.max_amplitude or np.inf)),
-        (Flag.NO_SIGNAL, deviation / np.maximum(limit(guard.max_deviation), 0.1)),
-        (Flag.OUT_OF_BAND, guard.band[0] / np.maximum(frequency, 0.1)),
-        (Flag.OUT_OF_BAND, frequency / guard.band[1]),
-        (Flag.CLIPPED, excess / guard.max_excess),
+        (Flag.NO_SIGNAL, limit["too weak"] / np.maximum(amplitude, 0.1)),
+        (Flag.NO_SIGNAL, amplitude / limit.get("too strong", np.inf)),
+        (Flag.NO_SIGNAL, deviation / np.maximum(limit["deviation"], 0.1)),
+        (Flag.OUT_OF_BAND, limit["below the band"] / np.maximum(frequency, 0.1)),
+        (Flag.OUT_OF_BAND, frequency / limit["above the band"]),
+        (Flag.CLIPPED, excess / limit["clipping"]),
     ]
-    if guard.max_detuning:
-        checks.append(
-            (Flag.OUT_OF_BAND, detuning.sum(axis=1) / np.maximum(limit(guard.max_detuning), 0.1))
-        )
+    if "detuning" in limit:
+        checks.append((Flag.OUT_OF_BAND, detuning.sum(axis=1) / np.maximum(limit["detuning"], 0.1)))
     if design.combiner.unwrapping:
         turn = 2**estimator.phase_bits
         expected = rough[:, 1:] * estimator.frame / 2**estimator.result_bits
@@ -168,21 +166,19 @@ def test_the_flags_are_those_of_the_same_checks_in_floating_point(name):
             2 * np.pi
         )
         path = np.cumsum(np.pad(advance, ((0, 0), (1, 0))), axis=1) * turn
-        powers = np.vander(np.arange(frames), 2 + guard.curve.allows_drift)
+        powers = np.vander(np.arange(frames), 2 + instruments.curve.allows_drift)
         left = path - path @ np.linalg.pinv(powers).T @ powers.T
-        wander, allowed = np.abs(np.cumsum(left, axis=1)).max(axis=1), guard.max_residuals["wander"]
-        most = allowed.highest.allowance
-        if allowed.following:
-            jitter = np.abs(np.diff(advance, axis=1)).sum(axis=1) * turn
-            following = jitter * allowed.following.factor / 2**allowed.following.shift
-            most = np.clip(following, allowed.lowest.allowance, most)
+        wander, most = np.abs(np.cumsum(left, axis=1)).max(axis=1), limit["frame cusum"]
+        jitter = {"phase noise": np.abs(np.diff(advance, axis=1)).sum(axis=1) * turn}
+        if following := limits_of(design, **jitter).get("frame cusum over the noise"):
+            most = np.clip(*following, most)
         # The core rounds its curve, so within a few steps of the limit either answer is right.
         checks.append((Flag.NO_SIGNAL, np.where(abs(wander - most) > frames, wander / most, 1)))
-        if bow := guard.max_residuals.get("bow"):
-            checks.append((Flag.NO_SIGNAL, np.abs(path @ parabola(frames)) / bow.highest.allowance))
-        checks.append((Flag.NO_SIGNAL, np.ptp(advance, axis=1) * turn / guard.max_spread))
+        if bow := limit.get("frame curvature"):
+            checks.append((Flag.NO_SIGNAL, np.abs(path @ parabola(frames)) / bow))
+        checks.append((Flag.NO_SIGNAL, np.ptp(advance, axis=1) * turn / limit["spread"]))
     for flag in (Flag.NO_SIGNAL, Flag.OUT_OF_BAND, Flag.CLIPPED):
         worst = np.max([ratio for raised, ratio in checks if raised == flag], axis=0)
-        clear = (np.abs(worst - 1) > 0.01) & (amplitude > guard.min_amplitude / 4)
+        clear = (np.abs(worst - 1) > 0.01) & (amplitude > limit["too weak"] / 4)
         assert np.array_equal(results.flags[clear] & flag != 0, worst[clear] > 1)
         assert 0 < np.mean(worst[clear] > 1) < 1
