@@ -116,11 +116,11 @@ def with_garbage_on_collisions(verilog):
     """A read of the word that is being written is wrong, wherever a memory says that it may be."""
     for name in re.findall(r"no_rw_check = 1 \*\)\n(?:  \(\*.*\n)*  reg (?:\S+ )?(\S+) ", verilog):
         memory = re.escape(name) + " ?"
-        writes = re.findall(rf"if \((.*)\)\n +{memory}\[(.*?)\](?:\[[\d:]+\])? <= ", verilog)
+        writes = re.findall(rf"(?:if \((.*)\)\n)? +{memory}\[(.*?)\](?:\[[\d:]+\])? <= ", verilog)
         assert writes, name
 
         def spoilt(read, writes=writes):
-            hits = " || ".join(f"({enable}) && ({at}) == ({read[2]})" for enable, at in writes)
+            hits = " || ".join(f"({en or 1}) && ({at}) == ({read[2]})" for en, at in writes)
             return f"<= ({hits}) ? ~{read[1]} : {read[1]};"
 
         verilog, count = re.subn(rf"<= ({memory}\[(.*)\]);", spoilt, verilog)
