@@ -45,6 +45,6 @@ def test_a_random_stream_at_full_rate_or_with_gaps_and_stalls(seed, depth, pause
     dut, expected = StreamStage(case.kernel, depth), case.expected
     found, clocks = taken_from(dut, case, random.Random(seed) if pauses else None)
     assert [one.sample for one in found["o"]] == np.ravel(expected["sample"]).tolist()
-    assert [one[0] for one in found["blocks"]] == np.ravel(expected["block"]).tolist()
+    assert found["blocks"] == np.ravel(expected["block"]).tolist()
     assert (found["words"][::2], found["words"][1::2]) == (expected["total"], expected["same_step"])
     assert pauses or clocks == list(range(len(clocks)))
