@@ -79,11 +79,11 @@ def test_the_corrected_stream_passes_the_bench_the_proofs_and_its_testbench(tmp_
         verify(tmp_path)
 
 
-def test_timing_is_found_though_every_runs_last_result_is_late():
+def test_the_stated_latency_is_the_longest_even_of_a_runs_last_result():
     signal = {"snr_db": [10, 30], "modulations": ["bpsk"], "samples_per_symbol": 8}
     spec, design = designed_carrier(signal, core={"method": "spectral", "frames": 32})
     with simulated(spec, design, "line search") as harness:
         stated = measure_timing(harness, design, 1024).latency_cycles
         trace = check_in_volume(harness, design, 9, ragged=False)
     latencies = trace.result_clocks - trace.input_clocks[32767::32768]
-    assert latencies[-2] < latencies[-1] == stated
+    assert latencies.max() == latencies[-1] == stated
