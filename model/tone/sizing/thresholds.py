@@ -21,13 +21,13 @@ from ..fields.noise import NoiseScale
 from ..frames.combiner import Combiner
 from ..frames.estimator import Estimator
 from ..mixer import Mixer
+from .error_bars import size_noise_scale
 from .layout import Layout
+from .limits import residual_checks
 from .residuals import (
     allowed_drift,
     checking_fit,
     curve_for,
-    residual_checks,
-    size_noise_scale,
     wants_noise,
 )
 from .samples import Budget, affordable, draw_samples

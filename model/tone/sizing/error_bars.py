@@ -1,0 +1,71 @@
+"""The scale from what a fit leaves to a result's error bar and SNR."""
+
+import math
+
+import numpy as np
+
+from ...arrays import Floats, rms
+from ...checks.calibration import SHOULDER, deviations
+from ...fixed.gains import Gain
+from ...fixed.kernel import WORD_BITS
+from ...signals.bounds import decay_loss
+from ..fields.noise import DB_PER_STEP, NoiseScale
+from .layout import Layout
+from .solver import setting_decays
+from .trial import Trial, shortened
+
+# The noise at the worst SNR is this share of what its word can hold,
+NOISE_HEADROOM = 1 / 4
+# and at the best SNR it keeps this many bits.
+NOISE_BITS = 6
+# An error this many times what the noise explains has a bias in it.
+BIASED = 1.15
+
+
+def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
+    """So that errors over their uncertainty have an RMS of 1, and the SNR reads true."""
+    signal, short, (noisy, *_, clean) = layout.spec.signal, shortened(layout), corners
+    worst, best = signal.snr_db
+    level_shift, ratio_bits = 0, 0
+    if has_fit := "residual" in noisy.found:
+        usual = float(np.median(noisy.found["noise"] / np.maximum(noisy.found["level"], 1)))
+        level_shift = max(math.ceil(math.log2(usual / NOISE_HEADROOM)), 0)
+        ratio_bits = (
+            math.ceil(math.log2(2**level_shift / usual * 10 ** ((best - worst) / 20))) + NOISE_BITS
+        ) + int(np.log2(decay_loss(np.array(layout.time_constants))))
+
+    def words(trial: Trial) -> Floats:
+        if has_fit:
+            return (
+                trial.found["noise"]
+                * 2.0 ** (ratio_bits - level_shift)
+                / np.maximum(trial.found["level"], 1)
+                + 1
+            )
+        return trial.found["noise"] * (layout.frames - 2) / (short.frames - 2) + 1
+
+    # Each setting's bound, as a share of the fastest decay's.
+    losses = decay_loss(setting_decays(layout.time_constants))
+    losses /= losses.max()
+
+    def errors(trial: Trial) -> tuple[Floats, Floats]:
+        """Of whole results in Hz, and their words. Those that slipped are flagged."""
+        kept = np.abs(trial.errors) < short.framing.gross_error(worst)
+        scale = signal.sample_rate * layout.framing.bound(worst) / short.framing.bound(worst)
+        widening = losses[trial.found["setting"]] if len(losses) > 1 else 1
+        return scale * trial.errors[kept], (words(trial) * widening)[kept]
+
+    hertz_per_step = rms(np.concatenate([np.divide(*errors(trial)) for trial in corners[:2]]))
+    # By a quantile, so that a harmonic's alias in a sliver of the band does not widen every bar.
+    usual_ratio = np.quantile(np.abs(np.divide(*errors(clean))), 2 * SHOULDER - 1)
+    is_biased = usual_ratio / deviations(SHOULDER) > BIASED * hertz_per_step
+    return NoiseScale(
+        level_shift=level_shift,
+        ratio_bits=min(ratio_bits, WORD_BITS - 1),
+        hertz_per_step=hertz_per_step,
+        by_decay=Gain.near(losses, NOISE_BITS - int(np.log2(losses.min())))
+        if losses[1:].any()
+        else None,
+        floor=round(rms(errors(clean)[0]) / hertz_per_step) if is_biased else 0,
+        snr_offset=round(float(np.mean(worst + 20 * np.log10(words(corners[1])))) / DB_PER_STEP),
+    )
