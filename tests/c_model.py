@@ -37,7 +37,7 @@ def compiler():
     return next(tools.glob("*-gcc")) if tools else "gcc"
 
 
-def check_c_model(spec, design, folder, results, written=False):
+def check_c_model(spec, design, folder, results, written=False, stimulus=mixed_stimulus):
     for name, text in {} if written else to_c(spec.name, design).items():
         (folder / name).write_text(text)
     design = design.changed(input=design.input.changed(channels=1))
@@ -58,7 +58,7 @@ def check_c_model(spec, design, folder, results, written=False):
     command = [compiler(), *STRICT, *TRAPS, "main.c", f"{spec.name}_model.c", "-o", "model"]
     compiled = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert compiled.returncode == 0, compiled.stderr
-    words, expected = mixed_stimulus(spec, design, np.random.default_rng(0), results)
+    words, expected = stimulus(spec, design, np.random.default_rng(0), results)
     printed = subprocess.check_output([folder / "model"], input=words.tobytes())
     rows = np.array(printed.split(), np.int64).reshape(-1, len(names) + 3)
     require_equal(Results(rows[:, :-3], rows[:, -3]), expected)

@@ -49,6 +49,14 @@ SHAPES = {
     "ramps on ternary": (QUIET, {"format": "ternary"}, SMALL | {"weights": "ternary"}),
     "counters": ({}, {"format": "ternary", "oversampling": 8}, SMALL | {"weights": "binary"}),
 }
+# Their searches are fine enough to tell where a second tone is.
+PLACING = {
+    "real": {"signal": DEFAULTS | {"band": [4, 46]}, "core": PHASE | {"frame": 128}},
+    "I/Q": {
+        "signal": DEFAULTS | {"band": [-42, 42], "complex": True},
+        "core": PHASE | {"frame": 64},
+    },
+}
 # Their pipelines are too large for a test, or there is none.
 SEQUENCER_SHAPES = {
     "phase from a padded search": (DEFAULTS | {"band": [4, 42]}, {}, PHASE | {"frame": 48}),

@@ -87,6 +87,20 @@ def cosines(frequencies, length, amplitude=0.7, snr_db=None, seed=0):
     return waves
 
 
+def two_tones(spec, design, count):
+    """A tone, and a weaker one that is within two bins of a harmonic's ratio to it."""
+    rng, time = np.random.default_rng(0), np.arange(design.samples_per_result)
+    first = rng.uniform(0.2, 0.3, count) * rng.choice([1, 1 - 2 * spec.signal.is_complex], count)
+    second = first * rng.choice([1 / 3, 1 / 2, 3 / 2], count) + rng.uniform(-2, 2, count) / len(
+        time
+    )
+    waves = np.exp(
+        2j * np.pi * (np.multiply.outer([first, second], time) + rng.random((2, count, 1)))
+    )
+    waves = 0.3 * waves[0] + 0.12 * waves[1]
+    return waves if spec.signal.is_complex else waves.real
+
+
 def results_of(spec, design, waves):
     return design.results(Converter(spec).convert(np.ravel(waves)))
 

@@ -38,6 +38,10 @@ def migrated_design(design: Table, stored_format: int, spec: Spec) -> Table:
 def _from_2_to_3(design: Table) -> Table:
     if "oscillator" in design:
         design = _mixer_as_an_estimator(design) | {"search": _from_2_to_3(design["search"])}
+    estimator = design.get("estimator", {})
+    for fft in filter(None, (estimator, estimator.get("search"))):
+        if fft.pop("sees_undertone", False):
+            fft["sides"] = ("lower", "upper") if fft.get("is_complex") else ("lower",)
     for key, migrate in (
         ("combiner", old_limits.of_a_tone),
         ("smoothness", old_limits.of_a_synchrophasor),

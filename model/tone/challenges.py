@@ -42,6 +42,7 @@ def challenge(
     time = np.arange(repeats * interface.hop) / oversampling
     window = min(interface.window, len(time)) / oversampling
     trials = min(max(samples // (len(time) * design.effort), MIN_TRIALS), MAX_TRIALS)
+    allowed_hz = max(WRONG_ERRORS * stated_error_hz, spec.goal.max_error_hz or 0)
     rng = generator(spec.seed, Purpose.CHALLENGING)
     rows = max(BATCH_SAMPLES * min(oversampling, STREAM_BATCHES) // len(time), 1)
 
@@ -73,7 +74,7 @@ def challenge(
             for each in (results.hertz(signal.sample_rate), results.flags)
         )
         misses = [np.abs(hertz - each[:, 0] * signal.sample_rate) for each in frequencies]
-        is_far = np.min(misses, axis=0) > WRONG_ERRORS * stated_error_hz if misses else True
+        is_far = np.min(misses, axis=0) > allowed_hz if misses else True
         return flags != 0, (flags == 0) & is_far
 
     found = []

@@ -62,12 +62,7 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
     vector = [p.variable(*words.span) for _ in range(2 if fft.phases else 0)]
     best_vector = [p.variable(*words.span) for _ in vector]
     p.load(-1).store(best[1])
-    # The greatest magnitude so far, as it was three, two and one candidates ago, and at the peak.
-    highs = [p.variable(*span) for _ in range(MAIN_LOBE_BINS + 1 if fft.sees_undertone else 0)]
-    # For I/Q, also the greatest beyond the peak's main lobe.
-    later = [p.variable(*span)] if highs and fft.is_complex else []
-    for cell in highs + later:
-        p.load(0).store(cell)
+    beside = _Beside(p, fft, best[1].known_within(*span), best_position)
     with p.repeat_while_negative(last - first + 3):
         _slide(p, recent)
         latest = bins.next()
@@ -80,23 +75,55 @@ def _search(p: Assembler, fft: Fft, words: Cell) -> dict[str, Cell]:
             searched = candidate.known_within(*best_position.span)
             for source, target in zip([searched, *recent, *vector], kept, strict=True):
                 p.load(source).store_if_folded(target)
-            for cell in later:
-                p.load(0).store_if_folded(cell)
-            if highs:
-                p.load(highs[0]).store_if_folded(highs[-1])
-                _slide(p, highs)
-                p.load(best[1].known_within(*span)).store(highs[MAIN_LOBE_BINS - 1])
-            for cell in later:
-                p.load(best_position).subtract(searched).add(MAIN_LOBE_BINS * one_bin - 1).fold()
-                at_least(p.load(recent[1]), cell).store_if_folded(cell)
+            beside.update(recent[1], searched)
         for source, target in zip(latest, vector, strict=False):
             p.load(source).store(target)
         p.load(candidate).add(one_bin).store_known(candidate).subtract(candidate.high)
     names = ("position", *AROUND_THE_PEAK, "real", "imaginary")
     measured = dict(zip(names, [best_position, *best, *best_vector], strict=False))
-    for cell in later:
-        at_least(p.load(cell), highs[-1]).store(highs[-1])
-    return measured | ({"undertone": highs[-1]} if highs else {})
+    return measured | beside.found
+
+
+class _Beside:
+    """Keeps the strongest bin on each side of the peak's main lobe, as the peak moves up."""
+
+    def __init__(self, p: Assembler, fft: Fft, peak: Cell, position: Cell) -> None:
+        self._p, self._fft, self._best = p, fft, [peak, position][: 1 + fft.places_them]
+        self._sides = {side: self._empty() for side in fft.sides}
+        # The peak so far, as it was three, two and one candidates ago.
+        self._earlier = [self._empty() for _ in range(MAIN_LOBE_BINS if fft.sides else 0)]
+        self._position = position
+
+    def _empty(self) -> list[Cell]:
+        cells = [self._p.variable(*cell.span) for cell in self._best]
+        for cell in cells:
+            self._p.load(cell.low).store(cell)
+        return cells
+
+    @property
+    def found(self) -> dict[str, Cell]:
+        return {
+            name: cell
+            for side, cells in self._sides.items()
+            for name, cell in zip((side, f"{side}_place"), cells, strict=False)
+        }
+
+    def update(self, magnitude: Cell, place: Cell) -> None:
+        """With a candidate. The last `fold` must have been of whether it beat the peak."""
+        p, upper = self._p, self._sides.get("upper")
+        if upper:
+            p.load(0).store_if_folded(upper[0])
+        for n, cell in enumerate(self._sides.get("lower", ())):
+            earlier = [cells[n] for cells in self._earlier]
+            p.load(earlier[0]).store_if_folded(cell)
+            _slide(p, earlier)
+            p.load(self._best[n]).store(earlier[-1])
+        if upper:
+            gain = p.load(upper[0]).subtract(magnitude).keep()
+            lobe = (MAIN_LOBE_BINS << self._fft.fraction_bits) - 1
+            at_least(p.load(self._position).subtract(place).add(lobe), gain).fold()
+            for source, target in zip((magnitude, place), upper, strict=False):
+                p.load(source).store_if_folded(target)
 
 
 def _slide(p: Assembler, cells: list[Cell]) -> None:

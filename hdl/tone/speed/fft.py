@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Const, Mux, Signal
+from amaranth import Cat, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
@@ -51,8 +51,8 @@ def _peak(s: Schedule, fft: Fft, vector: list[Timed]) -> dict[str, Timed]:
     carried = [component.skipping(1) for component in vector if fft.phases]
     peak, found, wins = _search(s, fft, around + carried)
     measured = dict(zip([*AROUND_THE_PEAK, "real", "imaginary"], found, strict=False))
-    if fft.sees_undertone:
-        measured["undertone"] = _beside_the_peak(s, fft, around[1], wins)
+    if fft.sides:
+        measured |= _beside_the_peak(s, fft, around[1], wins)
     return measured | {"position": peak.shifted(fft.fraction_bits)}
 
 
@@ -110,20 +110,29 @@ def _reordered(
 
 
 @stage("peak search")
-def _beside_the_peak(s: Schedule, fft: Fft, magnitudes: Timed, wins: Timed) -> Timed:
-    """The greatest magnitude below the peak's main lobe, and for I/Q above it too."""
-    length, span, time = fft.bins[1] - fft.bins[0] + 1, magnitudes.span, wins.start
-    highest, beside = s.register(span), s.register(span)
-    earlier = s.at(magnitudes, time + MAIN_LOBE_BINS - 1)
-    is_counted = s.during(time + MAIN_LOBE_BINS - 1, length - MAIN_LOBE_BINS)
-    s.m.d.sync += highest.eq(Mux(is_counted, Mux(earlier > highest, earlier, highest), 0))
-    later, rises = s.at(magnitudes, time), Const(0)
-    if fft.is_complex:
-        is_near = Cat(s.at(wins, time + n) for n in range(1, MAIN_LOBE_BINS)).any()
-        rises = s.during(time, length) & ~is_near & (later > beside)
-    with s.m.If(wins.value | rises):
-        s.m.d.sync += beside.eq(Mux(wins.value, highest, later) if fft.is_complex else highest)
-    return Timed(beside, span, time + length, time + s.interval + 1)
+def _beside_the_peak(s: Schedule, fft: Fft, magnitudes: Timed, wins: Timed) -> dict[str, Timed]:
+    """The greatest magnitude on each side of the peak's main lobe, and its place."""
+    m, length, time, lag = s.m, fft.bins[1] - fft.bins[0] + 1, wins.start, MAIN_LOBE_BINS - 1
+    index = s.count(time, length)
+    so_far, lower, upper = ([s.register(one.span) for one in (magnitudes, index)] for _ in range(3))
+    earlier, later = s.at(magnitudes, time + lag), s.at(magnitudes, time)
+    with m.If(~s.during(time + lag, length - MAIN_LOBE_BINS)):
+        m.d.sync += so_far[0].eq(0)
+    with m.Elif(earlier > so_far[0]):
+        m.d.sync += [so_far[0].eq(earlier), so_far[1].eq(index.value)]
+    is_near = Cat(s.at(wins, time + n) for n in range(1, MAIN_LOBE_BINS)).any()
+    with m.If(wins.value):
+        m.d.sync += [Cat(lower).eq(Cat(so_far)), upper[0].eq(0)]
+    with m.Elif(s.during(time, length) & ~is_near & (later > upper[0])):
+        m.d.sync += [upper[0].eq(later), upper[1].eq(index.value)]
+    found, times = dict[str, Timed](), (time + length, time + s.interval + 1)
+    for side in fft.sides:
+        (height, place), first = (upper, 0) if side == "upper" else (lower, -lag)
+        found[side] = Timed(height, magnitudes.span, *times)
+        if fft.places_them:
+            bin_ = a.add(s, Timed(place, (0, length - 1), *times), fft.bins[0] + first)
+            found[f"{side}_place"] = bin_.shifted(fft.fraction_bits)
+    return found
 
 
 @stage("peak search")

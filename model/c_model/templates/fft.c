@@ -5,7 +5,7 @@
     {{ [-fft.spectrum_limit, fft.spectrum_limit] | c_type }} spectra[{{ 2 + fft.is_complex }}][{{ fft.frame }}][2];
 {% endblock %}
 
-{% block measured %}position, below, peak, above, real, imaginary, undertone{% endblock %}
+{% block measured %}position, below, peak, above, real, imaginary, lower, lower_place, upper, upper_place{% endblock %}
 
 {% block estimator %}
 {% from "cordic.c" import polar %}
@@ -100,7 +100,7 @@ static wide height(bin *spectrum, int k) {
 /* The strongest bin of the band. */
 static measured measure(core *state) {
     bin *spectrum = {{ "joined(state)" if fft.is_complex else "transform(state, state->frame)" }};
-    measured found;
+    measured found = {0};
     int peak = 0;
 {% if fft.dc_removal != "none" %}
     spectrum[0][0] = {{ "spectrum[1][0]" if fft.dc_removal == "windowed mean" else 0 }};
@@ -111,15 +111,12 @@ static measured measure(core *state) {
         const wide here = height(spectrum, k);
         if (here > found.peak) found.peak = here, peak = k;
     }
-    found.undertone = 0;
-{% if fft.sees_undertone %}
-    for (int k = {{ fft.bins[0] }}; k <= peak - {{ fft.main_lobe_bins }}; k++)
-        found.undertone = greater(found.undertone, height(spectrum, k));
-{% if fft.is_complex %}
-    for (int k = peak + {{ fft.main_lobe_bins }}; k <= {{ fft.bins[1] }}; k++)
-        found.undertone = greater(found.undertone, height(spectrum, k));
-{% endif %}
-{% endif %}
+{% for side in fft.sides %}
+    for (int k = {{ fft.bins[0] }}; k <= {{ fft.bins[1] }}; k++) {
+        const wide here = {{ "k - peak" if side == "upper" else "peak - k" }} < {{ fft.main_lobe_bins }} ? 0 : height(spectrum, k);
+        if (here > found.{{ side }}) found.{{ side }} = here, found.{{ side }}_place = UP(k, {{ fft.fraction_bits }});
+    }
+{% endfor %}
     found.position = UP(peak, {{ fft.fraction_bits }});
     found.below = height(spectrum, peak - 1);
     found.above = height(spectrum, peak + 1);

@@ -71,8 +71,7 @@ def analyse(
         found |= {"disagreement": op.fold(combined.frequency - searched), "excess": tuned.clipped}
         # A bit is set where it is the sign of the bits up to it.
         found |= {name: op.wrapped(tuned.flags, f.place + 1) for name, f in SEARCH_FLAGS.items()}
-    if estimate.lower_tone:
-        found["lower tone"] = k.total(estimate.lower_tone)
+    found |= {name: k.total(amplitude) for name, amplitude in estimate.beside.items()}
     with stage("flags"):
         found |= {"frequency": combined.frequency, "offset": op.fold(combined.frequency)}
         found["spread"] = k.highest(combined.term) - k.lowest(combined.term)

@@ -36,7 +36,8 @@ RESIDUALS = (
 """The statistics that a core may have. The first five grow with the tone's amplitude.
 
 residual         of the samples, less the fitted tone
-lower tone       the strongest tone in the band below this one
+lower tone       the strongest tone in the band below this one. A fine search also gives `other
+                 harmonic`, the strongest that may be of a note which this one is a harmonic of
 fade             the change of amplitude
 block cusum      of the blocks' phases, less a line or a parabola
 block curvature  of that parabola

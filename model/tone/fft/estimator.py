@@ -1,6 +1,7 @@
 """The FFT reference in integers: real transform, window, magnitudes, peak, interpolation."""
 
 import math
+from functools import reduce
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -16,9 +17,14 @@ from ...fixed.values import Value, as_value, weighted_sum
 from ..frames.estimator import Estimator, FrameEstimate
 
 Taps = tuple[int, int, int]
+Side = Literal["lower", "upper"]
 # The Hann window spreads a tone over fewer bins than this on either side.
 MAIN_LOBE_BINS = 3
 AROUND_THE_PEAK = ("below", "peak", "above")
+# The peak may be harmonic n of a note whose harmonic m lies on that side of it, for each (m, n).
+HARMONIC_RATIOS = {"lower": ((1, 2), (1, 3), (1, 4), (1, 5)), "upper": ((3, 2),)}
+# A tone's strongest bin is within this many bins of it, for all the noise and rounding.
+PLACE_BINS = 5 / 8
 
 
 class Fft(Estimator):
@@ -41,11 +47,10 @@ class Fft(Estimator):
     magnitudes: Cordic
     phases: Cordic | None
     interpolation: Literal["barycentric", "quadratic", "peak"]
-    sees_undertone: bool = False
-    """Whether it also finds the strongest of the band's bins below the peak's main lobe.
-
-    For I/Q, a lower tone may be on either side.
-    """
+    sides: tuple[Side, ...] = ()
+    """On each of these sides of the peak's main lobe, it also finds the band's strongest bin."""
+    places_them: bool = False
+    """Whether it says where those are, so that only a tone in a harmonic's ratio need count."""
     is_complex: bool = False
     """I and Q are then transformed apart, and joined. The bins run on round through zero."""
 
@@ -57,6 +62,10 @@ class Fft(Estimator):
     def twice_centre(self) -> int:
         """Twice the index about which the window is symmetric."""
         return self.frame if self.window == "hann" else self.frame - 1
+
+    @property
+    def parts_octaves_from(self) -> float:
+        return 2 * MAIN_LOBE_BINS / self.frame if self.sides else math.inf
 
     @property
     def stages(self) -> int:
@@ -144,12 +153,13 @@ class Fft(Estimator):
             "real": real[rows, peak],
             "imaginary": imag[rows, peak],
         }
-        if self.sees_undertone:
-            bins = np.arange(1, magnitudes.shape[1])
-            is_lower = bins <= peak[:, None] - MAIN_LOBE_BINS
-            if self.is_complex:
-                is_lower |= (bins >= peak[:, None] + MAIN_LOBE_BINS) & (bins < bins[-1])
-            measured["undertone"] = (magnitudes[:, 1:] * is_lower).max(axis=1)
+        bins = np.arange(1, magnitudes.shape[1] - 1)
+        for side in self.sides:
+            distance = (bins - peak[:, None]) * (1 if side == "upper" else -1)
+            beyond = magnitudes[:, 1:-1] * (distance >= MAIN_LOBE_BINS)
+            measured[side] = beyond.max(axis=1)
+            if self.places_them:
+                measured[f"{side}_place"] = first + beyond.argmax(axis=1) << self.fraction_bits
         return measured
 
     @stage("interpolation")
@@ -165,8 +175,37 @@ class Fft(Estimator):
             # Taken at the window's centre, the phase is the same whichever bin is the peak.
             to_centre = position * self.twice_centre >> self.result_bits + 1 - self.phase_bits
             phase = op.polar(self.phases, real, imaginary, limit)[1] + to_centre
-        undertone = k.input("undertone", around[1].span) if self.sees_undertone else None
-        return FrameEstimate(frequency, around[1], phase, zero, lower_tone=undertone)
+        return FrameEstimate(
+            frequency, around[1], phase, zero, beside=self._beside(k, frequency, around[1])
+        )
+
+    @property
+    def place_span(self) -> Span:
+        """Of a tone beside the peak. Where there is none, its place means nothing."""
+        return shifted_span((self.bins[0] - MAIN_LOBE_BINS + 1, self.bins[1]), self.fraction_bits)
+
+    @stage("tones beside the peak")
+    def _beside(self, k: Kernel, frequency: Value, peak: Value) -> dict[str, Value]:
+        """The strongest that may be a lower tone, and the strongest that may be of the same note.
+
+        For I/Q, a lower tone may be on either side.
+        """
+        heights = {side: k.input(side, peak.span) for side in self.sides}
+        lower = [heights[side] for side in self.sides if side == "lower" or self.is_complex]
+        found = {"lower tone": reduce(op.maximum, lower)} if lower else {}
+        if not self.places_them:
+            return found
+        related, one_bin = [], 1 << self.fraction_bits
+        for side, height in heights.items():
+            place = k.input(f"{side}_place", self.place_span)
+            ratios = sum(HARMONIC_RATIOS.values(), ()) if self.is_complex else HARMONIC_RATIOS[side]
+            misses = (
+                op.fold(weighted_sum([(n, place), (-m, frequency)])) - int(n * PLACE_BINS * one_bin)
+                for m, n in ratios
+            )
+            related.append(op.select(reduce(op.minimum, misses) < 0, height, 0))
+        found |= {"strongest bin": peak, "other tone": reduce(op.maximum, heights.values())}
+        return found | {"other harmonic": reduce(op.maximum, related)}
 
     def _offset(self, position: Value, below: Value, peak: Value, above: Value) -> Value:
         """From the peak's bin to the tone, as a ratio of two weighted sums of the magnitudes."""

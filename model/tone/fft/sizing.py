@@ -15,7 +15,7 @@ from ...spec import FftSpec
 from ...spec.values import Interpolation, Window
 from ..sizing.layout import Layout
 from ..sizing.trial import Trial, draw_trial
-from .estimator import MAIN_LOBE_BINS, Fft
+from .estimator import MAIN_LOBE_BINS, Fft, Side
 
 # Together the word lengths may move a result by this share of the estimator's own error, which
 # raises that error by 2%. However poor the estimator, they move it no further than MAX_BINS.
@@ -35,6 +35,8 @@ TYPICAL_SHARE = 0.99
 CLEAR_OF_DC_BIN, UNWINDOWED_CLEAR_OF_DC_BIN = 3, 2
 # The windowed mean holds almost nothing of a tone from bin 2 up, but half of one on bin 1.
 WINDOWED_MEAN_BIN = 1.5
+# In a band of fewer bins, too many tones would lie in a harmonic's ratio by chance.
+MIN_PLACING_BINS = 48
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,8 @@ def fft_for(
     lowest = 1 - frame // 2 if decimator.is_complex else 1
     low, high = (edge * frame for edge in layout.band)
     first, last = np.clip([math.floor(low), math.ceil(high)], lowest, frame // 2 - 1).tolist()
+    is_fine = layout.spans_an_octave and last - first >= MIN_PLACING_BINS
+    sides: tuple[Side, ...] = ("lower", "upper") if is_fine or decimator.is_complex else ("lower",)
     one = 1 << lengths.twiddle_bits
     quarter = np.rint(one * np.cos(2 * np.pi * np.arange(1, frame // 4 + 1) / frame))
     return Fft(
@@ -131,7 +135,8 @@ def fft_for(
         magnitudes=Cordic(steps=lengths.magnitude_steps),
         phases=Cordic.with_phase(lengths.phase_steps) if layout.coherent else None,
         interpolation=interpolation,
-        sees_undertone=layout.spans_an_octave and last - first > MAIN_LOBE_BINS,
+        sides=sides if layout.spans_an_octave and last - first > MAIN_LOBE_BINS else (),
+        places_them=is_fine,
         is_complex=decimator.is_complex,
     )
 

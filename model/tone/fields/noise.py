@@ -2,7 +2,7 @@
 
 import math
 
-from ...checks.check import Statistics
+from ...checks.check import Statistics, Term
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
 from ...fixed.gains import Gain
@@ -27,6 +27,8 @@ class NoiseScale(Frozen):
     snr_offset: int = 0
     by_decay: Gain | None = None
     """How the error grows with each setting of a ring-down's envelope."""
+    wander: Term | None = None
+    """Where a goal lets the phase wander: what that adds to the noise, if it is positive."""
 
     def relative(self, found: Statistics) -> Value:
         if "residual" not in found:
@@ -40,9 +42,16 @@ class NoiseScale(Frozen):
         self, found: Statistics, setting: Value | None = None
     ) -> dict[str, tuple[Value, float]]:
         """Each field's word and scale."""
-        noise = op.minimum(self.relative(found), (1 << WORD_BITS - 1) - 2)
-        error = self.by_decay.of(noise, setting) if self.by_decay and setting else noise
-        error = error.known_within(0, noise.span[1] + 1)
+        most = (1 << WORD_BITS - 1) - 2
+        noise = whole = op.minimum(self.relative(found), most)
+        if self.wander and "block cusum" in found:
+            more = op.maximum(self.wander.of(found), 0)
+            whole = op.minimum(self.relative({**found, "noise": found["noise"] + more}), most)
+        elif self.wander:
+            more = op.maximum(self.wander.of({**found, "noise": noise}), 0)
+            whole = op.minimum(noise + more, most)
+        error = self.by_decay.of(whole, setting) if self.by_decay and setting else whole
+        error = error.known_within(0, whole.span[1] + 1)
         return {
             "uncertainty_hz": (op.maximum(error, max(self.floor, 1)), self.hertz_per_step),
             "snr_db": (self.snr_offset - logarithm(noise), DB_PER_STEP),

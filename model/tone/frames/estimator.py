@@ -1,6 +1,8 @@
 """What every tone method provides."""
 
 import abc
+import math
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from ...arrays import Ints
@@ -40,8 +42,8 @@ class FrameEstimate(NamedTuple):
     """Over the amplitude, it grows with distance from the band's centre."""
     fitted: Fitted | None = None
     """Where the estimator is itself a fit."""
-    lower_tone: Value | None = None
-    """The amplitude of the strongest lower tone, which may be the true fundamental."""
+    beside: Mapping[str, Value] = {}
+    """The amplitudes of other tones in the band, as statistics."""
     tuned: Tuned | None = None
 
     def tuning(self, bits: int) -> Value:
@@ -113,6 +115,11 @@ class Estimator(Frozen, abc.ABC):
     def on_samples(self) -> Linear | None:
         """Weights that meet the input first, and so can work on a stream."""
         return None
+
+    @property
+    def parts_octaves_from(self) -> float:
+        """From so many cycles per sample up, its search sees a tone at half the frequency too."""
+        return math.inf
 
     @property
     def sees_detuning(self) -> bool:

@@ -45,6 +45,10 @@ class Phase(Estimator):
         return self.fit
 
     @property
+    def parts_octaves_from(self) -> float:
+        return self.search.parts_octaves_from if self.search else super().parts_octaves_from
+
+    @property
     def padding(self) -> int:
         """Samples that the transform sees ahead of the frame."""
         return max(self.search.frame - self.frame, 0) // 2 if self.search else 0

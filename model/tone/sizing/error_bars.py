@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from ...arrays import Floats, rms
-from ...checks.calibration import SHOULDER, deviations
+from ...checks.calibration import SHOULDER, deviations, upper_limit
+from ...checks.check import Term
 from ...fixed.gains import Gain
 from ...fixed.kernel import WORD_BITS
 from ...signals.bounds import decay_loss
 from ..fields.noise import DB_PER_STEP, NoiseScale
 from .layout import Layout
+from .limits import growth_of
 from .solver import setting_decays
 from .trial import Trial, shortened
 
@@ -20,16 +22,19 @@ NOISE_HEADROOM = 1 / 4
 NOISE_BITS = 6
 # An error this many times what the noise explains has a bias in it.
 BIASED = 1.15
+# For the same CUSUM, a phase that walks at random moves a result this many times as far as white
+# noise does. White noise alone passes for that in this share of results.
+WANDER_GAIN, WANDER_ALARMS = 4, 0.05
 
 
-def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
+def size_noise_scale(layout: Layout, corners: list[Trial], latitude: float) -> NoiseScale:
     """So that errors over their uncertainty have an RMS of 1, and the SNR reads true."""
     signal, short, (noisy, *_, clean) = layout.spec.signal, shortened(layout), corners
     worst, best = signal.snr_db
     level_shift, ratio_bits = 0, 0
     if has_fit := "residual" in noisy.found:
         usual = float(np.median(noisy.found["noise"] / np.maximum(noisy.found["level"], 1)))
-        level_shift = max(math.ceil(math.log2(usual / NOISE_HEADROOM)), 0)
+        level_shift = max(math.ceil(math.log2(latitude * usual / NOISE_HEADROOM)), 0)
         ratio_bits = (
             math.ceil(math.log2(2**level_shift / usual * 10 ** ((best - worst) / 20))) + NOISE_BITS
         ) + int(np.log2(decay_loss(np.array(layout.time_constants))))
@@ -59,7 +64,14 @@ def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
     # By a quantile, so that a harmonic's alias in a sliver of the band does not widen every bar.
     usual_ratio = np.quantile(np.abs(np.divide(*errors(clean))), 2 * SHOULDER - 1)
     is_biased = usual_ratio / deviations(SHOULDER) > BIASED * hertz_per_step
+    wander = None
+    if latitude > 1 and "block cusum" in noisy.found:
+        wander = _wander("block cusum", noisy.found["block cusum"] / (noisy.found["noise"] + 1))
+    elif latitude > 1 and "frame cusum" in noisy.found:
+        cusum = noisy.found["frame cusum"] * growth_of(layout).get("frame cusum", 1)
+        wander = _wander("frame cusum", cusum / words(noisy))
     return NoiseScale(
+        wander=wander,
         level_shift=level_shift,
         ratio_bits=min(ratio_bits, WORD_BITS - 1),
         hertz_per_step=hertz_per_step,
@@ -69,3 +81,11 @@ def size_noise_scale(layout: Layout, corners: list[Trial]) -> NoiseScale:
         floor=round(rms(errors(clean)[0]) / hertz_per_step) if is_biased else 0,
         snr_offset=round(float(np.mean(worst + 20 * np.log10(words(corners[1])))) / DB_PER_STEP),
     )
+
+
+def _wander(cusum: str, ratios: Floats) -> Term:
+    """The CUSUM beyond what the noise explains, from trials of its ratio to white noise."""
+    gain = WANDER_GAIN / float(np.median(ratios))
+    shift = max(NOISE_BITS - math.floor(math.log2(gain)), 0)
+    weights = {cusum: gain, "noise": -gain * upper_limit(ratios, WANDER_ALARMS)}
+    return Term(weights={name: round(w * 2**shift) for name, w in weights.items()}, shift=shift)

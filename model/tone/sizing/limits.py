@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...checks.calibration import upper_limit
-from ...checks.check import Check, Limit, Term, at_most, check
+from ...checks.check import Check, Limit, Term, at_least, at_most, check
 from ...core.accuracy import BAND_PARTS
 from ..checks.residuals import (
     MIN_LINE_FRAMES,
@@ -19,6 +19,7 @@ from ..fit.moments import block_times, parabola
 from ..fit.sine import SineFit
 from ..frames.estimator import Estimator
 from .fit import block_gain
+from .harm import MIN_CYCLES, Tolerance, mean_size
 from .layout import Layout
 from .residuals import allowed_drift, drift_shows
 from .trial import TRIAL_FRAMES, Trial, shortened
@@ -37,6 +38,11 @@ REFERENCES = {
     **dict.fromkeys(("lower tone", "block cusum"), "residual"),
     **dict.fromkeys(("frame cusum", "slip"), "phase noise"),
 }
+# These move in step with the result, so a goal that lets it move further raises their limits.
+OF_PHASES = set(RESIDUALS) - {"residual", "lower tone", "fade", "decay"}
+# Between bins, the Hann window loses up to 1.4 dB. A bin within this share of the strongest may
+# therefore hold the stronger tone.
+MAX_RIVAL = 0.75, 0.82
 # A limit that follows the noise stays this far above what harmonics and rounding give,
 DISTORTION_MARGIN = 1.3
 # and above this share of its highest, where a fault moves a result by under three errors.
@@ -63,16 +69,20 @@ def residual_checks(
     corners: list[Trial],
     alone: list[Trial],
     at_edges: Trial,
+    tolerance: Tolerance,
+    turn: int,
 ) -> list[Check]:
     """The first two corners are at the worst SNR. The last, and the edges, are at the best.
 
     All have the spec's interference, which raises the noise. `alone` are the corners without it.
+    `turn` is a cycle per sample, in the result's unit.
     """
     growth, drifting, signal = (
-        _growth(layout),
+        growth_of(layout),
         from_drift(layout, estimator.phase_bits, fit),
         layout.spec.signal,
     )
+    is_placed = "other harmonic" in at_edges.found
 
     def checks_of(name: str) -> list[Check]:
         if name == "decay":
@@ -87,11 +97,13 @@ def residual_checks(
                 / (np.maximum(trial.found["level"], 1) if is_proportional else 1)
             )
 
+        # A fine search tells which of the lower tones may be this one's fundamental.
+        checked = "other harmonic" if name == "lower tone" and is_placed else name
+
         def as_limit(reached: float) -> Limit:
             most = reached + drifting.get(name, 0)
-            return at_most(
-                name, Term.ratio("level", most, LATITUDE * most) if is_proportional else most
-            )
+            part = Term.ratio("level", most, LATITUDE * most) if is_proportional else most
+            return at_most(checked, part)
 
         # The tones are at the two edges in turn.
         clean = [relative(at_edges)[::2], relative(at_edges)[1::2], relative(corners[-1])]
@@ -112,7 +124,14 @@ def residual_checks(
             noise, math.hypot(distortion, at_clear_snr) if at_clear_snr < noise else distortion
         )
         lowest = max(DISTORTION_MARGIN * distortion, HARMLESS_SHARE * highest)
-        reference, fixed = REFERENCES.get(name, ""), check(name, as_limit(highest))
+        if name in OF_PHASES and tolerance.latitude > 1:
+            lowest = highest = max(highest, tolerance.latitude * noise)
+        reference, fixed = REFERENCES.get(name, ""), check(checked, as_limit(highest))
+        if name == "residual" and fit and not fit.envelope and tolerance.other_tone:
+            tone = layout.frame * (1 + fit.is_complex) * mean_size(tolerance.other_tone)
+            return _beside_a_tone(
+                layout, estimator, as_limit(highest), as_limit(math.hypot(highest, tone)), turn
+            )
         may_follow = reference in at_edges.found and (
             name in ("lower tone", "slip") or drift_shows(layout)
         )
@@ -129,15 +148,34 @@ def residual_checks(
         ratio = grown * min(tail, 2 * ratios.max())
         if fit is None:
             ratio *= (shortened(layout).frames - 2) / (layout.frames - 2)
-        following = at_most(name, Term.ratio(reference, ratio, LATITUDE * ratio))
-        return [fixed, check(f"{name} over the noise", following, as_limit(lowest))]
+        following = at_most(checked, Term.ratio(reference, ratio, LATITUDE * ratio))
+        return [fixed, check(f"{checked} over the noise", following, as_limit(lowest))]
 
     names = [name for name in RESIDUALS if name in at_edges.found]
     is_followed = fit is not None and fit.envelope is not None
     is_strong = 10 ** (signal.snr_db[0] / 10) * layout.decimation >= FADING_SNR
     if (is_strong or is_followed) and "fade" in names:
         names.remove("fade")
-    return [one for name in names for one in checks_of(name)]
+    rival = check("two tones", at_most("other tone", Term.ratio("strongest bin", *MAX_RIVAL)))
+    return [one for name in names for one in checks_of(name)] + [rival] * is_placed
+
+
+def _beside_a_tone(
+    layout: Layout, estimator: Estimator, alone: Limit, with_a_tone: Limit, turn: int
+) -> list[Check]:
+    """The residual may hold another tone, but for a result that is near zero.
+
+    There, and wherever no search looks for it, only the residual shows a lower fundamental.
+    """
+    clear = MIN_CYCLES / layout.samples
+    if layout.spans_an_octave:
+        clear = max(clear, estimator.parts_octaves_from / layout.decimation)
+    if clear >= max(map(abs, layout.spec.signal.relative_band)):
+        return [check("residual", alone)]
+    checks = [check("residual", with_a_tone)]
+    if layout.spec.signal.spans_zero or min(map(abs, layout.spec.signal.relative_band)) < clear:
+        checks.append(check("residual near zero", alone, at_least("offset", clear * turn)))
+    return checks
 
 
 def _decay_check(envelope: Envelope, corners: list[Trial]) -> Check:
@@ -147,7 +185,7 @@ def _decay_check(envelope: Envelope, corners: list[Trial]) -> Check:
     return check("decay", at_most("decay", max(reached, allowed)))
 
 
-def _growth(layout: Layout) -> dict[str, float]:
+def growth_of(layout: Layout) -> dict[str, float]:
     """From a trial's few frames to a whole result, for white noise on the frames' phases."""
     if not layout.coherent or layout == shortened(layout):
         return {"disagreement": layout.frames / shortened(layout).frames}

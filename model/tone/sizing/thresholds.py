@@ -22,6 +22,7 @@ from ..frames.combiner import Combiner
 from ..frames.estimator import Estimator
 from ..mixer import Mixer
 from .error_bars import size_noise_scale
+from .harm import Tolerance, tolerance_for
 from .layout import Layout
 from .limits import residual_checks
 from .residuals import (
@@ -144,14 +145,17 @@ def size_checks(
         2**combiner.result_bits,
     )
 
+    scale = layout.framing.bound(0) / shortened(layout).framing.bound(0)
+    tolerance = tolerance_for(layout, scale * max(_usual(trial.errors) for trial in trials[:2]))
+
     checks = _search_checks(layout)
     checks.append(check("too weak", at_least("amplitude", max(int(weakest), layout.frames))))
-    checks += residual_checks(layout, estimator, fit, trials, alone, at_edges)
+    checks += residual_checks(layout, estimator, fit, trials, alone, at_edges, tolerance, turn)
     if meter and not fit:
         checks.append(_deviation_check(layout, deviation, amplitude))
     if estimator.needs_known_level:
         checks.append(check("too strong", at_most("amplitude", int(strongest))))
-    if max_spread := _spread_limit(layout, estimator, every):
+    if max_spread := _spread_limit(layout, estimator, every, tolerance):
         checks.append(check("spread", at_most("spread", max_spread)))
     if estimator.sees_detuning:
         at_margin = _detuning_at(layout, decimator, estimator, margin, rng)
@@ -171,7 +175,8 @@ def size_checks(
     excess_of_one = decimator.span[1] - meter.clip_level if meter else excess_of_one
     max_excess = max(highest_reached(excess, FALSE_ALARMS), CLIPPED_SHARE * samples * excess_of_one)
     checks.append(check("clipping", at_most("excess", int(max_excess)), flag=Flag.CLIPPED))
-    return tuple(checks), size_noise_scale(layout, alone) if wants_noise(layout) else None
+    noise = size_noise_scale(layout, alone, tolerance.latitude) if wants_noise(layout) else None
+    return tuple(checks), noise
 
 
 def nominal_checks(
@@ -306,7 +311,9 @@ def _meter(layout: Layout, decimator: CicDecimator) -> SampleMeter | None:
     )
 
 
-def _spread_limit(layout: Layout, estimator: Estimator, trials: list[Trial]) -> int | None:
+def _spread_limit(
+    layout: Layout, estimator: Estimator, trials: list[Trial], tolerance: Tolerance
+) -> int | None:
     """How much the frames of one steady or slowly drifting tone can disagree."""
     # It takes two terms to disagree, and a coherent term lies between two frames.
     if layout.frames < (3 if layout.coherent else 2):
@@ -321,7 +328,8 @@ def _spread_limit(layout: Layout, estimator: Estimator, trials: list[Trial]) -> 
         2**estimator.phase_bits if layout.coherent else 2**estimator.result_bits / layout.frame
     )
     drift = allowed_drift(layout) * layout.frame * layout.decimation * one_bin
-    spread = 2 * scatter * (math.sqrt(2 * math.log(layout.frames)) + SPREAD_DEVIATIONS) + drift
+    extreme = math.sqrt(2 * math.log(layout.frames)) + SPREAD_DEVIATIONS
+    spread = 2 * tolerance.latitude * scatter * extreme + drift
     return math.ceil(
         min(spread, one_bin * (MAX_SPREAD_TURNS if layout.coherent else MAX_SPREAD_BINS))
     )
