@@ -12,19 +12,24 @@ from ..spec import CarrierSignal, Signal
 
 _FOUR_LEVELS = np.array([-3, -1, 1, 3])
 CONSTELLATIONS = {
+    "cw": np.array([1]),
     "bpsk": np.array([-1, 1]),
     "4pam": _FOUR_LEVELS,
     "qpsk": np.exp(2j * np.pi * np.arange(4) / 4),
     "pi4qpsk": np.exp(2j * np.pi * np.arange(4) / 4),
+    "oqpsk": np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j]),
     "8psk": np.exp(2j * np.pi * np.arange(8) / 8),
     "16qam": (_FOUR_LEVELS[:, None] + 1j * _FOUR_LEVELS).ravel(),
 }
+# FSK's tones, in units of half its index times the symbol rate.
+TONES = {"2fsk": np.array([-1.0, 1.0]), "4fsk": 1.0 * _FOUR_LEVELS, "gmsk": np.array([-1.0, 1.0])}
 PAPER_MODULATIONS = ("bpsk", "2fsk", "16qam", "4pam")
 BATCH_SAMPLES = 1 << 17
 PULSE_SYMBOLS = 6
 PULSE_PHASES = 256
 # Of the Gaussian filter, times a symbol's length.
 GMSK_BANDWIDTHS = 0.3, 0.5
+CHIRP_SYMBOLS = 50
 PATH_DELAYS = (0.0, 0.5, 1.0)
 PATH_POWERS_DB = np.array([0.0, -3.0, -6.0])
 
@@ -57,6 +62,12 @@ class Scene:
     """The share whose noise has passed through a receiver's filter."""
     clipped: float = 0.0
     """The share that overload the receiver."""
+    square: float = 0.0
+    """The share whose pulses are rectangular."""
+    period: int = 0
+    """Above zero, the symbols repeat after so many, as a preamble's do."""
+    stuck: float = 0.0
+    """The share of the symbols that are all the same, which makes the data lopsided."""
 
     @classmethod
     def of(cls, signal: CarrierSignal) -> "Scene":
@@ -111,17 +122,28 @@ class Scene:
     ) -> Complexes:
         count, symbols = len(time), int(time.max()) + PULSE_SYMBOLS + 1
         send: Callable[[Complexes, Floats, Floats], Complexes]
-        if modulation == "2fsk":
-            send, shape = _frequency_keyed, rng.uniform(*self.fsk_index, (count, 1))
-            data = rng.choice([-1.0, 1.0], (count, symbols))
-        elif modulation == "gmsk":
-            send, shape = _gaussian_keyed, rng.uniform(*GMSK_BANDWIDTHS, (count, 1))
-            data = rng.choice([-1.0, 1.0], (count, symbols))
+        if modulation in TONES or modulation in SWEPT:
+            is_smoothed = modulation == "gmsk"
+            send = SWEPT.get(modulation, _gaussian_keyed if is_smoothed else _frequency_keyed)
+            shape = rng.uniform(*(GMSK_BANDWIDTHS if is_smoothed else self.fsk_index), (count, 1))
+            size = count, symbols
+            data = (
+                rng.choice(TONES[modulation], size)
+                if modulation in TONES
+                else rng.normal(size=size)
+            )
         else:
-            send, shape = _pulse_shaped, rng.uniform(*self.roll_off, (count, 1))
+            send = _staggered if modulation == "oqpsk" else _pulse_shaped
+            shape = rng.uniform(*self.roll_off, (count, 1))
             data = rng.choice(CONSTELLATIONS[modulation], (count, symbols))
-            if modulation == "pi4qpsk":
-                data = data * np.exp(0.25j * np.pi * np.arange(symbols))
+            if self.square:
+                shape = np.where(rng.random((count, 1)) < self.square, np.nan, shape)
+        if self.period:
+            data = data[:, np.arange(symbols) % self.period]
+        if self.stuck:
+            data = np.where(rng.random(data.shape) < self.stuck, data[:, :1], data)
+        if modulation == "pi4qpsk":
+            data = data * np.exp(0.25j * np.pi * np.arange(symbols))
         if not echoes:
             return send(data, shape, time)
         gains = complex_noise(rng, count, len(PATH_DELAYS)) * 10 ** (PATH_POWERS_DB / 20)
@@ -143,8 +165,10 @@ def root_raised_cosine(time: Floats, roll_off: Floats) -> Floats:
 
 
 def _pulse_shaped(symbols: Complexes, roll_off: Floats, time: Floats) -> Complexes:
+    """A roll-off of NaN gives rectangular pulses."""
     steps = (np.arange(PULSE_SYMBOLS * PULSE_PHASES, dtype=np.float32) + 0.5) / PULSE_PHASES
     pulses = root_raised_cosine(steps - PULSE_SYMBOLS // 2, roll_off.astype(np.float32))
+    pulses = np.where(np.isnan(roll_off), np.abs(steps - PULSE_SYMBOLS // 2) < 0.5, pulses)
     symbol, phase = np.divmod((time * PULSE_PHASES).astype(np.int64), PULSE_PHASES)
     rows = np.arange(len(time))[:, None]
     symbol += rows * symbols.shape[1] + PULSE_SYMBOLS - 1
@@ -154,6 +178,12 @@ def _pulse_shaped(symbols: Complexes, roll_off: Floats, time: Floats) -> Complex
     for age in range(PULSE_SYMBOLS):
         wave += flat.take(symbol - age) * pulses.take(phase + age * PULSE_PHASES)
     return wave
+
+
+def _staggered(symbols: Complexes, roll_off: Floats, time: Floats) -> Complexes:
+    """Offset QPSK: Q changes half a symbol after I."""
+    in_phase = _pulse_shaped(symbols.real, roll_off, time)
+    return in_phase + 1j * _pulse_shaped(symbols.imag, roll_off, time + 0.5)
 
 
 def _frequency_keyed(bits: Floats, index: Floats, time: Floats) -> Complexes:
@@ -175,6 +205,21 @@ def _gaussian_keyed(bits: Floats, bandwidth: Floats, time: Floats) -> Complexes:
         since = time - symbol + 2 - ahead
         quarters += np.take_along_axis(bits, symbol + ahead, 1) * (ramp(since) - ramp(since - 1))
     return phasor(quarters / 4)
+
+
+def _frequency_modulated(message: Floats, index: Floats, time: Floats) -> Complexes:
+    """Analogue FM, by noise with the bandwidth of the symbols."""
+    frequency = _pulse_shaped(message, np.full_like(index, 0.5), time).real
+    return phasor(index / 2 * np.cumsum(frequency, axis=1) * (time[:, 1:2] - time[:, :1]))
+
+
+def _chirped(_: Floats, index: Floats, time: Floats) -> Complexes:
+    """Sweeps that are `index` symbol rates wide."""
+    return phasor(index * CHIRP_SYMBOLS / 2 * (time / CHIRP_SYMBOLS % 1 - 0.5) ** 2)
+
+
+SWEPT = {"fm": _frequency_modulated, "chirp": _chirped}
+"""No core reads these, or 4FSK. They are played to be flagged."""
 
 
 def _filtered(

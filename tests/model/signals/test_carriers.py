@@ -53,7 +53,12 @@ def test_the_snr_is_per_sample(snr_db, faded):
     assert 10 * np.log10(power.mean() / noise - 1) == pytest.approx(snr_db, abs=0.3)
 
 
-@pytest.mark.parametrize("modulation", CONSTELLATIONS)
+def test_the_square_of_offset_qpsk_has_a_line_a_symbol_rate_to_either_side():
+    [wave] = at_baseband(drawn(count=1, length=8192, modulations=("oqpsk",)))
+    assert set(np.argsort(np.abs(np.fft.fft(wave**2)))[-2:]) == {1024, 8192 - 1024}
+
+
+@pytest.mark.parametrize("modulation", [name for name in CONSTELLATIONS if name != "oqpsk"])
 def test_a_matched_filter_gives_the_constellation(modulation):
     [wave] = at_baseband(drawn(count=1, length=8192, modulations=(modulation,)))
     points = CONSTELLATIONS[modulation] / np.sqrt(np.mean(np.abs(CONSTELLATIONS[modulation]) ** 2))
