@@ -24,7 +24,7 @@ class Split(NamedTuple):
         return 1 << (len(self.wide) - 1).bit_length()
 
     @classmethod
-    def of(cls, lengths: Sequence[int], width: int) -> "Split":
+    def of(cls, lengths: Sequence[int], width: int, block_luts: int) -> "Split":
         def at(bits: int) -> Split:
             wide = [address for address, length in enumerate(lengths) if length > bits]
             return cls(range(wide[0], wide[-1] + 1) if wide else range(0), bits)
@@ -33,7 +33,7 @@ class Split(NamedTuple):
             upper = width - split.bits
             parts = [(split.bits, len(lengths))] + [(upper, split.depth)] * (upper > 0)
             tilings = [tiling(*part, is_written=True) for part in parts]
-            luts = sum(BLOCK_LUTS * blocks + SELECT_LUTS * selected for blocks, selected in tilings)
+            luts = sum(block_luts * blocks + SELECT_LUTS * selected for blocks, selected in tilings)
             return luts + (upper + 10) * (upper > 0)
 
         return min(map(at, [width, *range(2, max(lengths))]), key=cost)
@@ -77,7 +77,9 @@ class DataMemory(wiring.Component):
 
     def _block_ram(self, m: Module, count: int, writes: Value) -> Value:
         words, width = self._program.memory[:count], self._program.word_bits
-        split = Split.of(self._program.word_lengths[:count], width)
+        split = Split.of(
+            self._program.word_lengths[:count], width, BLOCK_LUTS[self._program.spares_logic]
+        )
         low = self._ram(m, "words", words, 0, split.bits, writes)
         if not split.wide:
             return low.as_signed()

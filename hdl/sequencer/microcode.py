@@ -13,8 +13,9 @@ from ..lib.memories import Banks
 from .compaction import BRANCHES, Code, with_repeats, with_subroutines
 from .steps import JUMP_CLOCKS, LITERALS, POINTERS, Mode, Op, Program, Step
 
-# A block RAM is as great a share of a UP5K as this many LUTs.
-BLOCK_LUTS = 176
+# A block RAM is as great a share of a UP5K as this many LUTs. To a program that spares logic, it is
+# worth only the second number.
+BLOCK_LUTS = 176, 5
 # The LUTs for each input of a multiplexer, beyond its first.
 SELECT_LUTS = 0.7
 MAX_RARE = 64
@@ -54,6 +55,7 @@ class Microcode:
     base: int
     kinds: tuple[Kind, ...]
     rare: tuple[Instruction, ...]
+    block_luts: int
 
     @property
     def code_bits(self) -> int:
@@ -81,7 +83,7 @@ class Microcode:
         return min(Banks.choices(self.width, len(self.instructions) + JUMP_CLOCKS), key=self._luts)
 
     def _luts(self, banks: Banks) -> float:
-        return BLOCK_LUTS * banks.blocks + SELECT_LUTS * self.width * (banks.across - 1)
+        return self.block_luts * banks.blocks + SELECT_LUTS * self.width * (banks.across - 1)
 
     @property
     def lfsr(self) -> Lfsr | None:
@@ -112,7 +114,9 @@ def microcode_of(program: Program) -> Microcode:
         price *= len(plain.steps) / sum(step.clocks for step in plain.steps)
         codes += [repeating := with_repeats(plain, price), with_subroutines(repeating, price)]
     longest = max(len(program.steps + program.memory), 1 << FLAG_BITS - 1).bit_length()
-    shapes = itertools.product(codes, range(4, longest + 1), (3, 4, 5, 6))
+    shapes = itertools.product(
+        codes, range(4, longest + 1), (3, 4, 5, 6), [BLOCK_LUTS[program.spares_logic]]
+    )
     choices = (each for each in itertools.starmap(_encoded, shapes) if each)
     if program.has_fast_clock:
         choices = (_with_a_gating_bit(each) for each in choices if not each.rare)
@@ -126,7 +130,7 @@ def _with_a_gating_bit(microcode: Microcode) -> Microcode:
     return replace(microcode, kinds=(*plain, *((op, Mode.GATED) for op, _ in plain)))
 
 
-def _encoded(code: Code, address_bits: int, code_bits: int) -> Microcode | None:
+def _encoded(code: Code, address_bits: int, code_bits: int, block_luts: int) -> Microcode | None:
     window = 1 << address_bits
     targets = sorted({step.address for step in code.steps if step.op in BRANCHES})
     named = Counter(step.address // window for step in code.steps if step.names_a_word)
@@ -152,7 +156,14 @@ def _encoded(code: Code, address_bits: int, code_bits: int) -> Microcode | None:
     if len(rare) > min(window, MAX_RARE):
         return None
     return Microcode(
-        code, tuple(instructions), tuple(targets), address_bits, base, tuple(sorted(kinds)), rare
+        code,
+        tuple(instructions),
+        tuple(targets),
+        address_bits,
+        base,
+        tuple(sorted(kinds)),
+        rare,
+        block_luts,
     )
 
 

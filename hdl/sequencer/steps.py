@@ -138,6 +138,8 @@ class Program:
     """Whether no clock may be spent to save a step."""
     has_fast_clock: bool = False
     """Whether its ROM may be wider, to be decoded sooner."""
+    spares_logic: bool = False
+    """Whether its memories take any blocks that save LUTs, however few."""
 
     @property
     def clocks(self) -> float:

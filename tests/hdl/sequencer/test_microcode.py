@@ -27,7 +27,7 @@ def repetitive(p):
 def test_loops_subroutines_and_rare_steps_change_no_result(monkeypatch, address_bits, code_bits):
     program, rng = assemble(repetitive), random.Random(0)
     code = with_subroutines(with_repeats(Code(program.steps, program.restart), 0), 0)
-    encoded = microcode._encoded(code, address_bits, code_bits)
+    encoded = microcode._encoded(code, address_bits, code_bits, microcode.BLOCK_LUTS[0])
     assert {Op.CALL, Op.REPEAT} <= {step.op for step in code.steps}
     assert len(code.steps) < len(program.steps) and bool(encoded.rare) == (code_bits == 3)
     monkeypatch.setattr(machine, "microcode_of", lambda _: encoded)
