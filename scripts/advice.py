@@ -98,10 +98,10 @@ def _ruled_out(asked: AskedSpec, change: Remedy) -> bool:
 
 
 def _remedies(keys: Remedy, refusal: Refusal) -> Iterator[Remedy]:
-    """A choice in `[core]` that the user left to `build` is not theirs to change."""
+    """A layout in `[core]` that the user left to `build` is not theirs to change."""
     own = [key for key, value in keys.items() if value is not None and key not in NEEDED]
     for remedy in refusal.remedies:
-        if all(key in own for key in remedy if key.startswith("core.")):
+        if all(key in own for key in remedy if key.startswith("core.") and key != "core.method"):
             yield remedy
     if isinstance(refusal, BadInput):
         yield from ({key: None} for key in own)

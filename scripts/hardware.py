@@ -11,6 +11,7 @@ from amaranth.hdl import Fragment
 from ..hdl.top.datapaths import PACKING, Datapaths, datapaths_of, size_of
 from ..hdl.top.inventory import Inventory, inventory_of
 from ..hdl.top.verilog import verilog_of, with_header
+from ..model.carrier.planner import coarser_method
 from ..model.core.design import Design
 from ..model.core.goals import USUAL_CLOCK_HZ
 from ..model.core.interface import InputLayout
@@ -226,6 +227,7 @@ def _refuse_if_bound(hardware: Hardware, spec: ResolvedSpec) -> None:
             f"core.optimize = 'speed' is missed: {design.summary()} takes "
             f"{timing.cycles_per_result} clocks for a result's {design.samples_per_result} samples",
             {"core.optimize": None},
+            coarser_method(spec),
         )
     if clock is not None:
         raise TooSlow(
@@ -235,6 +237,7 @@ def _refuse_if_bound(hardware: Hardware, spec: ResolvedSpec) -> None:
                 "input.clock_hz": math.ceil(PACKING * hardware.needed_hz / spec.transfer_rate)
                 * spec.transfer_rate
             },
+            coarser_method(spec),
         )
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.carrier.challenges import challenge_carrier
+from ..model.carrier.challenges import challenge_carrier, challenge_with_faults
+from ..model.carrier.planner import coarser_method
 from ..model.core.accuracy import Accuracy, BandPart, measure
 from ..model.core.challenge import Challenge
 from ..model.core.design import Design
@@ -39,7 +40,7 @@ MAX_FOOLED_WHEN_SHORT = 0.05
 # A share is held against a core only if its count is this many deviations over what is allowed.
 SURE_DEVIATIONS = 3
 BAND_SAMPLES, CHALLENGE_SAMPLES = 10_000_000, 1_000_000
-CARRIER_CHALLENGE_SAMPLES = 3_000_000
+CARRIER_CHALLENGE_SAMPLES, FAULT_SAMPLES = 3_000_000, 1_500_000
 # A carrier's largest error is sought at so many SNRs, with so many samples of each modulation.
 CARRIER_SNRS, MODULATION_SAMPLES = 5, 1_000_000
 # A goal that was missed is offered at this many times what was reached, which scatters.
@@ -92,6 +93,7 @@ def judge(spec: ResolvedSpec, design: Design) -> Verdict:
             log.warning(
                 "%.0f%% of %s passes for a carrier%s", 100 * worst.wrong, worst.event, remedy
             )
+        challenges += challenge_with_faults(spec, design, FAULT_SAMPLES)
     ends[0] = replace(ends[0], max_error_hz=max(ends[0].max_error_hz, largest))
     _judge_goals(spec, design, ends[0])
     return Verdict(ends, clear, challenges, margins)
@@ -148,6 +150,7 @@ def _judge_goals(spec: ResolvedSpec, design: Design, worst: Accuracy) -> None:
                 f"{worst.snr_db:g} dB and {worst.level_dbfs:g} dBFS, where the bound is "
                 f"{worst.bound_hz:.3g} Hz",
                 {f"goal.{key}": rounded(GOAL_MARGIN * reached)},
+                coarser_method(spec),
             )
 
 
@@ -252,7 +255,7 @@ def _remedies(spec: ResolvedSpec, design: Design, part: BandPart | None = None) 
             if (level := getattr(signal, key)) > type(signal).model_fields[key].default:
                 found.append({f"signal.{key}": level - CLEAR_MARGIN_DB})
     else:
-        found.append({"input.bits": max(spec.input.bits, Input().bits)})
+        found += [{"input.bits": max(spec.input.bits, Input().bits)}, coarser_method(spec)]
     if part and (part.low_hz == low) != (part.high_hz == high):
         inner = (part.high_hz, high) if part.low_hz == low else (low, part.low_hz)
         found.append({"signal.band": [float(f"{edge:.6g}") for edge in inner]})

@@ -7,7 +7,7 @@ from ..checks.check import at_most, check
 from ..checks.flags import FLAGS_FIELD
 from ..core.accuracy import measure
 from ..core.goals import MAX_RETRIES, rate_missed, samples_at_rate
-from ..errors import BadInput, rounded
+from ..errors import BadInput, Remedy, rounded
 from ..files.cache import cache_folder
 from ..signals.carriers import Scene
 from ..signals.seeds import Purpose, generator
@@ -17,6 +17,7 @@ from ..spec import (
     Goal,
     ResnetSpec,
     ResolvedCarrierSpec,
+    ResolvedSpec,
     SpectralSpec,
 )
 from ..spec.asked import MAX_FRAMES
@@ -29,8 +30,6 @@ from .resnet.recipes import GENERAL_SCENE, Recipe, in_the_field
 from .resnet.shipped import load_shipped
 from .resnet.weights import Trained
 from .sizing import size_lags
-from .spectral.design import SpectralDesign
-from .spectral.pace import pace_for
 from .spectral.sizing import design_spectral
 
 log = logging.getLogger(__name__)
@@ -63,8 +62,6 @@ OWN_MODEL_RATE = 0.003
 RANGE_SLACK = 1e-9
 # A network may differ from the lags by their margin and this many cycles per sample.
 MAX_DISAGREEMENT = 0.02
-# With no method named, the lags alone serve a spec whose cleanest frames go unconfirmed this often.
-MAX_UNCONFIRMED, FALLBACK_SAMPLES = 0.4, 3_000_000
 # Dither costs area, and error in much noise. It is used where the bias is this many stated errors.
 MAX_BIAS, BIAS_SAMPLES = 1.5, 1_000_000
 MAX_CORRECTED = 1 << 15
@@ -76,10 +73,6 @@ def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, Centred
     if spec.core.method is None and spec.core.activation_bits:
         spec = spec.with_core(method="autocorr")
     resolved, design = _long_enough(spec.with_core(method=spec.core.method or "spectral"))
-    may_fall_back = spec.core.method is None and set(spec.output.fields) <= {FLAGS_FIELD}
-    if may_fall_back and (cause := _why_not_spectral(resolved, design)):
-        log.warning("the spectral method %s, so this core uses the far coarser autocorr", cause)
-        resolved, design = _long_enough(spec.with_core(method="autocorr"))
     if not spec.output.corrected:
         return resolved, design
     if design.samples_per_result > MAX_CORRECTED:
@@ -92,17 +85,9 @@ def design_carrier(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, Centred
     return resolved, design.changed(corrector=Corrector.for_bits(spec.input.bits))
 
 
-def _why_not_spectral(spec: ResolvedCarrierSpec, design: CentredDesign) -> str | None:
-    assert isinstance(design, SpectralDesign)
-    if not pace_for(spec, design)[1]:
-        return "cannot keep up"
-    trial, (worst, best) = spec.changed(seed=spec.seed ^ 1), spec.signal.snr_db
-    if measure(trial, design, best, samples=FALLBACK_SAMPLES).flagged > MAX_UNCONFIRMED:
-        return "finds no line in most frames of these signals"
-    goal = spec.goal.planned_error_hz
-    if goal and TRIAL_MARGIN * measure(trial, design, worst).rms_error_hz > goal:
-        return f"misses the goal at {worst:g} dB"
-    return None
+def coarser_method(spec: ResolvedSpec) -> Remedy:
+    """The lags need no line and few clocks. They pass filtered noise, so the user must ask."""
+    return {"core.method": "autocorr"} if spec.core.method == "spectral" else {}
 
 
 def _long_enough(spec: AskedCarrierSpec) -> tuple[ResolvedCarrierSpec, CentredDesign]:

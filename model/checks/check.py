@@ -36,6 +36,9 @@ class Term(Frozen):
         factor = min(near, key=lambda f: (len(signed_digits(f)), abs(f - exact)), default=0)
         return cls(weights={statistic: factor}, shift=shift)
 
+    def negated(self) -> Self:
+        return self.changed(weights={name: -weight for name, weight in self.weights.items()})
+
     def of(self, statistics: Statistics) -> Value:
         return weighted_sum(((w, statistics[name]) for name, w in self.weights.items()), self.shift)
 
@@ -44,25 +47,27 @@ class Limit(Frozen):
     """The most, or the least, that a statistic may be: the sum of the terms and the constant."""
 
     statistic: str
+    """With no name it is zero, so that the limit is on the terms alone."""
     terms: tuple[Term, ...] = ()
     constant: int = 0
     is_least: bool = False
 
     @property
     def names(self) -> set[str]:
-        return {self.statistic}.union(*(term.weights for term in self.terms))
+        return {self.statistic}.union(*(term.weights for term in self.terms)) - {""}
 
     def is_broken(self, statistics: Statistics) -> Negative:
-        value, bound = statistics[self.statistic], self._bound(statistics, 0)
+        value, bound = self._sides(statistics, 0)
         return value < bound if self.is_least else value > bound
 
     def is_kept(self, statistics: Statistics) -> Negative:
-        value, bound = statistics[self.statistic], self._bound(statistics, 1 - 2 * self.is_least)
+        value, bound = self._sides(statistics, 1 - 2 * self.is_least)
         return value > bound if self.is_least else value < bound
 
-    def _bound(self, statistics: Statistics, more: int) -> Value:
+    def _sides(self, statistics: Statistics, more: int) -> tuple[Value, Value]:
         parts = [term.of(statistics) for term in self.terms]
-        return sum(parts, as_value(self.constant + more))
+        value = statistics[self.statistic] if self.statistic else as_value(0)
+        return value, sum(parts, as_value(self.constant + more))
 
 
 def at_most(statistic: str, *parts: Term | str | float) -> Limit:

@@ -6,6 +6,8 @@ from ..errors import CheckFailed, rounded
 MAX_RETRIES = 3
 # `max_error_hz` is for this share of results, which for normal errors is this many deviations.
 MAX_ERROR_SHARE, MAX_ERROR_DEVIATIONS = 0.999, 3.29
+# A result this many errors from the truth is wrong, and must be flagged.
+WRONG_ERRORS = 8
 # The crystal of the slowest common boards, for a spec that names no clock.
 USUAL_CLOCK_HZ = 12e6
 # Keeps a quotient that should be an integer from rounding down to the one below.

@@ -41,7 +41,9 @@ Frequency = Annotated[float, number()]
 Snr = Annotated[float, number(ge=-30, le=120)]
 Level = Annotated[float, number(ge=-120, le=0)]
 Spacing = Annotated[float, number(ge=2, le=256)]
-Modulation = Literal["bpsk", "2fsk", "16qam", "4pam", "qpsk", "8psk", "pi4qpsk", "gmsk"]
+Modulation = Literal[
+    "bpsk", "2fsk", "16qam", "4pam", "qpsk", "8psk", "pi4qpsk", "oqpsk", "gmsk", "cw"
+]
 InputFormat = Literal["pcm", "bitstream", "ternary", "comparator"]
 FieldName = Literal["uncertainty_hz", "amplitude", "phase_rad", "rate_hz_per_s", "snr_db", "flags"]
 Standard = Literal["pmu-p", "pmu-m"]

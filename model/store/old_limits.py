@@ -106,13 +106,16 @@ def _of_a_tuner(tuner: Table) -> list[Check]:
         tuner.pop("min_evidence"),
         1 << tuner["estimator"]["cordic"]["phase_bits"] - 1,
     )
+    # What it counts is the samples at a multiple of 45°.
+    cells = [divmod(cell, 16) for cell in range(256)]
+    tuner["is_steep"] = [int(abs(i - q) <= (i + q > 16) or i * q == 0) for i, q in cells]
     odd = [at_most("last lag", tuner.pop("max_narrowness"))]
     odd.append(at_most("last lag", Term(weights={"first lag": 5}, shift=2)))
     odd += [at_most("lag miss", half_turn // 2)] * tuner.pop("keeps_its_sign")
     return [
         _named(at_least("level", tuner.pop("min_level"))),
         _named(at_least("first lag", noise)),
-        _named(at_most("on_an_axis", tuner.pop("max_on_an_axis")), at_least("tilt", noise)),
+        _named(at_most("steep", tuner.pop("max_on_an_axis")), at_least("tilt", noise)),
         _named(at_most("clipped", tuner.pop("max_clipped")), flag=Flag.CLIPPED),
         *(_named(limit, flag=Flag.COARSE) for limit in odd),
     ]

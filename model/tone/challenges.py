@@ -9,6 +9,7 @@ from ..arrays import Ints
 from ..core.accuracy import Engine
 from ..core.challenge import Challenge
 from ..core.design import Design
+from ..core.goals import WRONG_ERRORS
 from ..signals.converter import capture
 from ..signals.events import EVENTS, NO_TONE, Played, Stage
 from ..signals.seeds import Purpose, generator
@@ -21,7 +22,6 @@ from ..signals.tones import (
     white_noise,
 )
 from ..spec import Spec, ToneSignal
-from .sizing.residuals import WRONG_ERRORS
 
 MIN_TRIALS, MAX_TRIALS = 6, 4000
 

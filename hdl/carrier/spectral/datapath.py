@@ -1,6 +1,6 @@
 """From a stream of I/Q to a stream of results, by the spectral method."""
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -9,11 +9,13 @@ from ....model.carrier.spectral.pace import Pace
 from ....model.fixed.kernel import RAILS
 from ...lib.queues import Fifo, SinglePortFifo, joined
 from ...lib.results import result_stream
+from ...lib.stages import one_by_one
 from ...pipeline.stream import StreamStage
 from ...sequencer.backend import program_for
 from ...sequencer.host import Runs, host
+from ...sequencer.steps import Program
 from ..store import FrameStore, pair
-from .program import MIXER_WORDS, joint_program
+from .program import MIXER_WORDS, joint_program, verdict_programs
 from .search import STREAM_DEPTH, LineSearcher
 
 
@@ -98,7 +100,10 @@ class SpectralDatapath(wiring.Component):
         design, given, spans = self._design, baseband.i.payload, self._design.tuner.word_spans
         program = program_for(design.named_kernel("rolled tuner"), spans)
         tuner = host(m, "tuner", program, [(lags, len(spans))]).o
-        verdict = host(m, "verdict", program_for(design.kernel(True), design.word_spans), runs)
+        *of_tones, program = verdict_programs(design)
+        if of_tones:
+            runs = [*_with_the_tones(m, of_tones[0], *runs[0]), *runs[1:]]
+        verdict = host(m, "verdict", program, runs)
         joined(m, verdict.o, wiring.flipped(self.o))
         tuned = dict(zip(TUNERS_WORDS, tuner.payload.words, strict=True))
         tuned |= {name: tuner.payload.flags[flag.place] for name, flag in TUNERS_FLAGS.items()}
@@ -109,6 +114,24 @@ class SpectralDatapath(wiring.Component):
         with m.If(tuner.ready):
             m.d.sync += [is_tuned.eq(tuner.valid), *(held[name].eq(tuned[name]) for name in held)]
         return is_tuned
+
+
+def _with_the_tones(m: Module, program: Program, words: stream.Interface, count: int) -> Runs:
+    """The words wait in a queue while a sequencer reads FSK's tones from them."""
+    m.submodules.waiting = waiting = Fifo(words.payload.shape(), 2 * count)
+    copy = words.signature.create()
+    tones = host(m, "tones", program, [(copy, count)]).o
+    for sink, other in ((waiting.i, copy), (copy, waiting.i)):
+        m.d.comb += [sink.payload.eq(words.payload), sink.valid.eq(words.valid & other.ready)]
+    m.d.comb += words.ready.eq(waiting.i.ready & copy.ready)
+    found = [
+        w[: n.bits].as_signed()
+        for w, n in zip(tones.payload.words, program.result_words, strict=True)
+    ]
+    read = stream.Signature(signed(max(map(len, found)))).create()
+    m.d.comb += tones.ready.eq(~read.valid)
+    one_by_one(m, found, tones.valid & tones.ready, read)
+    return [(waiting.o, count), (read, len(found))]
 
 
 def _ends_a_frame(samples: stream.Interface) -> Value:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...arrays import Ints
-from ...checks.check import all_of, raise_flags
+from ...checks.check import Statistics, all_of, raise_flags
 from ...checks.flags import Flag
 from ...fixed import operations as op
 from ...fixed.frozen import Frozen
@@ -18,7 +18,7 @@ from ...fixed.values import Rate, Value, as_value
 from ...spec import Signal
 from ..autocorr import INDEX_BITS
 from ..base import CentredDesign
-from .polar import TURN, floating_polar, saturated_polar
+from .polar import ANGLE_BITS, SIZE_BITS, TURN, floating_polar, saturated_polar
 from .stages import (
     SKIRT,
     SQUARES,
@@ -32,10 +32,10 @@ from .stages import (
     strong_advance,
 )
 from .tuner import NARROWNESS_BITS, Tuner
-from .verdict import Finding, LineReader, ToneReader, doubt_of, first_believed
+from .verdict import TONES_STAGE, Finding, LineReader, ToneReader, doubt_of, first_believed
 
-MEAN_BITS = {"length": 1, "strong": 5}
-"""Of these sums only the mean is kept, with so many fraction bits."""
+STRONG_BITS, ENVELOPE_BITS = 5, 4
+"""The fraction bits of the strong samples' mean advance, and of the envelope's variance."""
 TUNERS_WORDS = "tuning", "gain", "coherence", "narrowness"
 ROUGHNESS_BITS, SNR_STEP_DB = 6, 0.25
 TUNERS_FLAGS = {"no_signal": Flag.NO_SIGNAL, "clipped": Flag.CLIPPED, "implausible": Flag.COARSE}
@@ -118,13 +118,14 @@ class SpectralDesign(CentredDesign):
     def _write_lags(self) -> Kernel:
         """The first pass over a frame: each sample in polar form, and the tuner's inputs."""
         k, tuner, half = Kernel(frame=self.centring.frame), self.tuner, 1 << self.centring.bits - 1
-        level, angle, on_an_axis = floating_polar(k.rails((-half, half - 1), is_complex=True))
+        level, angle, cell = floating_polar(k.rails((-half, half - 1), is_complex=True))
         k.emit("log_length", level := level.known_within(0, tuner.max_level))
         k.emit("angle", angle)
         tuner.lags.emit_sums(k, angle)
         k.emit("level", k.frame_sum(level), k.frame.bit_length() - 1)
         k.emit("clipped", k.frame_sum(k.input("at_a_rail", (0, 1), Rate.SAMPLE)), tuner.count_shift)
-        k.emit("on_an_axis", k.frame_sum(on_an_axis), tuner.count_shift)
+        k.emit("steep", k.frame_sum(op.lookup(tuner.is_steep, cell)), tuner.count_shift)
+        k.emit("falling", k.frame_sum(angle >> ANGLE_BITS - 2 & 1), tuner.count_shift)
         return k
 
     @stage("baseband")
@@ -143,9 +144,15 @@ class SpectralDesign(CentredDesign):
         terms |= (
             {"strong": strong_advance(k, length, advance, self.lag)} if self.line_reader else {}
         )
+        # Of these sums only the mean is kept, with so many fraction bits.
+        means = {
+            "length": len(self.max_scatter).bit_length() - 1 - SIZE_BITS,
+            "strong": STRONG_BITS,
+        }
+        dropped = {name: k.frame.bit_length() - 1 - bits for name, bits in means.items()}
+        dropped["advance_squares"] = ANGLE_BITS - 1
         for name, term in terms.items():
-            dropped = k.frame.bit_length() - 1 - MEAN_BITS[name] if name in MEAN_BITS else 0
-            k.emit(name, k.frame_sum(term), dropped)
+            k.emit(name, k.frame_sum(term), dropped.get(name, 0))
         for number, power in enumerate(self.powers):
             for name, rail in zip(RAILS, power.raised(length, angle), strict=True):
                 k.emit(f"{name}_{number}", k.decimating_sum(rail, self.search.block))
@@ -216,19 +223,41 @@ class SpectralDesign(CentredDesign):
             found |= {f"{name}_{number}": each for name, each in line._asdict().items()}
         return {name: found[name] for name in self.word_spans}
 
-    def of_a_frame(self, words: dict[str, Value]) -> Estimate:
-        found, findings = dict(words), []
-        found["ripple"] = words["squares"] - op.lookup(self.max_scatter, words["length"])
-        found["tolerance"] = op.lookup(self.limits.tolerances, words["narrowness"])
-        if self.tone_reader:
-            findings.append(self.tone_reader.midpoint(found, self.checks_at("tones")))
+    def statistics(self, words: Statistics) -> dict[str, Value]:
+        """A frame's words, what its readers make of them, and these:
+
+        ripple     the envelope's variance, less the most that a constant one has
+        envelope   the same for each sample, with `ENVELOPE_BITS` fraction bits
+        skew       how far the strong samples' frequency is from the tuning
+        tolerance  how far a line may be from where it is expected
+        """
+        found = {
+            **words,
+            "ripple": words["squares"] - op.lookup(self.max_scatter, words["length"]),
+            "skew": op.fold(words["strong"]) if self.line_reader else as_value(0),
+            "tolerance": op.lookup(self.limits.tolerances, words["narrowness"]),
+        }
+        found["envelope"] = found["ripple"] >> self.centring.frame.bit_length() - 1 - ENVELOPE_BITS
+        for reader in (self.tone_reader, self.line_reader):
+            found |= reader.statistics(words) if reader else {}
+        return found
+
+    def doubts(self, found: Statistics) -> dict[str, Value]:
+        """For each finding in order of preference, by its place."""
+        stages = {"tones": TONES_STAGE} if self.tone_reader else {}
+        stages |= {f"line {n}": "line tests" for n in range(len(self.powers))}
+        return {p: stage(name)(doubt_of)(self.checks_at(p), found) for p, name in stages.items()}
+
+    def of_a_frame(self, words: Statistics) -> Estimate:
+        """From its `statistics`."""
+        doubts, findings = self.doubts(words), []
+        if reader := self.tone_reader:
+            findings.append(
+                Finding(doubts.pop("tones"), words["midpoint"], as_value(reader.uncertainty))
+            )
         if self.line_reader:
-            found |= self.line_reader.statistics(found)
-            with stage("line tests"):
-                places = (f"line {n}" for n in range(len(self.powers)))
-                doubts = [doubt_of(self.checks_at(place), found) for place in places]
-            line = self.line_reader.best(found, doubts)
-            doubt = op.maximum(line.doubt, doubt_of(self.checks_at("lines"), found))
+            line = self.line_reader.best(words, list(doubts.values()))
+            doubt = op.maximum(line.doubt, doubt_of(self.checks_at("lines"), words))
             findings.append(line._replace(doubt=doubt))
         coarse_error = op.lookup(self.limits.coarse_errors, words["coherence"])
         best = Finding(as_value(0), as_value(0), coarse_error)
@@ -273,7 +302,9 @@ class SpectralDesign(CentredDesign):
     def write_kernel(self, rolled: bool) -> Kernel:
         k, limits, extra = Kernel(self.frames, frame=1, rolled=rolled), self.limits, self.extra_bits
         words = {name: k.input(name, span) for name, span in self.word_spans.items()}
-        doubt, frequency, uncertainty = self._of_a_result(k, self.of_a_frame(words))
+        doubt, frequency, uncertainty = self._of_a_result(
+            k, self.of_a_frame(self.statistics(words))
+        )
         k.flag_if(doubt > -1, Flag.COARSE)
         for name in ("no_signal", "clipped"):
             k.flag_if(k.total(words[name]) > (self.frames - 1) // 2, TUNERS_FLAGS[name])

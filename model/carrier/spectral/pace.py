@@ -7,8 +7,8 @@ from ...spec import ResolvedSpec
 from .design import SpectralDesign
 from .stages import LineSearch
 
-# Each of the two programs takes up to this many clocks for a frame. With every power and FSK, the
-# verdict takes a tenth more. `build` states the timing that it measures.
+# Each program takes up to this many clocks for a frame. With every power, the verdict takes more.
+# `build` states the timing that it measures.
 PROGRAM_CLOCKS = 1024
 # Around each power's scan, when stages overlap and when they take turns.
 SPARE_CLOCKS, DRAIN_CLOCKS = 8, 40
@@ -35,7 +35,7 @@ class Pace(NamedTuple):
         if self.overlaps:
             return max(powers * (scan + SPARE_CLOCKS), PROGRAM_CLOCKS, frame)
         scans = powers * (scan + self.lanes + DRAIN_CLOCKS)
-        return scans + 2 * PROGRAM_CLOCKS + SAMPLE_CLOCKS * frame
+        return scans + (2 + bool(design.tone_reader)) * PROGRAM_CLOCKS + SAMPLE_CLOCKS * frame
 
 
 def pace_for(spec: ResolvedSpec, design: SpectralDesign) -> tuple[Pace, bool]:

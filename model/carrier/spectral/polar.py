@@ -21,9 +21,8 @@ QUADRANT_ANGLES: Ints = (np.angle(_POINTS) / (2 * np.pi) * TURN).astype(np.int64
 """These tables are for each size of I, times 2**SIZE_BITS, plus each size of Q."""
 LENGTHS: Ints = np.minimum(np.abs(_POINTS), (1 << SIZE_BITS) - 1).astype(np.int64)
 LEVELS: Ints = np.maximum(np.rint(LEVELS_PER_OCTAVE * np.log2(np.abs(_POINTS))), 0).astype(np.int64)
-ON_AN_AXIS: Ints = ((abs(_ACROSS - _UP) <= (_ACROSS + _UP > 16)) | (_ACROSS * _UP == 0)).astype(
-    np.int64
-)
+IS_STEEP: Ints = np.where(_ACROSS == _UP, _UP % 2, _UP > _ACROSS)
+"""Whether Q is the larger. Where the two are equal, it is so half of the time."""
 
 
 def _cell_and_angle(rails: Sequence[Value], sizes: Sequence[Value]) -> tuple[Value, Value]:
@@ -43,7 +42,7 @@ def saturated_polar(rails: Sequence[Value], shift: int) -> tuple[Value, Value]:
 
 @stage("polar form")
 def floating_polar(rails: Sequence[Value]) -> tuple[Value, Value, Value]:
-    """Of any I and Q: the length's logarithm, the angle, and whether it is a multiple of 45°.
+    """Of any I and Q: the length's logarithm, the angle, and the cell of the tables.
 
     Each step shifts both sizes down by a power of two, if they are long enough to need it.
     """
@@ -55,7 +54,7 @@ def floating_polar(rails: Sequence[Value]) -> tuple[Value, Value, Value]:
         exponent |= op.select(is_long, 1 << place, 0)
     cell, angle = _cell_and_angle(rails, sizes)
     level = op.lookup(LEVELS.tolist(), cell) + LEVELS_PER_OCTAVE * exponent
-    return level, angle, op.lookup(ON_AN_AXIS.tolist(), cell)
+    return level, angle, cell
 
 
 def looked_up(pairs: Ints, index: Value) -> list[Value]:

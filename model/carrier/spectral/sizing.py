@@ -30,8 +30,9 @@ from ..sizing import (
     with_gains,
 )
 from .checks import checks_for
-from .design import MEAN_BITS, ROUGHNESS_BITS, SNR_STEP_DB, Limits, SpectralDesign
-from .polar import LEVELS, LEVELS_PER_OCTAVE, SIZE_BITS
+from .design import ROUGHNESS_BITS, SNR_STEP_DB, Limits, SpectralDesign
+from .look_alikes import with_look_alikes_flagged
+from .polar import IS_STEEP, LEVELS, LEVELS_PER_OCTAVE, SIZE_BITS, TURN
 from .recipes import FREQUENCY_KEYED, RECIPES, Recipe, recipes_for
 from .stages import USUAL_LENGTH, Baseband, LineSearch, PhaseLags, Power, TwoTones
 from .tuner import NARROWNESS_BITS, Tuner
@@ -61,6 +62,8 @@ MEAN_LEVEL_LENGTH, MIDDLE_LEVEL, LEVEL_ROWS = 6.4, 10, 16
 MAX_MIXED = 31
 # The deviation of a constant envelope over its mean. PSK's is 0.23 at the least.
 MAX_RIPPLE = 0.19
+# The fraction bits of the mean length, from which that deviation is counted.
+LENGTH_BITS = 2
 TRIAL_SAMPLES, FINE_TRIAL_SAMPLES = 6 << 20, 1 << 20
 LOWEST_SNR_DB, HIGHEST_SNR_DB = -10, 20
 # A line's error in bins, over the floor's share of its peak.
@@ -90,6 +93,9 @@ def design_spectral(spec: SpectralSpec) -> SpectralDesign:
     )
     is_keyed, unit = bool(set(FREQUENCY_KEYED) & set(signal.modulations)), 2**result_bits
     lag, gap = (min(max(round(each), 1), MAX_TAPS // 2) for each in (fastest / 2, middling / 4))
+    # An index of 1 gives FSK's largest advance.
+    square_bits = (math.ceil(min(TURN * lag / (2 * fastest), TURN // 2) ** 2) - 1).bit_length()
+    two_tones = TwoTones(gap=gap, warm_up=taps + lag + gap, square_bits=square_bits)
     design = SpectralDesign(
         input=InputLayout.of(spec),
         fields=spec.output.fields,
@@ -98,7 +104,7 @@ def design_spectral(spec: SpectralSpec) -> SpectralDesign:
         tuner=tuner,
         baseband=_baseband(max(taps, 1), tuner.estimator.cordic.phase_bits),
         lag=lag,
-        two_tones=TwoTones(gap=gap) if is_keyed else None,
+        two_tones=two_tones if is_keyed else None,
         powers=tuple(
             Power(order=r.order, weights=tuple(PEAK_WEIGHT * w for w in r.weights)) for r in recipes
         ),
@@ -140,7 +146,7 @@ def _baseband(taps: int, tuning_bits: int) -> Baseband:
 
 def _max_scatter(frame: int) -> tuple[int, ...]:
     """No envelope is constant whose mean is far from where gain control puts one."""
-    means = (np.arange(1 << SIZE_BITS + MEAN_BITS["length"]) + 0.5) / 2 ** MEAN_BITS["length"]
+    means = (np.arange(1 << SIZE_BITS + LENGTH_BITS) + 0.5) / 2**LENGTH_BITS
     squares = (MAX_RIPPLE * (means + 0.5)) ** 2 + (means - USUAL_LENGTH) ** 2
     return tuple((frame * squares * (np.abs(means - USUAL_LENGTH) < 2.5)).astype(int).tolist())
 
@@ -198,6 +204,7 @@ def _tuner(spec: SpectralSpec, centred_bits: int) -> Tuner:
         estimator=LagEstimator(lags=(0, *lags), cordic=cordic, gains=()),
         max_level=int(LEVELS.max()) + LEVELS_PER_OCTAVE * max(centred_bits - 1 - SIZE_BITS, 0),
         usual_level=MIDDLE_LEVEL,
+        is_steep=IS_STEEP.tolist(),
         clamp=(
             np.where(is_clear, -half, low).tolist(),
             np.where(is_clear, half - 1, high).tolist(),
@@ -225,6 +232,9 @@ def _calibrated(spec: SpectralSpec, design: SpectralDesign) -> SpectralDesign:
     design = _with_its_tuner(trials, design)
     if design.line_reader:
         design = _with_min_peaks(trials, _with_tolerances(trials, design))
+    design = with_look_alikes_flagged(
+        spec, design, trials.scene, generator(spec.seed, Purpose.TRAINING)
+    )
     if "snr_db" not in design.fields:
         return design
     inputs, _, snrs = trials.played(2 * FINE_TRIAL_SAMPLES, snr_db=(-12, 35))

@@ -114,18 +114,30 @@ class TwoTones(Frozen):
 
     gap: int
     """An advance counts if those so far before it and after it have its sign."""
+    warm_up: int = 0
+    """None counts among a frame's first samples, while the filter and the delays fill."""
+    square_bits: int = 0
+    """The sum of the advances' squares, which saturate at this, shows how wide the clusters are."""
 
     def terms(self, k: Kernel, advance: Value) -> dict[str, Value]:
         middle = k.delayed(advance, self.gap)
         signs = [one >> ANGLE_BITS - 1 for one in (advance, middle)]
         earliest = k.delayed(signs[1], self.gap)
         lower, upper = signs[0] & signs[1] & earliest, (signs[0] | signs[1] | earliest) ^ -1
-        return {
+        if self.warm_up:
+            is_warm = k.delayed(signs[0] | -1, self.warm_up)
+            lower, upper = lower & is_warm, upper & is_warm
+        terms = {
             "lower_sum": lower & (middle ^ -1) & TURN // 2 - 1,
             "lower_count": lower & 1,
             "upper_sum": upper & middle & TURN // 2 - 1,
             "upper_count": upper & 1,
         }
+        if self.square_bits:
+            squares = [min(size**2, 2**self.square_bits - 1) for size in range(TURN // 2)]
+            table = [0] * TURN + squares + squares[::-1]
+            terms["advance_squares"] = op.lookup(table, (lower | upper) & TURN | middle & TURN - 1)
+        return terms
 
 
 class Power(Frozen):

@@ -35,9 +35,12 @@ class Tuner(Frozen):
     first lag   its length
     last lag    its length
     lag miss    how far the last lag's angle is from what the first foretells
-    tilt        the first lag's imaginary part, which a mirrored spectrum does not have
+    tilt        the first lag's imaginary part
     clipped     a count of the samples at the rails
-    on_an_axis  a count of those at a multiple of 45°
+    steep       a count of those whose Q is larger than their I
+    falling     a count of those whose I and Q differ in sign
+    uneven rails, linked rails
+                how far each of those two counts is from a half
 
     `Flag.COARSE` here means that the lags are not those of any listed PSK or QAM.
     """
@@ -48,6 +51,8 @@ class Tuner(Frozen):
     max_level: int
     usual_level: int
     """The gain brings the frame's mean level to this."""
+    is_steep: tuple[int, ...]
+    """For each cell of the polar tables."""
     clamp: tuple[tuple[int, ...], tuple[int, ...]]
     """The least and the greatest tuning, by coherence."""
 
@@ -65,7 +70,10 @@ class Tuner(Frozen):
         """Of the kernel's inputs, in the order in which they come."""
         limit, counted = self.lags.limit(self.frame), (0, 1 << COUNT_BITS)
         sums = {f"{rail}_{lag}": (-limit, limit) for lag in self.lags.lags for rail in ("re", "im")}
-        return sums | {"level": (0, self.max_level), "clipped": counted, "on_an_axis": counted}
+        return sums | {
+            "level": (0, self.max_level),
+            **dict.fromkeys(("clipped", "steep", "falling"), counted),
+        }
 
     def vectors(self, k: Kernel) -> Vectors:
         cordic, radius = self.estimator.cordic, self.lags.limit(self.frame)
@@ -91,6 +99,8 @@ class Tuner(Frozen):
         foretold = estimator.lags[-1] * (angles[1] - angles[0])
         miss = op.wrapped(angles[-1] - angles[0] - foretold, estimator.cordic.phase_bits)
         found |= {"first lag": lengths[1], "last lag": lengths[-1], "lag miss": op.fold(miss)}
+        for name, count in (("uneven rails", "steep"), ("linked rails", "falling")):
+            found[name] = op.fold(found[count] - (1 << COUNT_BITS - 1))
         raise_flags(k, checks, found | {"tilt": op.fold(found["im_1"])})
         narrowness = op.proper_fraction(lengths[-1], lengths[1], NARROWNESS_BITS)
         frequency = op.clip(frequency, *(op.lookup(ends, coherence) for ends in self.clamp))

@@ -17,6 +17,9 @@ FRACTION_BITS, PARABOLA_BITS = 7, 6
 ADVANCE_BITS = 10
 """Of a tone's mean advance, as a share of half a turn."""
 SHARE_BITS = 6
+VARIANCE_BITS = 2
+"""The fraction bits of the advances' variance."""
+TONES_STAGE = "FSK's tones"
 FLOOR_BITS = 2
 """The floors have this many fraction bits."""
 
@@ -100,22 +103,36 @@ class LineReader(Frozen):
 class ToneReader(Frozen):
     """The middle of FSK's two clusters of phase advance. It gives these statistics:
 
-    fewer  the count of the samples in the smaller cluster
-    gap    between the clusters' mean advances
+    counted     the samples in both clusters
+    fewer       those in the smaller one
+    gap         between the clusters' mean advances
+    imbalance   how much further from the tuning one is than the other
+    dispersion  the variance of the advances' sizes. For two steady tones it is only the noise
     """
 
     gain: Scaling
     """From their difference to the result's unit."""
     uncertainty: int
 
-    @stage("FSK's tones")
-    def midpoint(self, sums: Statistics, checks: Iterable[Check]) -> Finding:
+    @stage(TONES_STAGE)
+    def statistics(self, sums: Statistics) -> dict[str, Value]:
         counts = [sums[f"{side}_count"] for side in ("lower", "upper")]
         lower, upper = (
             op.proper_fraction(sums[f"{side}_sum"], count << ANGLE_BITS - 1, ADVANCE_BITS)
             for side, count in zip(("lower", "upper"), counts, strict=True)
         )
         # The lower advances were folded, which took one off each.
-        offset = self.gain.of(upper - lower - (1 << ADVANCE_BITS - ANGLE_BITS + 1))
-        found = {**sums, "fewer": op.minimum(*counts), "gap": upper + lower}
-        return Finding(doubt_of(checks, found), offset, as_value(self.uncertainty))
+        difference, counted = (
+            upper - lower - (1 << ADVANCE_BITS - ANGLE_BITS + 1),
+            sum(counts[1:], counts[0]),
+        )
+        found = {"counted": counted, "fewer": op.minimum(*counts), "gap": upper + lower}
+        if "advance_squares" in sums:
+            # The sum of the squares, less each cluster's sum times its mean, in half turns.
+            of_means = (
+                op.times_fraction(sums[f"{side}_sum"], mean, ADVANCE_BITS)
+                for side, mean in (("lower", lower), ("upper", upper))
+            )
+            left = op.maximum(sums["advance_squares"] - sum(of_means), 0)
+            found["dispersion"] = op.proper_fraction(left, counted, ANGLE_BITS - 1 + VARIANCE_BITS)
+        return found | {"imbalance": op.fold(difference), "midpoint": self.gain.of(difference)}

@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
+from ...core.goals import WRONG_ERRORS
 from ..checks.residuals import LINE_BLOCKS
 from .layout import Layout
-from .residuals import MIN_FITTED_SAMPLES, WRONG_ERRORS
+from .residuals import MIN_FITTED_SAMPLES
 
 # Beyond this many bins of the result, an error no longer grows in step with the statistics.
 MAX_HARMLESS_BINS = 0.25

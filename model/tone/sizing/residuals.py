@@ -6,6 +6,7 @@ import numpy as np
 
 from ...blocks.cic import CicDecimator
 from ...checks.flags import FLAGS_FIELD
+from ...core.goals import WRONG_ERRORS
 from ...fixed.kernel import Kernel
 from ...fixed.values import Value
 from ..checks.residuals import (
@@ -20,8 +21,6 @@ from ..frames.estimator import Estimator
 from .fit import FitShape, size_fit, with_enough_passes
 from .layout import SWEEP_UNDER_NOISE, Layout
 
-# A result this many errors from the truth is wrong, and must be flagged.
-WRONG_ERRORS = 8
 # Fewer samples than this cannot tell noise from a tone, however well they are fitted.
 MIN_FITTED_SAMPLES = 32
 # Second differences of fewer frames' phases than this give too rough a measure of the noise.

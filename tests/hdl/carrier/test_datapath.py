@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from hertzforge.hdl.carrier.spectral.program import verdict_programs
 from hertzforge.hdl.sequencer.backend import program_for
 from hertzforge.hdl.sequencer.interpreter import interpret
 from hertzforge.hdl.top.datapaths import datapaths_of
@@ -52,6 +53,7 @@ def test_five_modulations_fit_1500_luts_of_a_up5k():
 
 def test_the_programs_leave_time_for_a_sample_every_clock():
     design = designed_carrier(FIVE, output={"fields": ["uncertainty_hz", "snr_db"]})[1]
+    assert max(program.clocks for program in verdict_programs(design)) <= PROGRAM_CLOCKS
     for part, spans in (("result", design.word_spans), ("tuner", design.tuner.word_spans)):
         ends = np.array(list(spans.values()))
         words = np.random.default_rng(0).integers(ends[:, 0], ends[:, 1] + 1, (300, len(ends)))
@@ -63,7 +65,15 @@ def test_the_programs_leave_time_for_a_sample_every_clock():
         expected = kernel_results(
             design.named_kernel(part), dict(zip(spans, words.T, strict=True)), True
         )
-        assert run.clocks <= PROGRAM_CLOCKS and np.array_equal(run.words[:, 0], expected[0])
+        assert np.array_equal(run.words[:, 0], expected[0])
+        assert part == "result" or run.clocks <= PROGRAM_CLOCKS
+
+
+def test_five_modulations_take_a_sample_every_clock():
+    spec, design = designed_carrier(FIVE, output={"fields": ["uncertainty_hz", "snr_db"]})
+    with simulated(spec.with_core(optimize="speed"), design, "line search") as harness:
+        assert measure_timing(harness, design, 1024).cycles_per_sample == 1
+        check_in_volume(harness, design, 200)
 
 
 def test_the_corrected_stream_passes_the_bench_the_proofs_and_its_testbench(tmp_path):

@@ -6,11 +6,12 @@ from hertzforge.model.carrier.challenges import challenge_carrier
 from hertzforge.model.carrier.corrector import Corrector
 from hertzforge.model.carrier.spectral.polar import TURN, floating_polar
 from hertzforge.model.checks.flags import Flag
-from hertzforge.model.errors import BadInput
+from hertzforge.model.errors import BadInput, CheckFailed
 from hertzforge.model.fixed.kernel import Kernel, sample_inputs
 from hertzforge.model.fixed.numpy_backend import evaluate
 from hertzforge.model.kinds import design_core
 from hertzforge.model.signals.carriers import Scene, at_the_input
+from hertzforge.scripts.judging import judge
 from hypothesis import given
 from hypothesis import strategies as st
 from shapes import FIVE
@@ -119,10 +120,11 @@ def test_the_corrector_is_a_rotation(bits, word):
     assert np.abs(found - expected).max() < 1.6 + size * 1e-4
 
 
-def test_a_spec_that_the_spectral_method_cannot_serve_still_builds(caplog):
-    signal = {"modulations": ["16qam"], "snr_db": [-10, 0]}
-    assert design_core(carrier_spec(signal))[1].method == "autocorr"
-    assert "finds no line" in caplog.text
+def test_a_spec_that_the_spectral_method_cannot_serve_is_told_of_the_lags():
+    spec, design = design_core(carrier_spec({"modulations": ["16qam"], "snr_db": [-10, 0]}))
+    with pytest.raises(CheckFailed, match="flagged") as refusal:
+        judge(spec, design)
+    assert {"core.method": "autocorr"} in refusal.value.remedies
 
 
 @pytest.mark.parametrize(
