@@ -30,7 +30,11 @@ class BadInput(HertzforgeError):
 
 
 class CheckFailed(HertzforgeError):
-    """A core missed a goal, or differs from its model."""
+    """A core missed a goal, or failed a check."""
+
+
+class Mismatch(CheckFailed):
+    """The Verilog differs from its model. No spec is to blame for that."""
 
 
 class TooSlow(CheckFailed):

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..model.errors import BadInput, CheckFailed, Remedy
+from ..model.errors import BadInput, CheckFailed, Mismatch, Remedy, ToolError
 from ..model.kinds import check_spec
 from ..model.spec import AskedSpec, asked_spec
 
@@ -44,12 +44,15 @@ def with_a_suggestion(
         fresh = (one for one in changes if one != kept and one not in tried)
         passing = (one for one in fresh if not _ruled_out(asked, one))
         change = next(itertools.chain(passing, [_plainest(asked, given)]))
+        if change in tried:
+            break
         log.info("trying it with %s", in_words(change))
         try:
             attempt(_changed(asked, change))
+        except (Mismatch, ToolError) as fault:
+            log.warning("no change could be tried: %s", fault)
+            break
         except (BadInput, CheckFailed) as again:
-            if change in tried:
-                break
             tried.append(change)
             if not _is_the_same(again, latest):
                 kept, latest = dict(change), again

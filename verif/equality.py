@@ -6,7 +6,7 @@ from ..model.arrays import Ints
 from ..model.checks.flags import FLAG_BITS
 from ..model.core.design import Design, Results
 from ..model.core.interface import TID_PLACE, TLAST
-from ..model.errors import CheckFailed
+from ..model.errors import Mismatch
 from ..model.signals.seeds import Purpose, generator
 from .harness import Harness, Trace
 from .stimulus import Stimulus, mixed_stimulus
@@ -14,7 +14,7 @@ from .stimulus import Stimulus, mixed_stimulus
 
 def require_equal(verilog: Results, model: Results) -> None:
     if len(verilog.words) != len(model.words):
-        raise CheckFailed(
+        raise Mismatch(
             f"the Verilog gave {len(verilog.words)} results, and the model {len(model.words)}"
         )
     differing = np.flatnonzero(
@@ -22,7 +22,7 @@ def require_equal(verilog: Results, model: Results) -> None:
     )
     if len(differing):
         first = differing[0]
-        raise CheckFailed(
+        raise Mismatch(
             f"result {first} differs: the Verilog gave {_shown(verilog, first)}, the model "
             f"{_shown(model, first)} ({len(differing)} of {len(model.words)} results differ)"
         )
@@ -61,11 +61,11 @@ def corrected_words(design: Design, words: Ints, results: Results) -> Ints:
 def require_corrected(design: Design, stimulus: Stimulus, given: Ints) -> None:
     expected = corrected_words(design, *stimulus) if design.is_corrected else given[:0]
     if len(given) != len(expected):
-        raise CheckFailed(
+        raise Mismatch(
             f"the Verilog gave {len(given)} corrected samples, and the model {len(expected)}"
         )
     for first in np.flatnonzero(given != expected)[:1]:
-        raise CheckFailed(
+        raise Mismatch(
             f"corrected sample {first} differs: the Verilog gave {given[first]:#x}, and the model "
             f"{expected[first]:#x}"
         )

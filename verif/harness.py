@@ -13,7 +13,7 @@ from ..hdl.tools import scratch_folder
 from ..model.arrays import Ints
 from ..model.core.design import Design, Results
 from ..model.core.interface import TID_PLACE, TLAST, Interface
-from ..model.errors import CheckFailed
+from ..model.errors import Mismatch
 from ..model.spec import Spec
 from .verilator import find_verilator
 
@@ -53,7 +53,7 @@ class Session:
         self._given += given
         if taken < len(words) or total_due not in (None, self._given):
             expected = "" if total_due is None else f", where the model gives {total_due}"
-            raise CheckFailed(
+            raise Mismatch(
                 f"the Verilog took {taken} of {len(words)} samples and gave {self._given} "
                 f"results{expected}"
             )
@@ -68,7 +68,7 @@ class Session:
     def _read(self, count: int) -> Ints:
         reply = self._replies.read(8 * count)
         if len(reply) < 8 * count:
-            raise CheckFailed("the simulation of the Verilog stopped early")
+            raise Mismatch("the simulation of the Verilog stopped early")
         return np.frombuffer(reply, np.int64)
 
 

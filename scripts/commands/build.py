@@ -14,7 +14,7 @@ import numpy as np
 from ...hdl.top.datapaths import size_of
 from ...model.core.accuracy import measure
 from ...model.core.design import Design
-from ...model.errors import BadInput, CheckFailed
+from ...model.errors import BadInput, CheckFailed, Mismatch
 from ...model.kinds import design_core
 from ...model.plan.cost import Size
 from ...model.spec import (
@@ -62,7 +62,7 @@ def build(
     try:
         core, files = _made(asked, folder, remarks, MAX_LAYOUTS if has_choices else 1)
     except (BadInput, CheckFailed) as refusal:
-        if not suggest:
+        if not suggest or isinstance(refusal, Mismatch):
             raise
         raise with_a_suggestion(asked, refusal, lambda other: _made(other, folder, [], 1)) from None
     publish(folder, files)

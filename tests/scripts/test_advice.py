@@ -1,7 +1,7 @@
 """The search for a change that builds, with a stand-in for the build."""
 
 import pytest
-from hertzforge.model.errors import BadInput, CheckFailed
+from hertzforge.model.errors import BadInput, CheckFailed, Mismatch, ToolError
 from hertzforge.model.kinds import check_spec
 from hertzforge.model.spec import parse_spec
 from hertzforge.scripts.advice import with_a_suggestion
@@ -44,6 +44,17 @@ def test_changes_add_up_and_one_that_does_not_help_is_dropped():
     refusal = advised(attempt, input={"bits": 8, "clock_hz": 1e4})
     assert refusal.suggestion == {"input": {"bits": 12, "clock_hz": 5e4}}
     assert str(refusal) == "fooled. It builds with input.bits = 12 and input.clock_hz = 50000.0"
+
+
+@pytest.mark.parametrize("fault", [Mismatch, ToolError, CheckFailed])
+def test_a_fault_in_a_try_leaves_the_refusal_and_is_not_repeated(fault):
+    tried = []
+
+    def attempt(spec):
+        tried.append(spec)
+        raise CheckFailed("fooled") if len(tried) == 1 else fault("broken")
+
+    assert str(advised(attempt)) == "fooled" and len(tried) == 2
 
 
 def test_a_change_that_never_builds_is_not_suggested():
