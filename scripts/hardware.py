@@ -15,7 +15,7 @@ from ..model.carrier.planner import coarser_method
 from ..model.core.design import Design
 from ..model.core.goals import USUAL_CLOCK_HZ
 from ..model.core.interface import InputLayout
-from ..model.errors import CheckFailed, Remedy, TooSlow
+from ..model.errors import CheckFailed, Remedy, TooSlow, rounded
 from ..model.plan.cost import SLACK, Size, clocks_per_packet, needed_clock_hz, planned_clock_hz
 from ..model.spec import ResolvedSpec
 from ..model.store.built import Datapath, Estimate, Timing
@@ -29,8 +29,12 @@ from ..verif.timing import measure_timing
 log = logging.getLogger(__name__)
 
 CHECKED_CLOCKS = 10_000_000
-# A streamed loop and lanes reach about this share of the clock of a device's simplest cores.
-CUT_SPEED = 0.625
+# These reach about this share of the clock of a device's simplest cores.
+SPEEDS = {"streamed loop": 0.625, "lanes": 0.625, "mixer": 0.55}
+# Where no core keeps up, the clock is raised in steps of this factor until one does.
+CLOCK_STEP = 1.25
+# A clock is suggested this far under the one that was reached, since routing scatters.
+CLOCK_MARGIN = 0.85
 # An estimate is within this factor of synthesis.
 ESTIMATE_MARGIN = 1.25
 
@@ -79,8 +83,11 @@ class Hardware:
 
 
 def _suits(device: str, used: Estimate, datapath: Datapath, clock_hz: float) -> bool:
-    speed = CUT_SPEED if datapath in ("streamed loop", "lanes") else 1
-    return fits(used, DEVICES[device]) and clock_hz <= speed * DEVICES[device].max_hz
+    return fits(used, DEVICES[device]) and clock_hz <= _usual_hz(device, datapath)
+
+
+def _usual_hz(device: str, datapath: Datapath) -> float:
+    return SPEEDS.get(datapath, 1) * DEVICES[device].max_hz
 
 
 @dataclass(frozen=True)
@@ -148,9 +155,6 @@ def checked_hardware(
             hardware = _Draft.of(
                 datapaths_of(own, _on_the_ports(own, design)), hardware.datapath
             ).measured()
-        name = spec.core.device
-        if refusal and name and not fits(hardware.estimates[name], DEVICES[name], ESTIMATE_MARGIN):
-            continue
         try:
             return _placed(hardware) if spec.core.device else hardware
         except CheckFailed as missed:
@@ -184,6 +188,10 @@ def _keeping_up(
         yield from () if found else large
 
     for draft in drafts():
+        # One that kept up has been refused by its device. A larger one is tried only if it may fit.
+        name = spec.core.device if found else None
+        if name and not fits(draft.estimates.result()[name], DEVICES[name], ESTIMATE_MARGIN):
+            continue
         if _keeps_up(hardware := draft.measured()):
             found = True
             yield hardware
@@ -191,9 +199,25 @@ def _keeping_up(
             log.info("it would need %d clocks a sample", hardware.timing.cycles_per_sample)
             slow.append(hardware)
     if not found:
+        faster = unstated.with_core(dsp=True) if may_choose_dsp else unstated
+        slow += (draft.measured() for draft in _for_a_faster_clock(faster, design, slow[0]))
         fastest = min(slow, key=lambda one: one.timing.cycles_per_result)
         _refuse_if_bound(fastest, spec)
         yield fastest
+
+
+def _for_a_faster_clock(spec: ResolvedSpec, design: Design, slow: Hardware) -> Iterator[_Draft]:
+    """The core that the slowest workable clock would bring, if that is a faster one."""
+    if spec.core.optimize == "speed" or size_of(spec, design) != Size.TOO_SLOW:
+        return
+    clocks = slow.datapaths.clocks_per_transfer
+    while (clocks := math.ceil(CLOCK_STEP * max(clocks, 1))) < slow.timing.cycles_per_sample:
+        faster = spec.with_input(clock_hz=clocks * spec.transfer_rate)
+        if size_of(faster, design) < Size.UNFIT:
+            datapaths = datapaths_of(faster, _on_the_ports(faster, design))
+            draft = _Draft.of(datapaths, next(datapaths.candidates(may_pipeline=False)))
+            yield replace(draft, spec=draft.spec.with_input(clock_hz=spec.input.clock_hz))
+            return
 
 
 def _with_and_without_dsp(spec: ResolvedSpec, design: Design) -> list[ResolvedSpec]:
@@ -231,7 +255,7 @@ def _refuse_if_bound(hardware: Hardware, spec: ResolvedSpec) -> None:
         )
     if clock is not None:
         raise TooSlow(
-            f"input.clock_hz = {clock:.10g} is too slow: with optimize = {spec.core.optimize!r} "
+            f"input.clock_hz = {clock:.10g} is too slow: "
             f"the core needs {spacing} clocks a sample, which is {hardware.needed_hz:.10g} Hz",
             {
                 "input.clock_hz": math.ceil(PACKING * hardware.needed_hz / spec.transfer_rate)
@@ -243,20 +267,26 @@ def _refuse_if_bound(hardware: Hardware, spec: ResolvedSpec) -> None:
 
 def _placed(hardware: Hardware) -> Hardware:
     spec, name = hardware.spec, hardware.spec.core.device or DEFAULT_DEVICE
-    log.info(
-        "placing and routing it on %s" if DEVICES[name].router else "synthesising it for %s", name
-    )
-    used = count_resources(hardware.verilog, spec.name, name, spec.core.dsp)
     stated = f"core.device = {name!r} is missed: {hardware.design.summary()}"
     larger: list[Remedy] = [
-        {"core.device": one} for one in [*DEVICES][[*DEVICES].index(name) + 1 :]
+        {"core.device": one}
+        for one in [*DEVICES][[*DEVICES].index(name) + 1 :]
+        if hardware.binding_hz <= _usual_hz(one, hardware.datapath)
     ]
-    if used.exhausted:
-        raise CheckFailed(f"{stated} needs {used.exhausted}", *larger, {"core.device": None})
-    if used.fmax_mhz and used.fmax_mhz * 1e6 * SLACK < hardware.binding_hz:
+    reached_hz, used = _usual_hz(name, hardware.datapath), None
+    if (router := DEVICES[name].router) or hardware.binding_hz <= reached_hz:
+        log.info("%s %s", "placing and routing it on" if router else "synthesising it for", name)
+        used = count_resources(hardware.verilog, spec.name, name, spec.core.dsp)
+        if used.exhausted:
+            raise CheckFailed(f"{stated} needs {used.exhausted}", *larger, {"core.device": None})
+        reached_hz = 1e6 * used.fmax_mhz if used.fmax_mhz else reached_hz
+    if reached_hz * SLACK < hardware.binding_hz:
+        slower_hz = rounded(CLOCK_MARGIN * reached_hz)
+        may_slow = spec.input.clock_hz and slower_hz >= spec.transfer_rate
         raise CheckFailed(
-            f"{stated} reaches {used.fmax_mhz:g} MHz there, and needs "
-            f"{hardware.binding_hz / 1e6:g} MHz",
+            f"{stated} {'reaches' if router else 'is unlikely to pass'} "
+            f"{reached_hz / 1e6:g} MHz there, and needs {hardware.binding_hz / 1e6:g} MHz",
+            {"input.clock_hz": slower_hz} if may_slow else {},
             *larger,
         )
     return replace(hardware, placed=used)

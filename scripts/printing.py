@@ -121,6 +121,7 @@ def print_core(core: BuiltCore) -> None:
     if (
         stated.datapath.endswith("sequencer")
         and stated.cycles_per_sample > 1
+        and not core.spec.input.clock_hz
         and needed_clock_hz(core.spec, stated) > FAST_CLOCK_HZ
     ):
         advice = "Give input.clock_hz, and build picks a datapath that keeps up."

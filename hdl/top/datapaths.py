@@ -151,7 +151,7 @@ class ToneDatapaths(Datapaths[WindowedDesign]):
             return Size.SEQUENCER
         if self._may_keep_up("streamed loop", STREAMED_PACKING) and self._streamed:
             return Size.STREAMED_SEARCH if self._streamed.frames.measurer else Size.STREAMED
-        if plan := self._lanes:
+        if self._may_keep_up("lanes", 1) and (plan := self._lanes):
             is_parallel = plan.frames.measurer and plan.frames.measurer.is_parallel
             return (
                 Size.PARALLEL if is_parallel else Size(Size.ONE_LANE + (plan.timetable.lanes > 1))

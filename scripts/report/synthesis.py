@@ -4,6 +4,7 @@ import logging
 import re
 from dataclasses import dataclass
 
+from ...model.plan.cost import needed_clock_hz
 from ...model.spec import ResolvedSpec
 from ...model.store.built import BuiltCore, Timing
 from ...synth.devices import DEVICES, RESOURCES
@@ -20,10 +21,12 @@ class Synthesis(Resources):
     samples_per_second: float | None = None
     """Input transfers at Fmax, from a source that can wait."""
     adc_samples_per_second: float | None = None
-    """The same from a source that cannot."""
+    """The same from a source that cannot. Where packets have pauses, it is that within a packet."""
     latency_ns: float | None = None
     advice: str | None = None
     """What would help a core that does not fit."""
+    needed_hz: float = 0
+    """To keep up with a source that cannot wait."""
 
     def rows(self) -> dict[str, str]:
         """For a table."""
@@ -50,6 +53,11 @@ class Synthesis(Resources):
             if self.exhausted
             else []
         )
+        if self.fmax_mhz and self.fmax_mhz * 1e6 < self.needed_hz:
+            remarks.append(
+                f"cannot keep up with an ADC on {self.device}: that needs "
+                f"{self.needed_hz / 1e6:g} MHz"
+            )
         if self.has_untimed_paths:
             remarks.append(
                 "may be slower than its Fmax: nextpnr does not time the multiplier of a DSP block "
@@ -104,10 +112,12 @@ def synthesise(core: BuiltCore, device: str) -> Synthesis:
             advice=used.exhausted
             and advice_to_fit(core.spec, stated.datapath, stated, device, used.exhausted),
         )
-    hertz = used.fmax_mhz * 1e6
+    hertz, port = used.fmax_mhz * 1e6, core.spec.input
+    may_pause = port.packets and not port.packets_per_second
     return Synthesis(
         **vars(used),
         samples_per_second=hertz * stated.samples_per_result / stated.cycles_per_result,
-        adc_samples_per_second=hertz / stated.cycles_per_sample,
+        adc_samples_per_second=hertz / (stated.cycles_in_a_packet or stated.cycles_per_sample),
         latency_ns=1e9 * stated.latency_cycles / hertz,
+        needed_hz=0 if may_pause else needed_clock_hz(core.spec, stated),
     )

@@ -94,6 +94,23 @@ def test_a_clock_that_the_device_cannot_reach_is_refused_and_fails_synth(tmp_pat
         synth(core.folder)
 
 
+def test_a_clock_beyond_a_device_with_no_router_is_refused_with_a_slower_one(tmp_path):
+    spec = make_spec(
+        core=PAPER | {"device": "xc7a35t", "optimize": "area"}, input={"clock_hz": 5e8}
+    )
+    with pytest.raises(CheckFailed, match="unlikely to pass 300 MHz") as refusal:
+        build(spec, tmp_path, suggest=False)
+    assert refusal.value.remedies == [{"input.clock_hz": 255e6}]
+
+
+def test_a_clock_that_is_too_slow_is_told_the_slowest_that_would_do(tmp_path):
+    """Two channels cannot have lanes at this clock, and a streamed loop needs far more."""
+    port, core = {"channels": 2, "clock_hz": 400}, {"frame": 512, "frames": 1, "dsp": True}
+    spec = make_spec({"band": [8, 40]}, input=port, core=core | {"method": "phase"})
+    with pytest.raises(CheckFailed, match=r"needs [34] clocks a sample"):
+        build(spec, tmp_path, suggest=False)
+
+
 def test_build_prints_the_size_and_the_device(tmp_path):
     (tmp_path / "a.toml").write_text(
         '[signal]\nsample_rate = 100\nband = [20, 30]\n[core]\nmethod = "fft"\nframe = 16'
