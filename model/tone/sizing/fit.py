@@ -118,6 +118,10 @@ def size_fit(layout: Layout, decimator: CicDecimator, snr_db: float, shape: FitS
     purity = 1 / ((NEAR_ZERO_MARGIN if signal.spans_zero else TABLE_MARGIN) * math.sqrt(snr))
     phase_noise = 1 / math.sqrt(snr * samples * (1 + signal.is_complex))
     table_bits = _bits(math.tau / math.sqrt(purity / CHORD_ERROR))
+    if shape.with_harmonics:
+        # They are read with no interpolation, so each is off by up to half a step of phase.
+        harmonic = 10 ** (signal.harmonics_dbc / 20)
+        table_bits = max(table_bits, _bits(math.tau * harmonic / (math.sqrt(3) * purity)))
     table_bits = min(max(table_bits, MIN_TABLE_BITS), MAX_TABLE_BITS)
     cosine_bits, steps = max(_bits(1 / purity) + 1, table_bits + 2), 1 << table_bits
     cordic = Cordic.with_phase(max(_bits(1 / phase_noise) + ANGLE_SPARE_BITS, table_bits + 2))

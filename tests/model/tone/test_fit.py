@@ -47,7 +47,7 @@ def test_the_fit_finds_what_least_squares_finds(snr_db):
     exact = np.array([least_squares(*row) for row in zip(samples, truth, strict=True)]).T
     assert rms(frequency - exact[0]) < 0.4 * cramer_rao(snr_db, length)
     assert np.allclose(amplitude, exact[1], rtol=0.03)
-    assert np.quantile(np.abs(residual / exact[2] - 1), 0.9) < 0.25
+    assert np.allclose(residual, exact[2], rtol=0.25)
 
 
 def test_fitted_harmonics_leave_no_bias_on_two_cycles():
@@ -59,7 +59,7 @@ def test_fitted_harmonics_leave_no_bias_on_two_cycles():
     rows = list(zip(samples, truth, strict=True))
     with_them = np.array([least_squares(*row, orders=range(1, 6))[0] for row in rows])
     without = np.array([least_squares(*row)[0] for row in rows])
-    assert rms(frequency - truth) < min(2.5 * rms(with_them - truth), rms(without - truth) / 5)
+    assert rms(frequency - truth) < 1.5 * rms(with_them - truth) < rms(without - truth) / 5
 
 
 @given(st.lists(st.integers(-5000, 5000), min_size=6, max_size=16), st.booleans())
