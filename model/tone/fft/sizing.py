@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Floats, rms
 from ...blocks.cic import CicDecimator
 from ...fixed.cordic import Cordic
+from ...plan.cost import UNSTATED_CLOCK_HZ
 from ...signals.converter import largest_dc
 from ...signals.seeds import Purpose, generator
 from ...spec import FftSpec
@@ -120,6 +121,8 @@ def fft_for(
     low, high = (edge * frame for edge in layout.band)
     first, last = np.clip([math.floor(low), math.ceil(high)], lowest, frame // 2 - 1).tolist()
     is_fine = layout.spans_an_octave and last - first >= MIN_PLACING_BINS
+    # At a sample on every clock, placing other tones would take a hundred cells more.
+    is_fine &= (layout.spec.input.clock_hz or UNSTATED_CLOCK_HZ) >= 2 * layout.spec.transfer_rate
     sides: tuple[Side, ...] = ("lower", "upper") if is_fine or decimator.is_complex else ("lower",)
     one = 1 << lengths.twiddle_bits
     quarter = np.rint(one * np.cos(2 * np.pi * np.arange(1, frame // 4 + 1) / frame))
