@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from hertzforge.model.checks.check import at_least, check
 from hertzforge.model.kinds import design_core
 from hertzforge.model.spec import asked_spec
 from hertzforge.model.tone.synchrophasor.conformance import conformance
 from hertzforge.scripts import BadInput, CheckFailed
 from hertzforge.synth.resources import count_resources
 from shapes import GRID
-from support import designed, make_spec
+from support import designed, limits_of, make_spec
 
 
 def grid(standard, sample_rate=6400, nominal=50, per_second=None):
@@ -46,13 +47,17 @@ def test_a_cosine_that_peaks_at_reset_gives_synchrophasors(standard):
     assert np.abs(hertz - 51.5 - 0.5 * at).max() < 1e-3 and np.abs(rate - 0.5).max() < 0.03
 
 
+def weakest(design):
+    return limits_of(design)["too weak"][0]
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
         (lambda d: d.changed(amplitude_scale=1.02 * d.amplitude_scale), "total vector error"),
         (lambda d: d.changed(instant=d.instant - 1), "total vector error"),
         (lambda d: d.changed(nominal=round(1.0002 * d.nominal)), "frequency error"),
-        (lambda d: d.changed(min_length=2 * d.min_length), "flags"),
+        (lambda d: d.with_checks(check("", at_least("length", 2 * weakest(d)))), "flags"),
     ],
 )
 def test_a_fault_is_a_miss(fault, cause):
