@@ -128,12 +128,13 @@ class Sequencer(wiring.Component):
         index = Signal(bits, reset_less=True, name="index")
         with m.If(self._line["sets_index"]):
             m.d.sync += index.eq(self._operand)
+        direct, pointed = given[:bits], Const(0, bits)
         sources = {
             Mode.POINTER: self._operand,
             Mode.REVERSED: self._operand[: program.reversed_bits][::-1],
+            Mode.GATED: Const(program.zero_address),
             Mode.INDEXED: given + index,
         }
-        other, overrides = Const(program.zero_address, bits), Const(0)
         for mode in sorted({step.mode for step in program.steps} - {Mode.DIRECT}):
             is_chosen = fetcher.passes(lambda one, mode=mode: one.mode == mode)  # type: ignore[misc]
             if mode in POINTERS:
@@ -141,17 +142,14 @@ class Sequencer(wiring.Component):
                     m, fetcher, Signal(reset_less=True, name="points"), is_chosen
                 )
                 points |= is_chosen
-            if mode == Mode.GATED:
-                is_chosen &= ~multiplier[0]
+                pointed |= Mux(is_chosen, sources[mode], 0)[:bits]
             else:
-                other = Mux(is_chosen, sources[mode], other)[:bits]
-            overrides |= is_chosen
-        if program.has_fast_clock:
-            # Both memories answer late, so each must be only two LUTs from this address.
-            kept = Signal(bits + 1, attrs={"keep": 1}, name="other_address")
-            m.d.comb += kept.eq(Cat(other, overrides))
-            other, overrides = kept[:-1], kept[-1]
-        chosen = Mux(overrides, other, given)
+                is_chosen &= ~multiplier[0] if mode == Mode.GATED else 1
+                direct = Mux(is_chosen, sources[mode], direct)[:bits]
+        # The ROM answers late. It holds zeros for a step that follows a pointer, so its bits need
+        # no multiplexer, and are one LUT from the address.
+        field = self._microcode.address_bits
+        chosen = pointed | Cat(direct[:field], Mux(points, 0, direct[field:]))
         # Only a literal needs the bits above those of the memory's addresses.
         address = Signal(self._address_bits, name="address")
         m.d.comb += address.eq(Cat(chosen[:bits], given[bits:]))

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...model.checks.flags import FLAG_BITS
 from ..lib.lfsr import Lfsr, maximal_lfsr
@@ -26,6 +26,7 @@ PRICES = 1, 0.2
 TIME_WEIGHT = 0.3
 
 Kind = tuple[Op, Mode]
+Item = TypeVar("Item")
 
 
 class Instruction(NamedTuple):
@@ -33,7 +34,7 @@ class Instruction(NamedTuple):
     mode: Mode
     """A pointer's is on the step that reads it, a clock before it is needed."""
     address: int | None
-    """None where it does not matter."""
+    """None where it names nothing. The ROM then holds zeros."""
 
     @property
     def kind(self) -> Kind:
@@ -119,15 +120,25 @@ def microcode_of(program: Program) -> Microcode:
     )
     choices = (each for each in itertools.starmap(_encoded, shapes) if each)
     if program.has_fast_clock:
-        choices = (_with_a_gating_bit(each) for each in choices if not each.rare)
+        choices = (_in_fields(each) for each in choices if not each.rare)
     return min(choices, key=lambda each: each.cost)
 
 
-def _with_a_gating_bit(microcode: Microcode) -> Microcode:
-    """The longest path is from the ROM to the RAM's address. No decoding then lies on it."""
-    plain = sorted({(op, Mode.DIRECT if by == Mode.GATED else by) for op, by in microcode.kinds})
-    plain += plain[-1:] * ((1 << (len(plain) - 1).bit_length()) - len(plain))
-    return replace(microcode, kinds=(*plain, *((op, Mode.GATED) for op, _ in plain)))
+def _in_fields(microcode: Microcode) -> Microcode:
+    """The op, the mode and the gate each get bits of their own, so that one LUT decodes them.
+
+    The ROM answers late, and the longest paths start there.
+    """
+    ops = _padded(sorted({op for op, _ in microcode.kinds}))
+    used = {mode for _, mode in microcode.kinds}
+    modes = _padded(sorted(used - {Mode.GATED}))
+    modes += [Mode.GATED] * len(modes) * (Mode.GATED in used)
+    return replace(microcode, kinds=tuple((op, mode) for mode in modes for op in ops))
+
+
+def _padded(items: list[Item]) -> list[Item]:
+    """To a power of two."""
+    return items + items[-1:] * ((1 << (len(items) - 1).bit_length()) - len(items))
 
 
 def _encoded(code: Code, address_bits: int, code_bits: int, block_luts: int) -> Microcode | None:
@@ -169,7 +180,7 @@ def _encoded(code: Code, address_bits: int, code_bits: int, block_luts: int) -> 
 
 def _instruction(step: Step, following: Step, targets: Mapping[int, int]) -> Instruction:
     if following.mode in POINTERS:
-        return Instruction(step.op, following.mode, step.address)
+        return Instruction(step.op, following.mode, None if step.mode in POINTERS else step.address)
     if step.op in BRANCHES:
         return Instruction(step.op, step.mode, targets[step.address])
     mode = Mode.DIRECT if step.mode in POINTERS else step.mode
