@@ -260,10 +260,14 @@ def _with_fewest_passes(
     blocks = max(blocks_for(layout), LINE_BLOCKS * (order - 1))
     shape = FitShape(blocks, order, with_harmonics, sweep_shows(layout))
     fit = size_fit(layout, decimator, snr_db, shape._replace(is_lean=bool(spec.core.search)))
+    search = coarse_search(layout, decimator, size) if size else None
+    if search and spec.core.search and not search.is_complex:
+        # A core that is short of clocks looks only below the peak.
+        search = search.changed(sides=search.sides[:1])
     return Phase(
         frame=layout.frame,
         result_bits=fit.turn_bits,
-        search=coarse_search(layout, decimator, size) if size else None,
+        search=search,
         centre=round(sum(layout.band) / 2 * 2**fit.turn_bits),
         fit=fit,
     )
