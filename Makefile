@@ -7,7 +7,7 @@ CPU_TORCH = $(1) install -q --no-deps --retries 0 --timeout 5 -c $(2) torch \
 	--index-url https://download.pytorch.org/whl/cpu 2> /dev/null \
 	|| echo "PyTorch's CPU build is not to be had here, so pip takes its usual one"
 
-.PHONY: demo test lint bench bench-speed studies model install-check floors setup clean
+.PHONY: demo test lint bench bench-speed survey studies model install-check floors setup clean
 
 demo: $(READY)
 	$(BIN)/hertzforge demo
@@ -33,6 +33,10 @@ bench: $(READY)
 # Rewrites docs/speed-figures.md. It takes about half an hour on two cores, and resumes.
 bench-speed: $(READY)
 	$(BIN)/python -m hertzforge.scripts.bench.speed
+
+# Builds a hundred seeded specs, and fails if under 85 build, one crashes or a refusal has no suggestion.
+survey: $(READY)
+	$(BIN)/python -m hertzforge.scripts.bench.survey
 
 # Redraws the two papers' figures in docs/. It takes about 50 minutes on two cores, and resumes.
 studies: $(READY)
