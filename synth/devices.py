@@ -8,6 +8,10 @@ from ..model.errors import BadInput, ToolError
 
 RESOURCES = ("lut", "ff", "carry", "lut_ram", "bram", "dsp", "spram")
 
+# An ECP5's block RAM takes over half of 10 ns to answer, and with its default weights the placer
+# leaves the logic that reads it many rows away. These gain about 4% on a sequencer.
+NEAR_BLOCK_RAM = "--placer-heap-timingweight", "40", "--placer-heap-critexp", "4"
+
 
 @dataclass(frozen=True)
 class Router:
@@ -111,7 +115,10 @@ DEVICES = {
         },
         {"lut": 24288, "ff": 24288, "bram": 56, "dsp": 28},
         Router(
-            "nextpnr_ecp5", ("--25k", "--package", "CABGA381", "--speed", "6"), "TRELLIS_COMB", 150
+            "nextpnr_ecp5",
+            ("--25k", "--package", "CABGA381", "--speed", "6", *NEAR_BLOCK_RAM),
+            "TRELLIS_COMB",
+            150,
         ),
         max_hz=200e6,
         prices={
