@@ -28,7 +28,7 @@ class NoiseScale(Frozen):
     by_decay: Gain | None = None
     """How the error grows with each setting of a ring-down's envelope."""
     wander: Term | None = None
-    """Where a goal lets the phase wander: what that adds to the noise, if it is positive."""
+    """Where the phase may wander, or another tone pull it: what that adds to the noise, if any."""
 
     def relative(self, found: Statistics) -> Value:
         if "residual" not in found:

@@ -11,6 +11,7 @@ from ...fixed.gains import Gain
 from ...fixed.kernel import WORD_BITS
 from ...signals.bounds import decay_loss
 from ..fields.noise import DB_PER_STEP, NoiseScale
+from .harm import Tolerance
 from .layout import Layout
 from .limits import growth_of
 from .solver import setting_decays
@@ -25,13 +26,15 @@ BIASED = 1.15
 # For the same CUSUM, a phase that walks at random moves a result this many times as far as white
 # noise does. White noise alone passes for that in this share of results.
 WANDER_GAIN, WANDER_ALARMS = 4, 0.05
+# Another tone counts as at least this share of the white noise that leaves the same residual.
+LEAK = 0.25
 
 
-def size_noise_scale(layout: Layout, corners: list[Trial], latitude: float) -> NoiseScale:
+def size_noise_scale(layout: Layout, corners: list[Trial], tolerance: Tolerance) -> NoiseScale:
     """So that errors over their uncertainty have an RMS of 1, and the SNR reads true."""
     signal, short, (noisy, *_, clean) = layout.spec.signal, shortened(layout), corners
     worst, best = signal.snr_db
-    level_shift, ratio_bits = 0, 0
+    latitude, level_shift, ratio_bits = tolerance.latitude, 0, 0
     if has_fit := "residual" in noisy.found:
         usual = float(np.median(noisy.found["noise"] / np.maximum(noisy.found["level"], 1)))
         level_shift = max(math.ceil(math.log2(latitude * usual / NOISE_HEADROOM)), 0)
@@ -70,6 +73,8 @@ def size_noise_scale(layout: Layout, corners: list[Trial], latitude: float) -> N
     elif latitude > 1 and "frame cusum" in noisy.found:
         cusum = noisy.found["frame cusum"] * growth_of(layout).get("frame cusum", 1)
         wander = _wander("frame cusum", cusum / words(noisy))
+    elif has_fit and tolerance.other_tone and "block cusum" in noisy.found:
+        wander = _leak(noisy, clean)
     return NoiseScale(
         wander=wander,
         level_shift=level_shift,
@@ -86,6 +91,21 @@ def size_noise_scale(layout: Layout, corners: list[Trial], latitude: float) -> N
 def _wander(cusum: str, ratios: Floats) -> Term:
     """The CUSUM beyond what the noise explains, from trials of its ratio to white noise."""
     gain = WANDER_GAIN / float(np.median(ratios))
-    shift = max(NOISE_BITS - math.floor(math.log2(gain)), 0)
-    weights = {cusum: gain, "noise": -gain * upper_limit(ratios, WANDER_ALARMS)}
+    return _term({cusum: gain, "noise": -gain * upper_limit(ratios, WANDER_ALARMS)}, gain)
+
+
+def _leak(noisy: Trial, clean: Trial) -> Term:
+    """The residual beyond what the noise and the spec's harmonics explain.
+
+    Blocks can alias another tone to within a bin, where it tilts their phases and looks like little
+    noise. The samples' residual still holds all of it.
+    """
+    gain = LEAK * float(np.mean(noisy.found["noise"]) / np.mean(noisy.found["residual"]))
+    usual = np.median(clean.found["residual"] / np.maximum(clean.found["level"], 1))
+    return _term({"residual": gain, "level": -gain * float(usual), "noise": -LEAK}, min(gain, LEAK))
+
+
+def _term(weights: dict[str, float], least: float) -> Term:
+    """With enough bits for a weight as small as `least`."""
+    shift = max(NOISE_BITS - math.floor(math.log2(least)), 0)
     return Term(weights={name: round(w * 2**shift) for name, w in weights.items()}, shift=shift)

@@ -175,7 +175,7 @@ def size_checks(
     excess_of_one = decimator.span[1] - meter.clip_level if meter else excess_of_one
     max_excess = max(highest_reached(excess, FALSE_ALARMS), CLIPPED_SHARE * samples * excess_of_one)
     checks.append(check("clipping", at_most("excess", int(max_excess)), flag=Flag.CLIPPED))
-    noise = size_noise_scale(layout, alone, tolerance.latitude) if wants_noise(layout) else None
+    noise = size_noise_scale(layout, alone, tolerance) if wants_noise(layout) else None
     return tuple(checks), noise
 
 
