@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,11 @@ from hertzforge.hdl.sequencer.compaction import Code, with_repeats, with_subrout
 from hertzforge.hdl.sequencer.interpreter import interpret
 from hertzforge.hdl.sequencer.listing import Listing
 from hertzforge.hdl.sequencer.routines import proper_fraction
-from hertzforge.hdl.sequencer.steps import Op
+from hertzforge.hdl.sequencer.steps import Mode, Op
 from streams import stream_through
 
 
-def repetitive(p):
+def repetitive_total(p):
     """Three quotients, each shifted and looked up, from a frame that comes through the inbox."""
     frame, table, total = p.variable(0, 99, 3), p.table(range(5, 13)), p.variable(0, 99)
     p.swap_banks([frame[n] for n in range(3)])
@@ -20,7 +21,11 @@ def repetitive(p):
     for n in range(3):
         pointer = proper_fraction(p, frame[n], p.cell(99), 9).halve(6).add(table.address).keep()
         p.load(table.via(pointer)).add(total).store_known(total)
-    return p.load(total).finish()
+    return total
+
+
+def repetitive(p):
+    return p.load(repetitive_total(p)).finish()
 
 
 @pytest.mark.parametrize(("address_bits", "code_bits"), [(5, 3), (6, 5)])
@@ -36,6 +41,21 @@ def test_loops_subroutines_and_rare_steps_change_no_result(monkeypatch, address_
     assert interpret(program, np.array([inputs])).words.tolist() == [expected]
     for run in stream_through(Sequencer(program, 8), inputs, 4, rng, runs=2):
         assert [words for words, _, _ in run] == expected
+
+
+def test_at_a_fast_clock_the_op_the_pointer_and_the_gate_have_bits_of_their_own():
+    def multiplying(p):
+        total = repetitive_total(p)
+        return p.shift_and_add(total, total, 7, 0).finish()
+
+    program = replace(assemble(multiplying), has_fast_clock=True)
+    ops, modes = np.reshape(microcode.microcode_of(program).kinds, (4, -1, 2)).transpose(2, 0, 1)
+    assert len(ops[0]).bit_count() == 1 and (ops == ops[0]).all()
+    assert (modes.T == [Mode.DIRECT, Mode.POINTER, Mode.GATED, Mode.GATED]).all()
+    inputs = list(range(0, 96, 8))
+    totals = (np.reshape(inputs, (4, 3)) * 8 // 100 + 5).sum(axis=1, keepdims=True)
+    for run in stream_through(Sequencer(program, 8), inputs, 4, random.Random(0), runs=2):
+        assert [words for words, _, _ in run] == (totals**2 >> 6).tolist()
 
 
 def test_variables_that_never_meet_share_a_word():

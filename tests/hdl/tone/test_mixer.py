@@ -1,13 +1,8 @@
 """The phase method's form for a fast ADC."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from c_model import check_c_model
-from hertzforge.hdl.sequencer.backend import program_for
-from hertzforge.hdl.sequencer.microcode import microcode_of
-from hertzforge.hdl.sequencer.steps import Mode
 from hertzforge.model.arrays import rms
 from hertzforge.model.signals.bounds import cramer_rao
 from hertzforge.scripts import run
@@ -62,11 +57,3 @@ def test_clipping_is_flagged_wherever_it_is_in_a_result(core, start, flag):
 
 def test_the_c_model(core, tmp_path):
     check_c_model(core.spec, core.design, tmp_path, 30)
-
-
-def test_one_bit_of_the_rom_says_that_a_step_is_gated(core):
-    program = program_for(core.design.kernel(rolled=True), core.design.estimator.word_spans)
-    kinds = microcode_of(replace(program, has_fast_clock=True)).kinds
-    half = len(kinds) // 2
-    assert half.bit_count() == 1
-    assert [mode == Mode.GATED for _, mode in kinds] == [False] * half + [True] * half
