@@ -33,7 +33,7 @@ CASES = {
     "a sweep": (MOVING_SHAPES["a sweep that swells"], {24: LANES}),
     "I/Q through zero": (
         sections(IQ | {"band": [-45, 45], "dc": 0.02}, {}, PHASE | {"frame": 64}),
-        {300: SERIAL, 6: LANES},
+        {340: SERIAL, 6: LANES},
     ),
     "channels and overlap": (MOVING_SHAPES["channels that share their frames"], {100: ONE_LANE}),
     "packets on channels": (MOVING_SHAPES["packets on three mirrored channels"], {24: SERIAL}),
