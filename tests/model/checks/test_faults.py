@@ -95,7 +95,7 @@ TONE_CHECKS = {
     "two tones": (lambda s: s.tone(0.8 * s.high) + 0.95 * s.tone(0.57 * s.high), NONE),
     "lower tone": (Tones.with_a_fundamental, NONE),
     "other harmonic": (Tones.with_a_fundamental, NONE),
-    "block cusum": (lambda s: s.tone(turns=0.1 * np.sin(12 * np.pi * s.time / s.window)), NONE),
+    "block cusum": (lambda s: s.tone(turns=0.1 * np.sin(6 * np.pi * s.time / s.window)), NONE),
     "frame cusum": (jumps, NONE),
     "slip": (changes_note, NONE),
     "scatter": (changes_note, NONE),
