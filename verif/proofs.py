@@ -37,7 +37,7 @@ TOP = "hertzforge__rules"
 READ = f"read_verilog core.v rules.v; prep -flatten -top {TOP}; setundef -zero -init -params"
 # Whatever is cut may take any value, so a proof of the rest holds for the whole.
 CUT = "cutpoint t:$mul t:$mem_v2; opt_clean"
-PROGRAMS = "c:*_steps* c:*_jobs* c:*_counts*"
+PROGRAMS = "c:*_steps* c:*_jobs* c:*_counts* c:*_engine_control* c:*_kinds*"
 
 
 @dataclass(frozen=True)

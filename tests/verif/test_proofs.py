@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hertzforge.scripts import CheckFailed, verify
+from hertzforge.scripts import CheckFailed, build, verify
 from support import hertzforge, mutate
 
 
@@ -50,3 +50,11 @@ def test_icarus_runs_the_bench_and_finds_an_x(paper_copy):
     mutate(paper_copy, r"(reg .*accumulator) = .*;", r"\1;")
     with pytest.raises(CheckFailed, match="is X"):
         verify(paper_copy, simulator="icarus")
+
+
+def test_the_proofs_keep_the_program_of_lanes(tmp_path):
+    signal = {"sample_rate": 1e6, "band": [2e5, 2.4e5]}
+    core = {"method": "phase", "frame": 16, "frames": 1, "dsp": True}
+    built = build({"signal": signal, "input": {"clock_hz": 24e6}, "core": core}, tmp_path / "core")
+    assert built.manifest.datapath == "lanes"
+    assert len(verify(built.folder, formal=True).proofs) == 3
